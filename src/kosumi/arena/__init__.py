@@ -1,0 +1,1 @@
+"""Internal: matches, ratings and benchmarks."""

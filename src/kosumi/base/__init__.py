@@ -1,0 +1,1 @@
+"""Internal: errors, safe files, progress and the kernel compiler. No Go lives here."""

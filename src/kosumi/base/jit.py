@@ -1,0 +1,100 @@
+"""How kernels are compiled, and the few machine operations that Numba lacks.
+
+A kernel runs without the GIL, checks no bounds and allocates nothing: its caller validates the
+input and owns the memory. Every use of Numba's private interfaces is here or in `kernel_cache`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import CPUDispatcher
+from numba.extending import intrinsic
+from numba.np.arrayobj import make_array, populate_array
+
+from kosumi.base.kernel_cache import cache_for
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Struct: TypeAlias = Any
+"""One record of a structured array. Kernels take it by pointer and read its fields by name."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        # One compiled copy serves every width of integer and every constant.
+        widened = [
+            types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
+            for kind in arguments
+        ]
+        return super().get_call_template(tuple(widened), keywords)
+
+
+def _compile(function: _Function, **options: bool) -> _Function:
+    shared = {"nopython": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    dispatcher = _Kernel(function, targetoptions=shared | options)
+    dispatcher._cache = cache_for(function)
+    return cast(_Function, dispatcher)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` at its first call, from Python or from another kernel."""
+    return _compile(function, nogil=True)
+
+
+def inline(function: _Function) -> _Function:
+    """A small kernel that is copied into its callers."""
+    return _compile(function, forceinline=True)
+
+
+def struct(dtype: np.dtype) -> Struct:
+    """A new zeroed record, whose fields Python too can read as attributes."""
+    return structs(dtype, 1)[0]
+
+
+def structs(dtype: np.dtype, count: int) -> Array:
+    return np.zeros(count, dtype).view(np.recarray)
+
+
+def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(prefer_literal=True)(definition)
+
+
+@_operation
+def scratch(_: Any, length: Any, dtype: Any) -> Any:
+    """`scratch(LENGTH, np.int32)`: an uninitialised array that lasts until the kernel returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.instance_type, 1, "C")
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        item = context.get_data_type(kind.dtype)
+        item_size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+        array = make_array(kind)(context, builder)
+        populate_array(
+            array,
+            data=cgutils.alloca_once(builder, item, size=length.literal_value),
+            shape=[context.get_constant(types.intp, length.literal_value)],
+            strides=[item_size],
+            itemsize=item_size,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return kind(length, dtype), generate
+
+
+@_operation
+def copy_struct(_: Any, target: Any, source: Any) -> Any:
+    """`copy_struct(target, source)`: one memcpy."""
+    if target != source:
+        return None
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        size = context.get_constant(types.intp, target.size)
+        cgutils.raw_memcpy(builder, arguments[0], arguments[1], size, 1)
+
+    return types.void(target, source), generate

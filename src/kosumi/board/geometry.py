@@ -1,0 +1,65 @@
+"""Points, colours and the eight symmetries.
+
+Boards of every size sit in the top left of one padded grid, so a step to a neighbour is a constant.
+Two columns of edge lie between the rows: a pattern may look two steps off the board.
+"""
+
+import numpy as np
+
+from kosumi.base.jit import inline
+
+MIN_SIZE, MAX_SIZE = 2, 19
+MAX_AREA = MAX_SIZE * MAX_SIZE
+MAX_MOVES = MAX_AREA + 1  # Every point, and a pass.
+STRIDE = MAX_SIZE + 2
+ORIGIN = 2 * STRIDE + 2  # The top left point.
+POINTS = 512  # The length of an array that is indexed by point.
+
+NO_POINT, PASS = 0, 1  # Both lie in the padding.
+
+EMPTY, BLACK, WHITE, EDGE = 0, 1, 2, 3
+
+SIDES = (-STRIDE, 1, STRIDE, -1)  # Clockwise from north.
+DIAGONALS = (1 - STRIDE, 1 + STRIDE, STRIDE - 1, -1 - STRIDE)  # Clockwise from north-east.
+
+SYMMETRIES = 8
+_MIRROR_COLUMNS, _MIRROR_ROWS, _TRANSPOSE = 1, 2, 4
+
+ROW = ((np.arange(POINTS) - ORIGIN) // STRIDE).astype(np.int8)  # From the top.
+COLUMN = ((np.arange(POINTS) - ORIGIN) % STRIDE).astype(np.int8)
+
+
+@inline
+def opponent(colour: int) -> int:
+    return BLACK + WHITE - colour
+
+
+@inline
+def sign(colour: int) -> int:
+    """+1 for Black and -1 for White: turns Black's view of a score into this colour's."""
+    return 1 if colour == BLACK else -1
+
+
+@inline
+def point_at(row: int, column: int) -> int:
+    return ORIGIN + row * STRIDE + column
+
+
+@inline
+def index_of(move: int, size: int, symmetry: int) -> int:
+    """Where `move` falls, row by row, on a board seen under `symmetry`. A pass comes last."""
+    if move == PASS:
+        return size * size
+    row, column = int(ROW[move]), int(COLUMN[move])
+    if symmetry & _MIRROR_COLUMNS:
+        column = size - 1 - column
+    if symmetry & _MIRROR_ROWS:
+        row = size - 1 - row
+    if symmetry & _TRANSPOSE:
+        row, column = column, row
+    return row * size + column
+
+
+def grid(size: int) -> np.ndarray:
+    """The points of a board, int64[size, size], top row first."""
+    return ORIGIN + STRIDE * np.arange(size)[:, None] + np.arange(size)

@@ -1,0 +1,116 @@
+"""Ladder reading.
+
+The attacker tries both ataris. The prey extends, or captures a neighbour in atari. After the
+prey's move one liberty is caught, three are free, and two go on.
+"""
+
+import numpy as np
+
+from kosumi.base.jit import Array, copy_struct, inline, kernel, scratch, structs
+from kosumi.board.geometry import EMPTY, POINTS, SIDES, opponent, point_at
+from kosumi.board.stones import BOARD, Board, is_playable, liberties_at, play
+from kosumi.board.tactics import MOST_RESCUES, rescues, two_liberties
+
+# What `mark_ladders` says of a point, as bits.
+CAPTURES = 1  # Playing here starts a ladder that captures.
+ESCAPES = 2  # Playing here gets a chain in atari out of the ladder.
+CATCHABLE = 4  # This stone is caught if its opponent chases it, even though it tries to run.
+
+_MOST_FORKS = 24  # Past this many open choices, only the first move of each is read.
+_MOST_MOVES = 400  # A ladder that takes longer, as one with two kos can, counts as free.
+_CHOICES = _MOST_FORKS * MOST_RESCUES
+
+
+def new_reading_boards() -> Array:
+    """The working memory of the ladder reader. Each thread needs its own."""
+    return structs(BOARD, _MOST_FORKS)
+
+
+@kernel
+def mark_ladders(board: Board, boards: Array, marks: Array) -> None:
+    """Read every ladder on the board, for the player to move. marks: uint8[POINTS]."""
+    for point in range(POINTS):
+        marks[point] = 0
+    moves = scratch(MOST_RESCUES, np.uint16)
+    for row in range(board.width):
+        for column in range(board.width):
+            head = point_at(row, column)
+            if board.chain[head] != head or board.liberties[head] > 2:
+                continue
+            attacking = board.liberties[head] == 2
+            mover = opponent(board.colour[head]) if attacking else board.colour[head]
+            mover_can_win = False
+            for index in range(_choices(board, head, attacking, moves)):
+                copy_struct(boards[0], board)
+                play(boards[0], moves[index], mover)
+                if _is_caught(boards, head, not attacking) == attacking:
+                    mover_can_win = True
+                    if mover == board.to_play:
+                        marks[moves[index]] |= CAPTURES if attacking else ESCAPES
+            if mover_can_win == attacking:
+                stone = head
+                for _ in range(board.stones[head]):
+                    marks[stone] |= CATCHABLE
+                    stone = board.next_stone[stone]
+
+
+@kernel
+def _is_caught(boards: Array, prey: int, attacking: bool) -> bool:
+    """Read out boards[0], with the attacker or the prey to move. The boards are overwritten."""
+    # Invariant: boards[forks] is being read. Each board below it is a position with moves still
+    # to try, should the line above it fail for the side that chose it.
+    choices = scratch(_CHOICES, np.uint16)
+    left = scratch(_MOST_FORKS, np.int64)
+    attacker_chose = scratch(_MOST_FORKS, np.bool_)
+    prey_colour = boards[0].colour[prey]
+    forks = 0
+    for _ in range(_MOST_MOVES):
+        liberties = liberties_at(boards[forks], prey)
+        left[forks] = 0
+        if liberties == 1 + attacking:
+            moves = choices[forks * MOST_RESCUES : (forks + 1) * MOST_RESCUES]
+            left[forks] = _choices(boards[forks], prey, attacking, moves)
+        if left[forks] == 0:
+            caught = liberties <= 1
+            forks -= 1
+            while forks >= 0 and attacker_chose[forks] == caught:
+                forks -= 1
+            if forks < 0:
+                return caught
+            attacking = attacker_chose[forks]
+        attacker_chose[forks] = attacking
+        left[forks] -= 1
+        move = choices[forks * MOST_RESCUES + left[forks]]
+        if left[forks] > 0 and forks + 1 < _MOST_FORKS:
+            copy_struct(boards[forks + 1], boards[forks])
+            forks += 1
+        play(boards[forks], move, opponent(prey_colour) if attacking else prey_colour)
+        attacking = not attacking
+    return False
+
+
+@kernel
+def _choices(board: Board, prey: int, attacking: bool, moves: Array) -> int:
+    """List the legal moves worth reading for the attacker or for the prey."""
+    count = 0
+    if attacking:
+        first, second = two_liberties(board, prey)
+        for atari, way_out in ((first, second), (second, first)):
+            hopeless = _room_around(board, way_out, atari) == 3
+            if not hopeless and is_playable(board, atari, opponent(board.colour[prey])):
+                moves[count] = atari
+                count += 1
+    else:
+        for index in range(rescues(board, prey, moves)):
+            if is_playable(board, moves[index], board.colour[prey]):
+                moves[count] = moves[index]
+                count += 1
+    return count
+
+
+@inline
+def _room_around(board: Board, point: int, taken: int) -> int:
+    room = 0
+    for side in SIDES:
+        room += board.colour[point + side] == EMPTY and point + side != taken
+    return room

@@ -1,0 +1,1 @@
+"""Internal: argument parsing."""

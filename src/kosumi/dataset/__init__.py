@@ -1,0 +1,1 @@
+"""Internal: stored games and the training samples drawn from them."""

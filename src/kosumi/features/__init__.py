@@ -1,0 +1,1 @@
+"""Internal: the input planes of the networks."""

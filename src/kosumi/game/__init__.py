@@ -1,0 +1,1 @@
+"""Internal: rule sets, history, superko, handicap, counting and clocks."""

@@ -1,0 +1,239 @@
+"""A game of Go: a board, its rules and its history."""
+
+import copy
+import math
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kosumi.base.errors import IllegalMoveError, KosumiError
+from kosumi.base.jit import Array
+from kosumi.board import stones
+from kosumi.board.areas import count_area
+from kosumi.board.geometry import BLACK, EMPTY, MAX_SIZE, MIN_SIZE, NO_POINT, PASS, POINTS, WHITE, grid
+from kosumi.game.handicap import fixed_handicap
+from kosumi.game.notation import (
+    COLOUR_NAMES,
+    COLUMN_LETTERS,
+    Colour,
+    move_name,
+    parse_colour,
+    parse_move,
+)
+from kosumi.game.rules import Rules, handicap_bonus
+from kosumi.game.terms import LEGAL, WHY_ILLEGAL, Terms, area_komi, judge, new_terms, situation
+
+MOST_MOVES = 10_000  # The longest known game has 411.
+_SYMBOLS = ".XO"  # By colour.
+
+
+class Position(NamedTuple):
+    """A copy of the present state of a game, as kernels read it."""
+
+    board: stones.Board
+    terms: Terms
+    history: Array  # int64[positions]: the situation hashes so far, this one last.
+
+
+class Game:
+    """A game from its first position to now.
+
+    Moves are strings such as "D4" and "pass". `handicap` is a number of stones in the fixed
+    layout, or their points. `black` and `white` set up other stones. Bad arguments raise
+    `KosumiError` and change nothing.
+    """
+
+    def __init__(
+        self,
+        size: int = 19,
+        komi: float = 7.5,
+        rules: Rules | str = "chinese",
+        *,
+        handicap: int | Iterable[str] = 0,
+        black: Iterable[str] = (),
+        white: Iterable[str] = (),
+        to_play: Colour | None = None,
+    ) -> None:
+        if not isinstance(size, int) or not MIN_SIZE <= size <= MAX_SIZE:
+            raise KosumiError(f"the board size must be {MIN_SIZE} to {MAX_SIZE}, not {size!r}")
+        if isinstance(handicap, int):
+            handicap = [] if handicap in (0, 1) else fixed_handicap(size, handicap)
+        handicap = list(handicap)
+        self._size = size
+        self._rules = Rules.named(rules) if isinstance(rules, str) else rules
+        self._handicap = len(handicap)
+        self._setup = [(BLACK, parse_move(point, size)) for point in [*handicap, *black]]
+        self._setup += [(WHITE, parse_move(point, size)) for point in white]
+        self._first_to_play = parse_colour(to_play or ("white" if handicap else "black"))
+        self.komi = komi
+        self._start()
+
+    @classmethod
+    def from_diagram(
+        cls,
+        diagram: str,
+        *,
+        to_play: Colour = "black",
+        komi: float = 7.5,
+        rules: Rules | str = "chinese",
+    ) -> Self:
+        """A position drawn as `print(game)` draws it. The coordinates are optional."""
+        lines = ["".join(line.split()).strip("0123456789") for line in diagram.splitlines()]
+        rows = [line for line in lines if line and not line.startswith("AB")]
+        if any(len(row) != len(rows) or set(row) - set(_SYMBOLS) for row in rows):
+            raise KosumiError("a diagram must be a square of the signs . X and O")
+        points = {
+            f"{letter}{len(rows) - number}": symbol
+            for number, row in enumerate(rows)
+            for letter, symbol in zip(COLUMN_LETTERS, row, strict=False)
+        }
+        black, white = ([name for name in points if points[name] == mark] for mark in "XO")
+        return cls(len(rows), komi, rules, black=black, white=white, to_play=to_play)
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def komi(self) -> float:
+        """It may be changed at any time."""
+        return self._komi
+
+    @komi.setter
+    def komi(self, komi: float) -> None:
+        if not math.isfinite(komi):
+            raise KosumiError(f"komi must be a number, not {komi}")
+        self._komi = float(komi)
+        self._terms = new_terms(self._rules, komi + handicap_bonus(self._rules, self._handicap))
+
+    @property
+    def handicap(self) -> int:
+        return self._handicap
+
+    @property
+    def to_play(self) -> Colour:
+        return COLOUR_NAMES[self._board.to_play]
+
+    @property
+    def setup(self) -> list[tuple[Colour, str]]:
+        """The stones of the first position, handicap first."""
+        return self._named(self._setup)
+
+    @property
+    def moves(self) -> list[tuple[Colour, str]]:
+        return self._named(self._moves)
+
+    @property
+    def is_over(self) -> bool:
+        """Were the last two moves passes? Play may still resume."""
+        return bool(self._board.passes >= 2)
+
+    def stone_at(self, point: str) -> Colour | None:
+        return COLOUR_NAMES.get(self._board.colour[parse_move(point, self._size)])
+
+    def prisoners(self, colour: Colour) -> int:
+        """How many stones `colour` has captured."""
+        return int(self._board.lost[BLACK + WHITE - parse_colour(colour)])
+
+    def is_legal(self, move: str, colour: Colour | None = None) -> bool:
+        return self._judge(parse_move(move, self._size), self._mover(colour)) == LEGAL
+
+    def legal_moves(self) -> list[str]:
+        """Every legal move, with "pass" last."""
+        moves = [*grid(self._size).ravel().tolist(), PASS]
+        mover = self._mover(None)
+        return [move_name(move, self._size) for move in moves if self._judge(move, mover) == LEGAL]
+
+    def play(self, move: str, colour: Colour | None = None) -> None:
+        """Play for `colour`, by default the player to move, or raise `IllegalMoveError`."""
+        point, mover = parse_move(move, self._size), self._mover(colour)
+        if len(self._moves) == MOST_MOVES:
+            raise KosumiError(f"a game can have at most {MOST_MOVES:,} moves")
+        if (verdict := self._judge(point, mover)) != LEGAL:
+            raise IllegalMoveError(
+                f"{COLOUR_NAMES[mover].title()} cannot play {move.upper()}: {WHY_ILLEGAL[verdict]}"
+            )
+        self._advance(mover, point)
+
+    def undo(self) -> None:
+        if not self._moves:
+            raise KosumiError("there is no move to take back")
+        *kept, (last_mover, _) = self._moves
+        self._start()
+        for mover, point in kept:
+            self._advance(mover, point)
+        self._give_turn(last_mover)
+
+    def score(self, dead: Iterable[str] = ()) -> float:
+        """Black's margin after komi, with the chains on the `dead` points taken off."""
+        colours = self._board.colour.copy()
+        for point in dead:
+            if self.stone_at(point) is None:
+                raise KosumiError(f"there is no stone on {point}")
+            colours[self._board.chain == self._board.chain[parse_move(point, self._size)]] = EMPTY
+        area = count_area(colours, np.empty(POINTS, np.uint8))
+        return area - area_komi(self._board, self._terms)
+
+    def copy(self, to_play: Colour | None = None) -> Self:
+        """An independent copy, in which it may be the other player's turn."""
+        twin = copy.copy(self)
+        twin._board = self._board.copy()
+        twin._moves = self._moves.copy()
+        twin._history = self._history.copy()
+        twin._give_turn(self._mover(to_play))
+        return twin
+
+    def __str__(self) -> str:
+        rows = [
+            f"{self._size - number:2} {' '.join(_SYMBOLS[colour] for colour in row)}"
+            for number, row in enumerate(self._board.colour[grid(self._size)])
+        ]
+        return "\n".join([*rows, "   " + " ".join(COLUMN_LETTERS[: self._size])])
+
+    def __repr__(self) -> str:
+        moves = len(self._moves)
+        return f"<Game {self._size}x{self._size}, {moves} moves, {self.to_play} to play>"
+
+    def _start(self) -> None:
+        self._board = stones.new_board(self._size)
+        for colour, point in self._setup:
+            if self._board.colour[point] != EMPTY:
+                raise KosumiError(f"cannot set up a stone on {move_name(point, self._size)}")
+            stones.set_up(self._board, point, colour)
+        for _, point in self._setup:
+            if self._board.liberties[self._board.chain[point]] == 0:
+                raise KosumiError(f"the stone on {move_name(point, self._size)} has no liberties")
+        self._board.to_play = self._first_to_play
+        self._moves: list[tuple[int, int]] = []
+        self._history = np.array([situation(self._board.hash, self._first_to_play)])
+
+    def _advance(self, mover: int, point: int) -> None:
+        stones.play(self._board, point, mover)
+        self._moves.append((mover, point))
+        now = situation(self._board.hash, int(self._board.to_play))
+        self._history = np.append(self._history, now)
+
+    def _give_turn(self, colour: int) -> None:
+        if colour != self._board.to_play:
+            self._board.to_play = colour
+            self._board.ko = NO_POINT
+            self._history[-1] = situation(self._board.hash, colour)
+
+    def _mover(self, colour: Colour | None) -> int:
+        return int(self._board.to_play) if colour is None else parse_colour(colour)
+
+    def _judge(self, move: int, mover: int) -> int:
+        return judge(self._board, self._terms, self._history, move, mover)
+
+    def _named(self, moves: list[tuple[int, int]]) -> list[tuple[Colour, str]]:
+        return [(COLOUR_NAMES[colour], move_name(point, self._size)) for colour, point in moves]
+
+
+def position_of(game: Game) -> Position:
+    """The way in for the layers above. It is not part of the public interface."""
+    return Position(game._board.copy(), game._terms.copy(), game._history.copy())

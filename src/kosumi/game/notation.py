@@ -1,0 +1,42 @@
+"""Colours and points as players write them."""
+
+import re
+from typing import Literal, TypeAlias
+
+from kosumi.base.errors import KosumiError
+from kosumi.board.geometry import BLACK, COLUMN, ORIGIN, PASS, ROW, STRIDE, WHITE
+
+Colour: TypeAlias = Literal["black", "white"]
+
+COLUMN_LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
+COLOUR_NAMES: dict[int, Colour] = {BLACK: "black", WHITE: "white"}
+_COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
+_VERTEX = re.compile(r"([A-HJ-Z])([0-9]{1,2})")
+
+
+def parse_colour(text: str) -> int:
+    if text.lower() not in _COLOURS:
+        raise KosumiError(f"{text!r} is not a colour: use black or white")
+    return _COLOURS[text.lower()]
+
+
+def parse_move(text: str, size: int) -> int:
+    """The point of a vertex such as D4, or PASS."""
+    if text.lower() == "pass":
+        return PASS
+    vertex = _VERTEX.fullmatch(text.upper())
+    if not vertex:
+        raise KosumiError(f"{text!r} is not a move: use a point such as D4, or pass")
+    column, row = COLUMN_LETTERS.index(vertex[1]), size - int(vertex[2])
+    if column >= size or not 0 <= row < size:
+        raise KosumiError(f"{text.upper()} is not on a {size}x{size} board")
+    return ORIGIN + row * STRIDE + column
+
+
+def move_name(move: int, size: int) -> str:
+    return "pass" if move == PASS else f"{COLUMN_LETTERS[COLUMN[move]]}{size - ROW[move]}"
+
+
+def result_name(margin: float) -> str:
+    """Black's margin as in B+3.5, W+12 or 0."""
+    return f"{'B' if margin > 0 else 'W'}+{abs(margin):g}" if margin else "0"

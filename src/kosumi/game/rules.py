@@ -1,0 +1,49 @@
+"""Rule sets."""
+
+import dataclasses
+from typing import Literal, get_args, get_type_hints
+
+from kosumi.base.errors import KosumiError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What is legal, and how a game is counted. The defaults are the Chinese rules."""
+
+    ko: Literal["simple", "positional", "situational"] = "positional"
+    suicide: bool = False
+    """May a chain of two or more stones take its own last liberty?"""
+    scoring: Literal["area", "territory"] = "area"
+    handicap_bonus: Literal["0", "N-1", "N"] = "N"
+    """The points that White gets for N handicap stones."""
+
+    def __post_init__(self) -> None:
+        for name in ("ko", "scoring", "handicap_bonus"):
+            allowed = get_args(get_type_hints(Rules)[name])
+            if getattr(self, name) not in allowed:
+                raise KosumiError(f"{name} must be one of {', '.join(allowed)}")
+
+    @staticmethod
+    def named(name: str) -> "Rules":
+        """chinese, japanese, korean, aga, new-zealand or tromp-taylor."""
+        key = name.strip().lower().replace("_", "-").replace(" ", "-")
+        if key not in RULE_SETS:
+            raise KosumiError(f"unknown rules {name!r}: choose from {', '.join(RULE_SETS)}")
+        return RULE_SETS[key]
+
+
+_JAPANESE = Rules(ko="simple", scoring="territory", handicap_bonus="0")
+RULE_SETS = {
+    "chinese": Rules(),
+    "japanese": _JAPANESE,
+    "korean": _JAPANESE,
+    "aga": Rules(ko="situational", handicap_bonus="N-1"),
+    "new-zealand": Rules(ko="situational", suicide=True, handicap_bonus="0"),
+    "tromp-taylor": Rules(suicide=True, handicap_bonus="0"),
+}
+
+
+def handicap_bonus(rules: Rules, handicap: int) -> int:
+    if handicap < 2:
+        return 0
+    return {"0": 0, "N-1": handicap - 1, "N": handicap}[rules.handicap_bonus]

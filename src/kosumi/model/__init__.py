@@ -1,0 +1,1 @@
+"""Internal: the model file, and batched, cached evaluation through ONNX Runtime."""

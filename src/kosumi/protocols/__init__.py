@@ -1,0 +1,1 @@
+"""Internal: GTP and the terminal game."""

@@ -1,0 +1,1 @@
+"""Internal: reading and writing game records."""

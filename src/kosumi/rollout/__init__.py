@@ -1,0 +1,1 @@
+"""Internal: the linear rollout and tree policies."""

@@ -1,0 +1,1 @@
+"""Internal: the tree and APV-MCTS."""

@@ -1,0 +1,1 @@
+"""Internal: networks, learning stages and recipes. Only this package imports torch."""

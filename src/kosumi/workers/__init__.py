@@ -1,0 +1,1 @@
+"""Internal: running jobs in local processes."""
