@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline
+from kosumi.base.jit import Array, inline, signed
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
@@ -20,7 +20,7 @@ def scramble(number: int) -> int:
     bits = np.uint64(number)
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+    return signed(bits ^ (bits >> np.uint64(31)))
 
 
 @inline

@@ -20,6 +20,9 @@ Array: TypeAlias = np.ndarray[Any, Any]
 Struct: TypeAlias = Any
 """One record of a structured array. Kernels take it by pointer and read its fields by name."""
 
+signed = cast(Callable[[Any], int], np.int64)
+"""Numba turns a mix of signed and unsigned 64-bit numbers into a float. This prevents it."""
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kosumi.base.jit import Array, inline, kernel, scratch
-from kosumi.board.geometry import BLACK, EDGE, EMPTY, MAX_AREA, NO_POINT, POINTS, SIDES, WHITE
+from kosumi.board.geometry import BLACK, EDGE, EMPTY, MAX_AREA, NO_POINT, POINTS, SIDES, WHITE, sign
 from kosumi.board.stones import Board, chains_around, touches
 
 
@@ -32,7 +32,7 @@ def count_area(colours: Array, owners: Array) -> int:
                 owners[region[index]] = borders
     margin = 0
     for point in range(POINTS):
-        margin += int(owners[point] == BLACK) - int(owners[point] == WHITE)
+        margin += sign(owners[point])
     return margin
 
 

@@ -36,8 +36,8 @@ def opponent(colour: int) -> int:
 
 @inline
 def sign(colour: int) -> int:
-    """+1 for Black and -1 for White: turns Black's view of a score into this colour's."""
-    return 1 if colour == BLACK else -1
+    """+1 for Black, -1 for White, else 0: turns Black's view of a score into this colour's."""
+    return int(colour == BLACK) - int(colour == WHITE)
 
 
 @inline
@@ -46,17 +46,24 @@ def point_at(row: int, column: int) -> int:
 
 
 @inline
-def index_of(move: int, size: int, symmetry: int) -> int:
-    """Where `move` falls, row by row, on a board seen under `symmetry`. A pass comes last."""
-    if move == PASS:
-        return size * size
-    row, column = int(ROW[move]), int(COLUMN[move])
+def turn(point: int, size: int, symmetry: int) -> tuple[int, int]:
+    """The row and column of `point` on a board seen under `symmetry`."""
+    row, column = int(ROW[point]), int(COLUMN[point])
     if symmetry & _MIRROR_COLUMNS:
         column = size - 1 - column
     if symmetry & _MIRROR_ROWS:
         row = size - 1 - row
     if symmetry & _TRANSPOSE:
         row, column = column, row
+    return row, column
+
+
+@inline
+def index_of(move: int, size: int, symmetry: int) -> int:
+    """Where `move` falls, row by row, on a board seen under `symmetry`. A pass comes last."""
+    if move == PASS:
+        return size * size
+    row, column = turn(move, size, symmetry)
     return row * size + column
 
 

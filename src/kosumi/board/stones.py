@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kosumi.base.jit import Struct, inline, kernel, struct
+from kosumi.base.jit import Struct, inline, kernel, signed, struct
 from kosumi.board.geometry import (
     BLACK,
     EDGE,
@@ -83,13 +83,13 @@ def clear(board: Board, size: int) -> None:
 @inline
 def liberties_at(board: Board, point: int) -> int:
     """The liberties of the chain at `point`; 0 where there is no stone."""
-    return board.liberties[board.chain[point]]
+    return signed(board.liberties[board.chain[point]])
 
 
 @inline
 def last_liberty(board: Board, stone: int) -> int:
     """The liberty of a chain in atari."""
-    return board.liberty_sum[board.chain[stone]]
+    return signed(board.liberty_sum[board.chain[stone]])
 
 
 @inline
@@ -107,10 +107,10 @@ def touches(board: Board, point: int, head: int) -> bool:
 @inline
 def chains_around(board: Board, point: int) -> tuple[int, int, int, int]:
     """The heads of the chains beside `point`, each once, and NO_POINT in the other places."""
-    north, east = int(board.chain[point + SIDES[0]]), int(board.chain[point + SIDES[1]])
-    south, west = int(board.chain[point + SIDES[2]]), int(board.chain[point + SIDES[3]])
+    north, east = signed(board.chain[point + SIDES[0]]), signed(board.chain[point + SIDES[1]])
+    south, west = signed(board.chain[point + SIDES[2]]), signed(board.chain[point + SIDES[3]])
     return (
-        np.int64(north),  # type: ignore[return-value]
+        north,
         NO_POINT if east == north else east,
         NO_POINT if (south == north) | (south == east) else south,
         NO_POINT if (west == north) | (west == east) | (west == south) else west,

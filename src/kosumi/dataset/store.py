@@ -14,7 +14,7 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import write_atomically
-from kosumi.base.jit import Array, Struct, inline, kernel, struct
+from kosumi.base.jit import Array, Struct, inline, kernel, signed, struct
 from kosumi.base.progress import Progress
 from kosumi.board.geometry import NO_POINT, POINTS, SYMMETRIES, index_of
 from kosumi.board.stones import BOARD, Board, clear, liberties_at, play, set_up
@@ -39,8 +39,8 @@ GAME = np.dtype(
         ("margin", "<f4"),  # Black's; NaN unless the game was counted.
         ("setup", "<i2"),
         ("length", "<i2"),  # Moves.
-        ("width", "u1"),
-        ("winner", "u1"),  # EMPTY if the result says nothing about the board.
+        ("width", "i1"),
+        ("winner", "i1"),  # EMPTY if the result says nothing about the board.
         ("territory", "?"),
         ("held_out", "?"),
     ]
@@ -182,7 +182,7 @@ def colour_of(stored: int) -> int:
 @inline
 def stored_move(game: Struct, moves: Array, number: int) -> int:
     """Move `number` of a game, counted from 0."""
-    return moves[game.start + game.setup + number]
+    return signed(moves[game.start + game.setup + number])
 
 
 @kernel

@@ -1,0 +1,60 @@
+"""The encoders by name, and the one entry point that training and play both call."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.jit import Array, kernel
+from kosumi.board.ladders import new_reading_boards
+from kosumi.board.stones import Board
+from kosumi.features import alphago, default
+from kosumi.game.terms import Terms
+
+DEFAULT, ALPHAGO = range(2)
+SCALARS = default.SCALARS
+
+
+class Encoder(NamedTuple):
+    kind: int
+    planes: int
+
+
+# A model names its encoder. To change what a plane means, add an encoder with a new name.
+ENCODERS = {
+    "kosumi-1": Encoder(DEFAULT, default.PLANES),
+    "alphago": Encoder(ALPHAGO, alphago.PLANES),
+}
+
+
+class Inputs(NamedTuple):
+    """A batch for a network, and the memory that filling it takes. One for each thread."""
+
+    kind: int
+    planes: Array  # uint8[rows, size, size, planes], each 0 or 1.
+    scalars: Array  # float32[rows, SCALARS]
+    reading_boards: Array
+
+
+def new_inputs(encoder: str, rows: int, size: int) -> Inputs:
+    kind, planes = ENCODERS[encoder]
+    return Inputs(
+        kind,
+        np.zeros((rows, size, size, planes), np.uint8),
+        np.zeros((rows, SCALARS), np.float32),
+        new_reading_boards(),
+    )
+
+
+@kernel
+def encode(board: Board, terms: Terms, symmetry: int, inputs: Inputs, row: int) -> None:
+    """Write the position, seen under `symmetry` by the player to move, to a row of the batch."""
+    planes = inputs.planes[row]
+    for y in range(board.width):
+        for x in range(board.width):
+            for plane in range(planes.shape[2]):
+                planes[y, x, plane] = 0
+    if inputs.kind == ALPHAGO:
+        alphago.write_planes(board, symmetry, inputs.reading_boards, planes)
+    else:
+        default.write_planes(board, symmetry, inputs.reading_boards, planes)
+    default.write_scalars(board, terms, inputs.scalars[row])

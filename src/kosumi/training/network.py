@@ -1,0 +1,107 @@
+"""The joint network: one residual trunk for every board size, and all the outputs.
+
+Nothing in it depends on the size: it has convolutions, and dense layers on pooled channels. It has
+no batch norm either. Statistics would differ from one board size to the next, and the optimiser
+whitens each layer's gradient, which does the same work.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from kosumi.features.default import KOMI, KOMI_UNIT, SCALARS, WIDTH
+from kosumi.features.encoder import ENCODERS
+
+_SUMMARY = 64  # Features of the whole board, in the head.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Architecture:
+    blocks: int = 8
+    channels: int = 48
+    pool_every: int = 3
+    """Every block of this number also sees the mean of the whole board."""
+    encoder: str = "kosumi-1"
+
+
+class Outputs(NamedTuple):
+    """All from the view of the player to move."""
+
+    policy: Tensor  # [rows, size * size + 1] logits, row by row, the pass last.
+    win: Tensor  # [rows] logit.
+    lead: Tensor  # [rows] points.
+    ownership: Tensor  # [rows, size * size]; tanh of it is the expected owner.
+    reply: Tensor  # Like the policy, for the opponent's next move. It only helps learning.
+
+
+class _Block(nn.Module):
+    def __init__(self, channels: int, pools: bool) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, channels, 3, padding=1)
+        self.second = nn.Conv2d(channels, channels, 3, padding=1)
+        self.pooled = nn.Linear(channels, channels, bias=False) if pools else None
+        # A new block changes nothing, so a deep network starts out as easy as a shallow one.
+        nn.init.kaiming_normal_(self.first.weight)
+        nn.init.zeros_(self.second.weight)
+        for layer in (self.first, self.second):
+            assert layer.bias is not None
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, trunk: Tensor) -> Tensor:
+        inner = self.first(trunk)
+        if self.pooled is not None:
+            inner = inner.add_(self.pooled(_mean(trunk))[:, :, None, None])
+        return self.second(inner.relu_()).add_(trunk).relu_()
+
+
+class JointNetwork(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        channels = architecture.channels
+        self.stem = nn.Conv2d(ENCODERS[architecture.encoder].planes, channels, 3, padding=1)
+        self.stem_scalars = nn.Linear(SCALARS, channels, bias=False)
+        self.blocks = nn.Sequential(
+            *(
+                _Block(channels, pools=number % architecture.pool_every == 0)
+                for number in range(1, architecture.blocks + 1)
+            )
+        )
+        self.head = nn.Conv2d(channels, channels, 1)
+        self.summary = nn.Linear(2 * channels + SCALARS, _SUMMARY)
+        self.head_summary = nn.Linear(_SUMMARY, channels, bias=False)
+        self.point_outputs = nn.Linear(channels, 3)
+        self.board_outputs = nn.Linear(_SUMMARY, 5)
+        nn.init.normal_(self.stem.weight, std=0.2)
+        for last in (self.point_outputs, self.board_outputs):
+            nn.init.zeros_(last.weight)
+            nn.init.zeros_(last.bias)
+
+    def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
+        """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
+        trunk = self.stem(planes.float().permute(0, 3, 1, 2))
+        trunk = self.blocks(trunk.add_(self.stem_scalars(scalars)[:, :, None, None]).relu_())
+
+        mean = _mean(trunk)
+        summary = self.summary(torch.cat([mean, mean * scalars[:, WIDTH, None], scalars], 1)).relu()
+        head = self.head(trunk).add_(self.head_summary(summary)[:, :, None, None]).relu_()
+        policy, reply, ownership = self.point_outputs(head.permute(0, 2, 3, 1).flatten(1, 2)).unbind(2)
+        passing, reply_passing, extra_lead, certainty, extra_win = self.board_outputs(summary).unbind(1)
+
+        # The network counts: its lead is its own ownership map plus komi, and its win rate is
+        # that lead over its doubt. So both follow komi, and hold in games far from even.
+        lead = ownership.tanh().sum(1) + KOMI_UNIT * scalars[:, KOMI] + 4 * extra_lead
+        win = lead * nn.functional.softplus(certainty - 2) + extra_win
+        return Outputs(
+            torch.cat([policy, passing[:, None]], 1),
+            win,
+            lead,
+            ownership,
+            torch.cat([reply, reply_passing[:, None]], 1),
+        )
+
+
+def _mean(trunk: Tensor) -> Tensor:
+    return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
