@@ -1,1 +1,49 @@
+"""kosumi: AlphaGo for an ordinary computer.
+
+The names in `__all__` are the public interface. The packages below this one are internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from kosumi.base.errors import IllegalMoveError, KosumiError, ModelError
+
+if TYPE_CHECKING:
+    from kosumi.game.game import Game
+    from kosumi.game.rules import Rules
+    from kosumi.search.engine import Engine
+    from kosumi.search.result import MoveResult, SearchResult
+    from kosumi.search.settings import SearchSettings
+
 __version__ = "0.1.0"
+__all__ = [
+    "Engine",
+    "Game",
+    "IllegalMoveError",
+    "KosumiError",
+    "ModelError",
+    "MoveResult",
+    "Rules",
+    "SearchResult",
+    "SearchSettings",
+]
+
+# These load on first use: importing Numba would delay the engine's first answer to a client.
+_HOMES = {
+    "Engine": "search.engine",
+    "Game": "game.game",
+    "MoveResult": "search.result",
+    "Rules": "game.rules",
+    "SearchResult": "search.result",
+    "SearchSettings": "search.settings",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'kosumi' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"kosumi.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

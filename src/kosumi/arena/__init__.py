@@ -1,1 +1,1 @@
-"""Internal: matches, ratings and benchmarks."""
+"""Internal: measuring players: matches, ratings, accuracy and speed."""

@@ -1,7 +1,7 @@
 """How kernels are compiled, and the few machine operations that Numba lacks.
 
 A kernel runs without the GIL, checks no bounds and allocates nothing: its caller validates the
-input and owns the memory. Every use of Numba's private interfaces is here or in `kernel_cache`.
+input and owns the memory. Every use of Numba's private interfaces is in this package.
 """
 
 from collections.abc import Callable
@@ -62,11 +62,12 @@ def structs(dtype: np.dtype, count: int) -> Array:
     return np.zeros(count, dtype).view(np.recarray)
 
 
-def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A machine operation for kernels. `definition` gives its signature and writes its code."""
     return intrinsic(prefer_literal=True)(definition)
 
 
-@_operation
+@operation
 def scratch(_: Any, length: Any, dtype: Any) -> Any:
     """`scratch(LENGTH, np.int32)`: an uninitialised array that lasts until the kernel returns."""
     if not isinstance(length, types.IntegerLiteral):
@@ -90,7 +91,7 @@ def scratch(_: Any, length: Any, dtype: Any) -> Any:
     return kind(length, dtype), generate
 
 
-@_operation
+@operation
 def copy_struct(_: Any, target: Any, source: Any) -> Any:
     """`copy_struct(target, source)`: one memcpy."""
     if target != source:

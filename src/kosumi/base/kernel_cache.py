@@ -8,6 +8,7 @@ source and of every kosumi module that it imports, directly or not.
 import contextlib
 import functools
 import hashlib
+import logging
 import os
 import re
 import tempfile
@@ -20,6 +21,7 @@ import numba
 import platformdirs
 from numba.core.caching import FunctionCache, NullCache
 
+_log = logging.getLogger("kosumi")
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from kosumi\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -43,8 +45,10 @@ def cache_for(function: Callable[..., Any]) -> Any:
     """Numba's cache object for one kernel."""
     root = cache_root()
     source = Path(function.__code__.co_filename)
-    if root is None or not source.is_relative_to(_PACKAGE):
+    if not source.is_relative_to(_PACKAGE):
         return NullCache()
+    if root is None:
+        return _NoCache()
     usual_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(root / f"{source.stem}-{_fingerprint(source)}")
     try:
@@ -53,16 +57,30 @@ def cache_for(function: Callable[..., Any]) -> Any:
         numba.config.CACHE_DIR = usual_folder
 
 
+@functools.cache
+def _announce(outlook: str) -> None:
+    """Once in a process, and only on the command line: a library prints nothing."""
+    _log.info("Compiling kernels, which can take half a minute. %s", outlook)
+
+
+class _NoCache(NullCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce("To keep them, name a writable folder in KOSUMI_CACHE_DIR.")
+
+
 class _SharedCache(FunctionCache):  # type: ignore[misc]
     """A cache that several processes can fill at once, and whose failure only costs time."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:  # A damaged file can raise anything. Compile again and replace it.
+            compiled = None
             with contextlib.suppress(OSError):
                 self.flush()
-            return None
+        if compiled is None:
+            _announce("They are kept for the next time.")
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError), filelock.FileLock(Path(self.cache_path) / "lock"):

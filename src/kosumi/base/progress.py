@@ -2,7 +2,7 @@
 
 import sys
 import time
-from types import TracebackType
+from collections.abc import Callable
 from typing import Self
 
 from rich import progress as bars
@@ -17,44 +17,48 @@ def say(message: str) -> None:
 
 
 class Progress:
-    """Counts up to `total`, which is None when it is not known."""
+    """`share_done` runs from 0 to 1. Without it, the end is not known."""
 
-    def __init__(self, title: str, total: int | None = None, done: int = 0) -> None:
-        self._title, self._total, self._done = title, total, done
-        self._done_at_start = done
+    def __init__(self, title: str, share_done: Callable[[], float] | None = None) -> None:
+        self._title, self._share_done = title, share_done
+        self._share_at_start = share_done() if share_done else 0.0
         self._started = self._last_line = time.monotonic()
+        self._on_terminal = sys.stderr.isatty()
         self._bar = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
-            bars.BarColumn(),
-            bars.MofNCompleteColumn(),
-            bars.TimeRemainingColumn(),
-            bars.TextColumn("{task.fields[note]}", markup=False),
+            bars.BarColumn(bar_width=20),
+            bars.TextColumn("{task.fields[state]}", markup=False),
             console=Console(stderr=True),
             transient=True,
         )
-        self._task = self._bar.add_task(title, total=total, completed=done, note="")
-        self._on_terminal = sys.stderr.isatty()
+        self._task = self._bar.add_task(title, total=1 if share_done else None, state="")
 
     def __enter__(self) -> Self:
         if self._on_terminal:
             self._bar.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._on_terminal:
             self._bar.stop()
 
-    def advance(self, steps: int = 1, note: str = "") -> None:
-        self._done += steps
+    def update(self, note: str = "") -> None:
         now = time.monotonic()
+        if not self._on_terminal and now - self._last_line < SECONDS_BETWEEN_LINES:
+            return
+        share = min(self._share_done(), 1.0) if self._share_done else 0.0
+        parts = [note] if note else []
+        if share > self._share_at_start:
+            left = (now - self._started) * (1 - share) / (share - self._share_at_start)
+            parts.insert(0, f"{share:.0%}, {_duration(left)} left")
         if self._on_terminal:
-            self._bar.update(self._task, completed=self._done, note=note)
-        elif now - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._bar.update(self._task, completed=share, state="; ".join(parts))
+        else:
             self._last_line = now
-            line = f"{self._title}: {self._done:,}"
-            if self._total and self._done > self._done_at_start:
-                pace = (now - self._started) / (self._done - self._done_at_start)
-                line += f" of {self._total:,}, {(self._total - self._done) * pace / 60:.0f} min left"
-            say(f"{line}  {note}".rstrip())
+            say(f"{self._title}: {'; '.join(parts)}")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -36,6 +36,17 @@ def count_area(colours: Array, owners: Array) -> int:
     return margin
 
 
+@kernel
+def count_with_pass_alive(board: Board, suicide: bool, owners: Array) -> int:
+    """Like `count_area`, but stones inside the other's pass-alive land are dead."""
+    colours = scratch(POINTS, np.uint8)
+    mark_pass_alive(board, suicide, colours)
+    for point in range(POINTS):
+        if colours[point] == EMPTY:
+            colours[point] = board.colour[point]
+    return count_area(colours, owners)
+
+
 @inline
 def _flood(start: int, seen: Array, region: Array) -> int:
     """List in `region` the unseen points connected to `start`, and mark them as seen."""

@@ -4,6 +4,8 @@ Boards of every size sit in the top left of one padded grid, so a step to a neig
 Two columns of edge lie between the rows: a pattern may look two steps off the board.
 """
 
+import functools
+
 import numpy as np
 
 from kosumi.base.jit import inline
@@ -70,3 +72,10 @@ def index_of(move: int, size: int, symmetry: int) -> int:
 def grid(size: int) -> np.ndarray:
     """The points of a board, int64[size, size], top row first."""
     return ORIGIN + STRIDE * np.arange(size)[:, None] + np.arange(size)
+
+
+@functools.cache
+def turned_indices(size: int) -> np.ndarray:
+    """int64[SYMMETRIES, size * size]: `index_of` each point, row by row, under each symmetry."""
+    points = grid(size).ravel().tolist()
+    return np.array([[index_of(point, size, s) for point in points] for s in range(SYMMETRIES)])

@@ -1,1 +1,1 @@
-"""Internal: argument parsing."""
+"""Internal: argument parsing, and nothing else."""

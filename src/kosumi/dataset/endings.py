@@ -5,6 +5,7 @@ has none, so its last position is played out several times. Rollouts misjudge li
 only the half that agree best with the recorded result are averaged.
 """
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from kosumi.base.files import replacing
 from kosumi.base.jit import Array, Struct, inline, kernel, struct
 from kosumi.base.progress import Progress
 from kosumi.board.areas import count_area
-from kosumi.board.geometry import BLACK, EMPTY, MAX_AREA, POINTS, WHITE, point_at, sign
+from kosumi.board.geometry import EMPTY, MAX_AREA, POINTS, point_at, sign
 from kosumi.board.stones import BOARD, Board
 from kosumi.dataset.store import Store, map_file, replay
 from kosumi.game.terms import TERMS, Terms, area_komi
@@ -43,18 +44,24 @@ def load_endings(store: Store, path: Path) -> Array | None:
 
 
 def label_endings(
-    store: Store, policies: PatternPolicies, rollouts: int, seed: int, path: Path
+    store: Store, policies: PatternPolicies, rollouts: int, seconds: float, seed: int, path: Path
 ) -> None:
+    """Write the endings. Whenever it falls behind `seconds`, a game gets only one rollout."""
     board, playout, terms, ending = map(struct, (BOARD, PLAYOUT, TERMS, ENDING))
     owners, margins = np.empty((rollouts, POINTS), np.uint8), np.empty(rollouts)
     tables, no_replies, dice = policies.tables, new_replies(), new_dice(seed)
-    with replacing(path) as file, Progress("Finishing games", len(store.games)) as progress:
-        for game in store.games:
+    started, share = time.monotonic(), 0.0
+    with replacing(path) as file, Progress("Finishing games", lambda: share) as progress:
+        for number, game in enumerate(store.games, 1):
+            share = number / len(store.games)
+            count = rollouts if time.monotonic() - started < share * seconds else 1
             replay(board, game, store.moves, int(game["length"]))
-            _play_out(board, game, terms, playout, tables, no_replies, dice, owners, margins)
-            _summarise(game, owners, margins, ending)
+            _play_out(
+                board, game, terms, playout, tables, no_replies, dice, owners, margins[:count]
+            )
+            _summarise(game, owners, margins[:count], ending)
             file.write(ending.tobytes())
-            progress.advance()
+            progress.update()
 
 
 @kernel

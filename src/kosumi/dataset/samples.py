@@ -8,10 +8,8 @@ from kosumi.base.chance import below, fraction, new_dice
 from kosumi.base.jit import Array, Struct, copy_struct, kernel, struct
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
-    BLACK,
     POINTS,
     SYMMETRIES,
-    WHITE,
     index_of,
     point_at,
     sign,

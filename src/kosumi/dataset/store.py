@@ -73,6 +73,13 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise KosumiError(f"{folder}: damaged ({error}): delete it to pack it again") from None
 
+    def training_games(self) -> Array:
+        games = self.games[~self.games["held_out"]]
+        if not len(games):
+            causes = self.folder / "unusable.txt"
+            raise KosumiError(f"there is no usable game to learn from: see {causes}")
+        return games
+
     def unusable_games(self) -> list[str]:
         """Each game that was left out, with its cause."""
         return (self.folder / "unusable.txt").read_text(encoding="utf-8").splitlines()
@@ -93,8 +100,8 @@ def pack(paths: Iterable[Path], folder: Path) -> Store:
         (folder / "unusable.txt").open("w", encoding="utf-8", errors="replace") as causes,
         Progress("Reading games") as progress,
     ):
-        for record in read_records(paths):
-            progress.advance()
+        for number, record in enumerate(read_records(paths), 1):
+            progress.update(f"{number:,}")
             try:
                 if isinstance(record, RecordError):
                     raise record

@@ -11,7 +11,17 @@ from kosumi.base.errors import IllegalMoveError, KosumiError
 from kosumi.base.jit import Array
 from kosumi.board import stones
 from kosumi.board.areas import count_area
-from kosumi.board.geometry import BLACK, EMPTY, MAX_SIZE, MIN_SIZE, NO_POINT, PASS, POINTS, WHITE, grid
+from kosumi.board.geometry import (
+    BLACK,
+    EMPTY,
+    MAX_SIZE,
+    MIN_SIZE,
+    NO_POINT,
+    PASS,
+    POINTS,
+    WHITE,
+    grid,
+)
 from kosumi.game.handicap import fixed_handicap
 from kosumi.game.notation import (
     COLOUR_NAMES,

@@ -1,1 +1,1 @@
-"""Internal: the model file, and batched, cached evaluation through ONNX Runtime."""
+"""Internal: the model file, and the evaluation of positions by its networks."""

@@ -1,1 +1,1 @@
-"""Internal: everything that can take a turn, and the judgement around a search."""
+"""Internal: things that choose moves, behind one interface."""

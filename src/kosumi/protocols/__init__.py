@@ -1,1 +1,1 @@
-"""Internal: GTP and the terminal game."""
+"""Internal: talking to Go clients and to people."""

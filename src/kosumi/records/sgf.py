@@ -109,7 +109,9 @@ def _likely_charsets(data: bytes) -> Iterator[str]:
     import charset_normalizer  # Slow to import, and seldom needed.
 
     common = ["gb18030", "cp932", "cp949", "big5", "cp1252"]
-    yield from (guess.encoding for guess in charset_normalizer.from_bytes(data, cp_isolation=common))
+    yield from (
+        guess.encoding for guess in charset_normalizer.from_bytes(data, cp_isolation=common)
+    )
     yield from common
 
 

@@ -60,7 +60,9 @@ def list_local(board: Board, states: Array, tables: Tables, points: Array, featu
             count = _add(points, features, count, point, feature)
     for head in chains_around(board, last):
         if board.colour[head] == board.to_play and board.liberties[head] == 1:
-            return _list_nakade(board, points, features, _list_saves(board, points, features, count))
+            return _list_nakade(
+                board, points, features, _list_saves(board, points, features, count)
+            )
     return _list_nakade(board, points, features, count)
 
 

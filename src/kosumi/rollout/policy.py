@@ -53,7 +53,9 @@ class PatternPolicies:
     tree_weights: Array  # float32[weights]
 
     @staticmethod
-    def untrained(responses: Array | None = None, diamonds: Array | None = None) -> "PatternPolicies":
+    def untrained(
+        responses: Array | None = None, diamonds: Array | None = None
+    ) -> "PatternPolicies":
         """Policies that choose evenly among the moves that fill no own eye."""
         responses = np.zeros(0, np.int64) if responses is None else responses
         diamonds = np.zeros(0, np.int64) if diamonds is None else diamonds
@@ -94,7 +96,9 @@ class PatternPolicies:
             weights = [arrays[f"{name}_weights"].astype(np.float32) for name in ("rollout", "tree")]
         except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(f"its rollout weights cannot be read: {error}") from None
-        keys_fit = all(k.ndim == 1 and len(k) <= MOST_DIAMONDS and not (k >> 39).any() for k in keys)
+        keys_fit = all(
+            k.ndim == 1 and len(k) <= MOST_DIAMONDS and not (k >> 39).any() for k in keys
+        )
         if not keys_fit or any(w.shape != (_weight_count(*keys),) for w in weights):
             raise ModelError("its rollout weights do not fit their patterns")
         if not np.isfinite(weights).all():

@@ -1,1 +1,1 @@
-"""Internal: the tree and APV-MCTS."""
+"""Internal: the search tree and the rules that grow it."""

@@ -6,24 +6,30 @@ whitens each layer's gradient, which does the same work.
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, SCALARS, WIDTH
 from kosumi.features.encoder import ENCODERS
+from kosumi.training.winograd import Convolution
 
 _SUMMARY = 64  # Features of the whole board, in the head.
+_OWNERSHIP = 2  # Among the outputs for a point.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Architecture:
-    blocks: int = 8
-    channels: int = 48
-    pool_every: int = 3
+    blocks: int = between(6, 1, 100)
+    channels: int = between(48, 1, 1024)
+    pool_every: int = between(3, 1)
     """Every block of this number also sees the mean of the whole board."""
-    encoder: str = "kosumi-1"
+    encoder: Literal["kosumi-1", "alphago"] = "kosumi-1"
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
 
 
 class Outputs(NamedTuple):
@@ -39,8 +45,8 @@ class Outputs(NamedTuple):
 class _Block(nn.Module):
     def __init__(self, channels: int, pools: bool) -> None:
         super().__init__()
-        self.first = nn.Conv2d(channels, channels, 3, padding=1)
-        self.second = nn.Conv2d(channels, channels, 3, padding=1)
+        self.first = Convolution(channels, channels)
+        self.second = Convolution(channels, channels)
         self.pooled = nn.Linear(channels, channels, bias=False) if pools else None
         # A new block changes nothing, so a deep network starts out as easy as a shallow one.
         nn.init.kaiming_normal_(self.first.weight)
@@ -61,7 +67,7 @@ class JointNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         channels = architecture.channels
-        self.stem = nn.Conv2d(ENCODERS[architecture.encoder].planes, channels, 3, padding=1)
+        self.stem = Convolution(ENCODERS[architecture.encoder].planes, channels)
         self.stem_scalars = nn.Linear(SCALARS, channels, bias=False)
         self.blocks = nn.Sequential(
             *(
@@ -69,26 +75,31 @@ class JointNetwork(nn.Module):
                 for number in range(1, architecture.blocks + 1)
             )
         )
-        self.head = nn.Conv2d(channels, channels, 1)
+        self.head = nn.Linear(channels, channels)
         self.summary = nn.Linear(2 * channels + SCALARS, _SUMMARY)
         self.head_summary = nn.Linear(_SUMMARY, channels, bias=False)
         self.point_outputs = nn.Linear(channels, 3)
         self.board_outputs = nn.Linear(_SUMMARY, 5)
         nn.init.normal_(self.stem.weight, std=0.2)
-        for last in (self.point_outputs, self.board_outputs):
-            nn.init.zeros_(last.weight)
-            nn.init.zeros_(last.bias)
+        nn.init.kaiming_normal_(self.head.weight)
+        nn.init.normal_(self.point_outputs.weight, std=0.2)
+        nn.init.zeros_(self.point_outputs.weight[_OWNERSHIP])
+        for start_at_zero in (self.point_outputs.bias, *self.board_outputs.parameters()):
+            nn.init.zeros_(start_at_zero)
 
     def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
         """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
         trunk = self.stem(planes.float().permute(0, 3, 1, 2))
         trunk = self.blocks(trunk.add_(self.stem_scalars(scalars)[:, :, None, None]).relu_())
 
-        mean = _mean(trunk)
+        points = trunk.permute(0, 2, 3, 1).flatten(1, 2)  # [rows, size * size, channels]
+        mean = points.mean(1)
         summary = self.summary(torch.cat([mean, mean * scalars[:, WIDTH, None], scalars], 1)).relu()
-        head = self.head(trunk).add_(self.head_summary(summary)[:, :, None, None]).relu_()
-        policy, reply, ownership = self.point_outputs(head.permute(0, 2, 3, 1).flatten(1, 2)).unbind(2)
-        passing, reply_passing, extra_lead, certainty, extra_win = self.board_outputs(summary).unbind(1)
+        head = (self.head(points) + self.head_summary(summary)[:, None]).relu_()
+        policy, reply, ownership = self.point_outputs(head).unbind(2)
+        passing, reply_passing, extra_lead, certainty, extra_win = self.board_outputs(
+            summary
+        ).unbind(1)
 
         # The network counts: its lead is its own ownership map plus komi, and its win rate is
         # that lead over its doubt. So both follow komi, and hold in games far from even.
@@ -104,4 +115,6 @@ class JointNetwork(nn.Module):
 
 
 def _mean(trunk: Tensor) -> Tensor:
-    return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
+    if torch.onnx.is_in_onnx_export():  # ONNX Runtime has this form in int8.
+        return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
+    return trunk.mean((2, 3))

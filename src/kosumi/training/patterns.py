@@ -5,14 +5,19 @@ import dataclasses
 import numpy as np
 
 from kosumi.base.chance import fraction, new_dice
+from kosumi.base.files import write_atomically
 from kosumi.base.jit import Array, Struct, kernel, scratch, struct
-from kosumi.base.progress import Progress
+from kosumi.base.progress import Progress, say
+from kosumi.base.settings import between
 from kosumi.board.geometry import PASS, POINTS
 from kosumi.board.stones import BOARD, Board, play
 from kosumi.dataset.store import Store, colour_of, point_of, replay, stored_move
+from kosumi.model.file import PATTERNS
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, shape_number, sum_logits
 from kosumi.rollout.patterns import FORBIDDEN, diamond_key, standard_form, state_of
-from kosumi.rollout.policy import PatternPolicies, Tables
+from kosumi.rollout.policy import MOST_DIAMONDS, PatternPolicies, Tables
+from kosumi.training.run import NOTHING_SPENT, Budget, Run
+from kosumi.training.stage import Stage
 
 _GAMES_FOR_VOCABULARY = 20_000
 _FEWEST_SIGHTINGS = 5
@@ -21,39 +26,55 @@ _FIRST_SQUARES = 1.0  # Damps the first steps of a weight, and so keeps rare pat
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PatternSettings:
-    rollout_positions: int = 8_000_000
-    tree_positions: int = 2_000_000
-    response_patterns: int = 40_000
-    diamond_patterns: int = 40_000
-    rate: float = 0.25
+class Patterns(Stage):
+    rollout_positions: int = between(8_000_000, 1)
+    tree_positions: int = between(2_000_000, 1)
+    response_patterns: int = between(40_000, 0, MOST_DIAMONDS)
+    diamond_patterns: int = between(40_000, 0, MOST_DIAMONDS)
+    rate: float = between(0.25, 0, 10)
 
+    def run(self, run: Run, budget: Budget) -> None:
+        if run.start_model():
+            say("Keeping the start model's rollout and tree policies.")
+            return
+        games = run.store.training_games()
+        budget.resume(NOTHING_SPENT)  # Reading the records is no part of it.
+        shuffler = np.random.default_rng(run.seed)
+        vocabulary = _vocabulary(shuffler.permutation(games), run.store, self)
+        policies = PatternPolicies.untrained(*vocabulary)
+        for for_tree in (False, True):
+            self._learn(policies, for_tree, run.store, shuffler, Budget(budget.seconds / 2))
+        write_atomically(run.folder / PATTERNS, policies.to_bytes())
 
-def learn_patterns(store: Store, settings: PatternSettings, seed: int) -> PatternPolicies:
-    games = store.games[~store.games["held_out"]]
-    shuffler = np.random.default_rng(seed)
-    policies = PatternPolicies.untrained(*_vocabulary(shuffler.permutation(games), store, settings))
-    board, dice = struct(BOARD), new_dice(seed)
-    for title, for_tree, weights, positions in (
-        ("Rollout policy", False, policies.rollout_weights, settings.rollout_positions),
-        ("Tree policy", True, policies.tree_weights, settings.tree_positions),
-    ):
+    def _learn(
+        self,
+        policies: PatternPolicies,
+        for_tree: bool,
+        store: Store,
+        shuffler: np.random.Generator,
+        budget: Budget,
+    ) -> None:
+        weights = policies.tree_weights if for_tree else policies.rollout_weights
+        positions = self.tree_positions if for_tree else self.rollout_positions
         squares = np.full_like(weights, _FIRST_SQUARES)
-        with Progress(title, positions) as progress:
-            done = 0
-            while done < positions:
+        games, tables = store.training_games(), policies.tables
+        board, dice, done = struct(BOARD), new_dice(int(shuffler.integers(2**32))), 0.0
+
+        def share_done() -> float:
+            return max(done / positions, budget.share_used)
+
+        with Progress("Tree policy" if for_tree else "Rollout policy", share_done) as progress:
+            while (share := share_done()) < 1:
                 game = games[shuffler.integers(len(games))]
-                rate = settings.rate * min(1, 2 - 2 * done / positions)
+                rate = self.rate * min(1.0, 2 - 2 * share)
                 _learn_game(
-                    board, game, store.moves, policies.tables, for_tree, weights, squares, rate, dice
+                    board, game, store.moves, tables, for_tree, weights, squares, rate, dice
                 )
-                step = max(1, round(int(game["length"]) * _SHARE_OF_MOVES))
-                done += step
-                progress.advance(step)
-    return dataclasses.replace(policies)  # Without the tables of the untrained weights.
+                done += int(game["length"]) * _SHARE_OF_MOVES
+                progress.update()
 
 
-def _vocabulary(games: Array, store: Store, settings: PatternSettings) -> tuple[Array, Array]:
+def _vocabulary(games: Array, store: Store, settings: Patterns) -> tuple[Array, Array]:
     """The commonest diamonds around a move: just after it, and just before."""
     games = games[:_GAMES_FOR_VOCABULARY]
     keys = np.empty((2, games["length"].sum(dtype=np.int64)), np.int64)

@@ -1,1 +1,1 @@
-"""Internal: running jobs in local processes."""
+"""Internal: running jobs in other processes."""

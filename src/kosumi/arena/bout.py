@@ -1,0 +1,100 @@
+"""One game between two players, from its opening to its result."""
+
+import contextlib
+import dataclasses
+from typing import Literal
+
+from kosumi.base.errors import KosumiError
+from kosumi.game.game import Game
+from kosumi.game.notation import result_name
+from kosumi.players.counting import count
+from kosumi.players.named import make_player, model_for
+from kosumi.players.outside import OutsidePlayer
+from kosumi.players.player import RESIGN, Player
+from kosumi.players.spec import PlayerSettings, PlayerSpec
+from kosumi.records.sgf import write_sgf
+
+_LONGEST = 4  # Moves, times the board's area. A longer game is counted as it stands.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Bout:
+    number: int
+    seats: tuple[int, int]  # Black's and White's places among the players of the match.
+    players: tuple[PlayerSpec, PlayerSpec]
+    size: int
+    komi: float
+    rules: str
+    opening: list[str]
+    referee: tuple[str, ...]  # A GTP program that counts. With none, the shipped model does.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Outcome:
+    bout: Bout
+    result: str  # As in SGF.
+    ending: Literal["passes", "resignation", "forfeit", "move limit"]
+    cause: str  # Of a forfeit.
+    moves: tuple[str, ...]
+    cpu_seconds: tuple[float, float]  # Black's and White's, on their own moves.
+    sgf: str
+
+    @property
+    def winner(self) -> int | None:
+        """A seat, or None for a draw."""
+        return dict(zip("BW", self.bout.seats, strict=True)).get(self.result[0])
+
+
+def play_bout(bout: Bout) -> Outcome:
+    game = Game(bout.size, bout.komi, bout.rules)
+    for move in bout.opening:
+        game.play(move)
+    cpu_seconds = [0.0, 0.0]
+    with contextlib.ExitStack() as stack:
+        players = [stack.enter_context(_seat(spec, game)) for spec in bout.players]
+        ending: Literal["passes", "resignation", "forfeit", "move limit"] = "move limit"
+        result = cause = ""
+        for _ in range(_LONGEST * bout.size**2):
+            side = int(game.to_play == "white")
+            before = players[side].cpu_seconds()
+            try:
+                if (move := players[side].choose(game)) == RESIGN:
+                    ending, result = "resignation", f"{'WB'[side]}+R"
+                    break
+                game.play(move)
+            except KosumiError as error:
+                ending, result, cause = "forfeit", f"{'WB'[side]}+F", str(error)
+                break
+            finally:
+                cpu_seconds[side] += players[side].cpu_seconds() - before
+            if game.is_over:
+                ending = "passes"
+                break
+    result = result or result_name(_margin(game, bout.referee))
+    black, white = (spec.label for spec in bout.players)
+    notes = {"C": cause} if cause else {}
+    return Outcome(
+        bout=bout,
+        result=result,
+        ending=ending,
+        cause=cause,
+        moves=tuple(move for _, move in game.moves),
+        cpu_seconds=(cpu_seconds[0], cpu_seconds[1]),
+        sgf=write_sgf(game, PB=black, PW=white, RE=result, **notes),
+    )
+
+
+def _seat(spec: PlayerSpec, game: Game) -> Player:
+    """A player that cannot begin is a fault in the match's set-up, and no forfeit."""
+    with contextlib.ExitStack() as stack:
+        player = stack.enter_context(make_player(spec))
+        player.prepare(game)
+        stack.pop_all()
+    return player
+
+
+def _margin(game: Game, referee: tuple[str, ...]) -> float:
+    if not referee:
+        return count(game, model_for(PlayerSettings())).margin
+    with OutsidePlayer(referee) as program:
+        return program.score(game)

@@ -1,0 +1,119 @@
+"""The commands that measure. Each imports what is slow only when it runs."""
+
+import json
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kosumi.base.errors import KosumiError
+from kosumi.cli import options
+from kosumi.model.file import ModelFile
+from kosumi.players.spec import parse_command, parse_player
+
+
+def match(
+    players: Annotated[
+        list[str], Argument(metavar="PLAYER PLAYER", help="NAME, NAME:key=value,... or gtp:COMMAND")
+    ],
+    size: options.Size = 19,
+    games: Annotated[int, Option(min=1, metavar="N", help="How many games.")] = 20,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the games here, as SGF.")] = None,
+    as_json: options.Json = False,
+    komi: options.Komi = 7.5,
+    rules: options.Rules = "chinese",
+    model: options.Model = None,
+    visits: options.Visits = None,
+    seconds: options.Seconds = None,
+    threads: options.Threads = None,
+    seed: options.Seed = None,
+    parallel: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Games at once. By default, what the cores allow."),
+    ] = None,
+    opening_moves: Annotated[
+        int | None, Option(min=0, metavar="N", help="Moves drawn for each pair of games.")
+    ] = None,
+    referee: Annotated[
+        str | None, Option(metavar="COMMAND", help="A GTP program to count the games.")
+    ] = None,
+    sprt: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="ELO0 ELO1", help="Stop once the games decide between these two gaps."),
+    ] = None,
+) -> None:
+    """Play a match, and give the first player's score and Elo with 95% intervals."""
+    if len(players) != 2:
+        raise KosumiError(f"a match takes two players, not {len(players)}")
+    flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
+    specs = [parse_player(player, flags) for player in players]
+    for spec in specs:
+        ModelFile.read(spec.settings.model)
+    from kosumi.arena.match import Match, MatchSettings
+    from kosumi.workers.pool import LocalWorkers, usable_cores
+
+    settings = MatchSettings(
+        size=size,
+        games=games,
+        komi=komi,
+        rules=rules,
+        opening_moves=opening_moves,
+        seed=secrets.randbelow(10**6) if seed is None else seed,
+        referee=() if referee is None else parse_command(referee.removeprefix("gtp:")),
+        sprt=sprt,
+    )
+    parallel = parallel or max(1, usable_cores() // max(spec.settings.threads for spec in specs))
+    contest = Match(specs, settings)
+    try:
+        with LocalWorkers(min(parallel, games)) as workers:
+            contest.play(workers, out)
+    finally:  # A match that is cut short still says what it found.
+        if contest.outcomes:
+            summary = json.dumps(contest.summary(), indent=1)
+            print(summary if as_json else contest.report())
+            if out is not None:
+                (out / "match.json").write_text(summary, encoding="utf-8")
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="SGF files, folders or archives.")
+    ],
+    model: options.Model = None,
+    as_json: options.Json = False,
+    held_out: Annotated[
+        bool, Option("--held-out", help="Only the games that training never learns from.")
+    ] = False,
+    positions: Annotated[int, Option(min=1, metavar="N", help="Most positions to draw.")] = 20_000,
+    threads: options.Threads = None,
+) -> None:
+    """Measure how well a model predicts the moves and the winners of game records."""
+    file = ModelFile.read(model)
+    from kosumi.arena.accuracy import describe, measure_accuracy
+
+    result = measure_accuracy(paths, file, held_out, positions, threads or 1)
+    print(json.dumps(result, indent=1) if as_json else describe(result))
+
+
+def bench(
+    as_json: options.Json = False,
+    model: options.Model = None,
+    threads: Annotated[
+        int, Option(min=1, metavar="N", help="Threads to compare with as many processes.")
+    ] = 2,
+    seconds: Annotated[float, Option(min=0.01, metavar="S", help="For each measurement.")] = 3.0,
+    katago: Annotated[
+        str | None, Option(metavar="COMMAND", help="Compare with KataGo: its whole GTP command.")
+    ] = None,
+    pachi: Annotated[
+        str | None, Option(metavar="COMMAND", help="Compare with Pachi: the program alone.")
+    ] = None,
+) -> None:
+    """Measure speeds, and print a signature of the search."""
+    peers = [() if command is None else parse_command(command) for command in (katago, pachi)]
+    ModelFile.read(model)
+    from kosumi.arena.bench import describe, run_bench
+
+    result = run_bench(model and str(model), seconds, threads, *peers)
+    print(json.dumps(result, indent=1) if as_json else describe(result))

@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Model = Annotated[
+    Path | None, Option(metavar="FILE", help="A model file. The default is the shipped one.")
+]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="Threads to search with.")]
+Visits = Annotated[int | None, Option(min=1, metavar="N", help="Most visits for a move.")]
+Seconds = Annotated[
+    float | None,
+    Option(min=0, metavar="S", help="Most seconds for a move. With no limit and no clock: 1."),
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Makes the random choices repeat.")]
+Rules = Annotated[
+    str,
+    Option(metavar="NAME", help="chinese, japanese, korean, aga, new-zealand or tromp-taylor."),
+]
+Player = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="kosumi, policy, alphago, rollouts or random. Settings follow as NAME:key=value,...",
+    ),
+]
+Size = Annotated[int, Option(min=2, max=19, metavar="N", help="The board's size.")]
+Komi = Annotated[float, Option(metavar="POINTS", help="White's compensation.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

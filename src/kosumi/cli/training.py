@@ -1,0 +1,49 @@
+"""The command that trains."""
+
+import importlib.util
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kosumi.base.errors import KosumiError
+from kosumi.model.file import ModelFile
+
+
+def train(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="A built-in name or a TOML file.")],
+    run: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
+    games: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Records: a file, folder or archive.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(min=0, metavar="N", help="For the whole run. Raise it to train on.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(
+            "--from", "--model", metavar="FILE", help="Go on from this model, or from 'shipped'."
+        ),
+    ] = None,
+    threads: Annotated[
+        int | None, Option(min=1, metavar="N", help="Cores to use. By default, all.")
+    ] = None,
+) -> None:
+    """Run a training recipe, or resume it."""
+    if not all(map(importlib.util.find_spec, ("torch", "onnx", "safetensors"))):
+        raise KosumiError("training needs PyTorch: install kosumi with its [train] extra")
+    if minutes is not None and not math.isfinite(minutes):
+        raise KosumiError(f"--minutes must be a number, not {minutes}")
+    model = None if start is None else ModelFile.read(None if start == "shipped" else start)
+    from kosumi.training import recipe as recipes
+    from kosumi.workers.pool import usable_cores
+
+    recipes.train(
+        recipes.read_recipe(recipe),
+        run,
+        games=games or [],
+        minutes=minutes,
+        start=model,
+        threads=threads or usable_cores(),
+    )

@@ -1,0 +1,37 @@
+"""The one interface that GTP, matches and the terminal all play through."""
+
+import abc
+import time
+from typing import Self
+
+from kosumi.game.game import Game
+from kosumi.search.settings import Stop, never
+
+RESIGN = "resign"
+
+
+class Player(abc.ABC):
+    """A player is shown the whole game each time, so it needs no word of moves or undos."""
+
+    @abc.abstractmethod
+    def choose(self, game: Game, allowance: float | None = None, stop: Stop = never) -> str:
+        """A move for the player to move, or RESIGN. `allowance` is the clock's, in seconds."""
+
+    def prepare(self, game: Game) -> None:  # noqa: B027
+        """Get ready for a game, or raise `KosumiError` if the player cannot play it."""
+
+    def ponder(self, game: Game, stop: Stop) -> None:  # noqa: B027
+        """Think on the opponent's time, if that is of use."""
+
+    def cpu_seconds(self) -> float:
+        """A running total, of which only differences mean anything."""
+        return time.process_time()
+
+    def close(self) -> None:  # noqa: B027
+        """Give back what the player holds outside this process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

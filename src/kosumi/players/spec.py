@@ -1,0 +1,82 @@
+"""Players as users name them: NAME, NAME:key=value,... or gtp:COMMAND. Needs no Numba."""
+
+import dataclasses
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.settings import between, change
+from kosumi.search.settings import PAPER, SearchSettings
+
+STRONGEST, POLICY, RANDOM, OUTSIDE = "kosumi", "policy", "random", "gtp"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PlayerSettings(SearchSettings):
+    model: str | None = None
+    visits: int | None = between(None, 1)
+    seconds: float | None = between(None, 0)
+    resign_below: float = between(0.03, 0, 1)
+    """A win rate. With 0 the player never resigns."""
+    temperature: float = between(0.0, 0, 100)
+    """For the policy player. 0 plays its top move, and 1 draws moves by their priors."""
+
+
+_NAMED = {
+    STRONGEST: PlayerSettings(),
+    POLICY: PlayerSettings(visits=1, resign_below=0, cache=False, reuse_tree=False, memory_mb=1),
+    "alphago": PlayerSettings(**dataclasses.asdict(PAPER), resign_below=0.1),
+    "rollouts": PlayerSettings(rollout_weight=1, priors="tree", expansion_threshold=2),
+    RANDOM: PlayerSettings(),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class PlayerSpec:
+    label: str
+    kind: str
+    settings: PlayerSettings
+    command: tuple[str, ...] = ()
+
+
+def parse_player(text: str, flags: Mapping[str, Any] | None = None) -> PlayerSpec:
+    """The player's own settings go before `flags`, of which those that are None are not given."""
+    kind, _, rest = text.partition(":")
+    if kind == OUTSIDE:
+        return PlayerSpec(text, kind, PlayerSettings(), parse_command(rest))
+    if kind not in _NAMED:
+        raise KosumiError(
+            f"unknown player {kind!r}: choose from {', '.join(_NAMED)} or gtp:COMMAND"
+        )
+    values = {key: value for key, value in (flags or {}).items() if value is not None}
+    own = dict(_split_setting(pair) for pair in rest.split(",") if pair.strip())
+    if own.keys() & {"visits", "seconds"}:  # A player's own limit stands alone.
+        values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
+    settings = change(_NAMED[kind], values | own)
+    return PlayerSpec(text, kind, settings)
+
+
+def _split_setting(pair: str) -> tuple[str, str]:
+    key, equals, value = (part.strip() for part in pair.partition("="))
+    if not equals:
+        raise KosumiError(f"{pair!r} should be key=value")
+    return "rollout_weight" if key == "lambda" else key, value
+
+
+def parse_command(text: str) -> tuple[str, ...]:
+    """Split a command line as a shell would. No shell runs it."""
+    try:
+        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise KosumiError(f"cannot read the command {text!r}: {error}") from None
+    if not words:
+        raise KosumiError("the command of a GTP program is missing")
+    # Debian puts GNU Go in /usr/games, which many PATHs lack.
+    program = shutil.which(os.path.expanduser(words[0]))  # noqa: PTH111
+    program = program or shutil.which(words[0], path="/usr/games")
+    if program is None:
+        raise KosumiError(f"cannot run {words[0]!r}: no such program")
+    return (program, *words[1:])

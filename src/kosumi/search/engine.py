@@ -1,0 +1,205 @@
+"""The search from outside: give it a game, get a result."""
+
+import dataclasses
+import math
+import os
+import secrets
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from kosumi.base.chance import new_dice
+from kosumi.base.errors import KosumiError
+from kosumi.game.game import MOST_MOVES, Game, Position, position_of
+from kosumi.game.notation import parse_move
+from kosumi.model.file import ModelFile
+from kosumi.model.model import Model, open_model
+from kosumi.model.networks import Answers
+from kosumi.search.leaves import Batch, deliver, new_batch, roll_out_leaves
+from kosumi.search.method import new_method
+from kosumi.search.pruning import make_room, prune
+from kosumi.search.puct import descend, visit_without_network
+from kosumi.search.result import SearchResult, read_result
+from kosumi.search.settings import DEFAULT_SECONDS, SearchSettings, Stop, never
+from kosumi.search.tree import NO_NODE, candidate_of, clear_tree, is_full, new_tree, plant
+
+MOST_VISITS = 2**30  # The counts have 32 bits.
+
+_NO_ANSWERS = Answers(*np.zeros((3, 0, 0), np.float32))
+_POINTS_A_BATCH = 400  # Small boards need several positions to keep the processor busy.
+_POINTS_BETWEEN_CHECKS = 6000  # With no network: visits times the board's area.
+
+
+@dataclasses.dataclass
+class Effort:
+    """What the searches so far have taken, for the benchmark."""
+
+    visits: int = 0
+    evaluations: int = 0
+    cache_hits: int = 0
+    network_seconds: float = 0.0
+
+
+class Search:
+    """APV-MCTS on one tree, which it keeps from move to move."""
+
+    def __init__(self, model: Model, settings: SearchSettings) -> None:
+        self.model, self.settings, self.effort = model, settings, Effort()
+        memory = settings.memory_mb << 20
+        cache_bytes = memory // 6 if settings.cache and settings.uses_network else 0
+        self.tree = new_tree(memory - cache_bytes, roots=1, most_positions=MOST_MOVES + 1)
+        self._method = new_method(settings, model.patterns.tables, cache_bytes)
+        self._seed = secrets.randbits(63) if settings.seed is None else settings.seed
+        self._batches: dict[int, list[Batch]] = {}  # By board size, one for each thread.
+        self._planted: Position | None = None
+
+    def run(
+        self,
+        game: Game,
+        visits: int | None = None,
+        seconds: float | None = None,
+        stop: Stop = never,
+    ) -> SearchResult:
+        """Search until the root has `visits`, `seconds` have passed, or `stop` says so."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        self.model.check_size(game.size)
+        self._plant(game)
+        root, batches = self.tree.roots[0], self._batches_for(game.size)
+        try:
+            # The first visit finds the moves, so it is made whatever the limits.
+            root.visits_left = not self.tree.nodes[root.node].candidate_count
+            self._work(batches[0], math.inf, never)
+            wanted = min(MOST_VISITS if visits is None else visits, MOST_VISITS)
+            root.visits_left = wanted - self.tree.nodes[root.node].visits
+            self._work_together(batches, deadline, stop)
+            while is_full(self.tree):
+                make_room(self.tree)
+                self._work_together(batches, deadline, stop)
+        except BaseException:
+            self._planted = None  # Visits were left unfinished.
+            self._batches.clear()
+            raise
+        return read_result(self.tree, 0, self.settings.rollout_weight)
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels now, so that it takes nothing from the first search."""
+        if self._planted is None:
+            game = Game(min(self.model.file.sizes, key=lambda size: abs(size - 5)))
+            settings = dataclasses.replace(self.settings, memory_mb=1, threads=1, symmetry="none")
+            trial = Search(self.model, settings)
+            game.play(trial.run(game, visits=4).best_move)
+            trial.run(game, visits=4)
+
+    def _plant(self, game: Game) -> None:
+        position = position_of(game)
+        node = self._grown_node(game, position) if self.settings.reuse_tree else NO_NODE
+        if node == NO_NODE:
+            clear_tree(self.tree)
+        plant(self.tree, 0, position, node)
+        prune(self.tree)
+        self._planted = position
+
+    def _grown_node(self, game: Game, position: Position) -> int:
+        """The node for the game's position, if the game has only gone on since the last search."""
+        before = self._planted
+        if (
+            before is None
+            or (before.terms.item(), before.board.width) != (position.terms.item(), game.size)
+            or not np.array_equal(before.history, position.history[: len(before.history)])
+        ):
+            return NO_NODE
+        moves = game.moves[len(before.history) - 1 :]
+        turns = [colour == "black" for colour, _ in moves] + [game.to_play == "black"]
+        if turns != [(before.board.to_play + ply) % 2 == 1 for ply in range(len(turns))]:
+            return NO_NODE
+        nodes, number = self.tree.nodes, int(self.tree.roots[0].node)
+        for _, name in moves:
+            parent, move = nodes[number], parse_move(name, game.size)
+            number = int(parent.first_child)
+            while number != NO_NODE and candidate_of(self.tree, parent, nodes[number]).move != move:
+                number = int(nodes[number].sibling)
+        return number if nodes[number].candidate_count else NO_NODE
+
+    def _batches_for(self, size: int) -> list[Batch]:
+        if size not in self._batches:
+            fitting = (
+                min(max(1, _POINTS_A_BATCH // size**2), 8) if self.settings.uses_network else 1
+            )
+            leaves, encoder = self.settings.batch or fitting, self.model.file.encoder
+            self._batches = {
+                size: [
+                    new_batch(leaves, self._method, encoder, size, new_dice(self._seed, thread))
+                    for thread in range(self.settings.threads)
+                ]
+            }
+        return self._batches[size]
+
+    def _work_together(self, batches: list[Batch], deadline: float, stop: Stop) -> None:
+        finished = threading.Event()
+        with ThreadPoolExecutor(len(batches)) as pool:
+            try:
+                helpers = [
+                    pool.submit(self._work, batch, deadline, lambda: finished.is_set() or stop())
+                    for batch in batches[1:]
+                ]
+                efforts = [self._work(batches[0], deadline, stop)]
+            except BaseException:
+                finished.set()
+                raise
+        for effort in efforts + [helper.result() for helper in helpers]:
+            for name, amount in vars(effort).items():
+                setattr(self.effort, name, getattr(self.effort, name) + amount)
+
+    def _work(self, batch: Batch, deadline: float, stop: Stop) -> Effort:
+        """One thread's loop. Every call in it that takes time releases the GIL."""
+        tree, method, effort = self.tree, self._method, Effort()
+        root, tally = tree.roots[0], batch.tally
+        uses_network, rolls_out = self.settings.uses_network, self.settings.rollout_weight > 0
+        times = max(1, _POINTS_BETWEEN_CHECKS // int(root.board.width) ** 2)
+        while time.monotonic() < deadline and not stop():
+            if not uses_network:
+                visits = visit_without_network(tree, method, batch, _NO_ANSWERS, times)
+            elif visits := descend(tree, method, batch):
+                if rolls_out:
+                    roll_out_leaves(tree, method, batch)
+                answers = _NO_ANSWERS
+                if rows := tally["rows"]:
+                    started = time.perf_counter()
+                    answers = self.model.networks.evaluate(batch.inputs, rows)
+                    effort.network_seconds += time.perf_counter() - started
+                    effort.evaluations += int(rows)
+                deliver(tree, method, batch, answers)
+            effort.visits += visits
+            if not visits:
+                if root.visits_left <= 0 or is_full(tree):
+                    break
+                time.sleep(0)  # Another thread is at work on the only leaf worth a visit.
+        effort.cache_hits, tally.cache_hits = int(tally.cache_hits), 0
+        return effort
+
+
+class Engine:
+    """Searches positions with a model: the shipped one, or the file at `model`.
+
+    It keeps its tree, so a search is quicker when the game has only gone on since the last.
+    Use each engine from one thread at a time.
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, settings: SearchSettings | None = None
+    ) -> None:
+        settings = settings or SearchSettings()
+        self._search = Search(open_model(ModelFile.read(model), settings.int8), settings)
+
+    def search(
+        self, game: Game, *, visits: int | None = None, seconds: float | None = None
+    ) -> SearchResult:
+        """Search to whichever limit comes first; with neither, for a second."""
+        if (visits is not None and visits < 1) or (seconds is not None and not seconds >= 0):
+            raise KosumiError("visits must be at least 1, and seconds at least 0")
+        if visits is None and seconds is None:
+            seconds = DEFAULT_SECONDS
+        self._search.warm_up()
+        return self._search.run(game, visits, seconds)

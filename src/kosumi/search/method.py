@@ -1,0 +1,61 @@
+"""The search's settings and knowledge, in the form that kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.jit import Array, Struct, struct
+from kosumi.model.evaluation import new_cache
+from kosumi.rollout.policy import Tables
+from kosumi.rollout.replies import new_replies
+from kosumi.search.settings import SearchSettings
+
+_NUMBERS = (
+    "rollout_weight",
+    "c_puct",
+    "fpu_reduction",
+    "score_weight",
+    "prior_temperature",
+    "expansion_threshold",
+    "last_good_reply",
+    "virtual_loss",
+)
+_SWITCHES = (
+    "untried_is_draw",
+    "network_priors",
+    "uniform_priors",
+    "placeholder_priors",
+    "uniform_rollouts",
+    "random_symmetry",
+    "all_symmetries",
+    "strict_ending",
+)
+_SETTINGS = np.dtype(
+    [(name, np.float64) for name in _NUMBERS] + [(name, np.bool_) for name in _SWITCHES], align=True
+)
+
+
+class Method(NamedTuple):
+    """All threads of a search share it."""
+
+    settings: Struct
+    tables: Tables
+    replies: Array
+    cache: Array
+
+
+def new_method(settings: SearchSettings, tables: Tables, cache_bytes: int) -> Method:
+    flat = struct(_SETTINGS)
+    for name in _NUMBERS:
+        flat[name] = getattr(settings, name) or 0
+    flat.untried_is_draw = settings.fpu_reduction is None
+    flat.network_priors = settings.priors == "network"
+    flat.uniform_priors = settings.priors == "uniform"
+    flat.placeholder_priors = settings.placeholder_priors
+    flat.uniform_rollouts = settings.rollouts == "uniform"
+    flat.random_symmetry = settings.symmetry == "random"
+    flat.all_symmetries = settings.symmetry == "all"
+    flat.strict_ending = settings.strict_ending
+    if settings.rollout_weight == 0 or flat.uniform_rollouts:
+        flat.last_good_reply = 0
+    return Method(flat, tables, new_replies(), new_cache(cache_bytes))

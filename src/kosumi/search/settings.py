@@ -1,0 +1,77 @@
+"""The settings of the search. They can be read and checked without loading Numba."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from kosumi.base.settings import between, check_ranges
+
+DEFAULT_SECONDS = 1.0  # For a search with no limit of its own.
+
+Stop: TypeAlias = Callable[[], bool]
+"""Asked again and again during a search, from any of its threads: should it end now?"""
+
+
+def never() -> bool:
+    return False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SearchSettings:
+    """How to search. The defaults are the strongest known, and may change with the model."""
+
+    rollout_weight: float = between(0.0, 0, 1)
+    """The paper's λ. 0 trusts the value network alone, 1 the rollouts alone."""
+    c_puct: float = between(1.1, 0)
+    """Higher explores more."""
+    fpu_reduction: float | None = between(0.2, 0)
+    """How much worse than its parent an untried move is taken to be. None takes it for a draw."""
+    score_weight: float = between(0.4, 0)
+    """What a very large lead adds to a win's worth of 1. With 0, points do not matter."""
+    priors: Literal["network", "tree", "uniform"] = "network"
+    prior_temperature: float = between(1.0, 0.01)
+    """The paper's β. Lower sharpens the network's priors."""
+    expansion_threshold: int = between(0, 0, 10**6)
+    """The visits that a leaf gets before it is expanded."""
+    placeholder_priors: bool = False
+    """Search below a new node with the tree policy's priors until the network answers."""
+    rollouts: Literal["learned", "uniform"] = "learned"
+    last_good_reply: float = between(0.5, 0, 1)
+    """How often a learned rollout plays the reply that the tree prefers."""
+    symmetry: Literal["random", "all", "none"] = "random"
+    """Evaluate under one random symmetry, average all eight, or take the board as it lies."""
+    virtual_loss: float = between(1.0, 0)
+    """How many losses an unfinished visit counts for, to send the others elsewhere."""
+    batch: int | None = between(None, 1, 1024)
+    """Leaves to one call of the network. None suits it to the board's size."""
+    threads: int = between(1, 1, 1024)
+    int8: bool = True
+    cache: bool = True
+    """Remember evaluations, in a sixth of the memory."""
+    reuse_tree: bool = True
+    memory_mb: int = between(160, 1, 16_000)
+    """For the tree and the cache. A full tree drops its least visited branches."""
+    strict_ending: bool = False
+    """After two passes, count as alive all stones that are not in pass-alive land."""
+    seed: int | None = None
+    """With a seed, one thread and a limit of visits, a search repeats exactly."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+    @property
+    def uses_network(self) -> bool:
+        return self.priors == "network" or self.rollout_weight < 1
+
+
+# Silver et al. 2016, Extended Data Table 5.
+PAPER = SearchSettings(
+    rollout_weight=0.5,
+    c_puct=5.0,
+    fpu_reduction=None,
+    score_weight=0.0,
+    prior_temperature=0.67,
+    expansion_threshold=40,
+    placeholder_priors=True,
+    virtual_loss=3.0,
+)

@@ -1,0 +1,214 @@
+"""The search tree as arrays, which threads share without ever waiting for one another.
+
+A node is made when its move is first tried. Until then the move is only a candidate of its parent.
+Nodes and candidates are handed out in order, so a child always comes after its parent.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from kosumi.base.atomics import atomic_add, claim, observe, publish
+from kosumi.base.jit import Array, Struct, inline, kernel, signed, struct, structs
+from kosumi.board.stones import BOARD
+from kosumi.game.game import Position
+from kosumi.game.terms import TERMS
+
+Node: TypeAlias = Struct
+
+NO_NODE = 0  # Node 0 is never used, so a zeroed node is a new one.
+NO_CANDIDATE = 0  # Likewise.
+_BEING_TRIED = -1
+
+NOT_YET, UNDER_WAY, DONE = range(3)
+
+# Sums are from the view of the player who moved into the node. Wins count 1 and losses -1.
+NODE = np.dtype(
+    [
+        # The edge from the parent.
+        ("parent", np.int32),
+        ("sibling", np.int32),
+        ("place", np.int32),  # Among the parent's candidates.
+        ("visits", np.int32),  # Finished.
+        ("pending", np.int32),  # Unfinished: each is a virtual loss.
+        # The moves from here.
+        ("expansion", np.int32),  # NOT_YET, UNDER_WAY or DONE.
+        ("first_candidate", np.int32),
+        ("candidate_count", np.int32),
+        ("next_to_try", np.int32),  # The untried candidate with the best prior.
+        ("first_child", np.int32),
+        # The position's worth.
+        ("valuation", np.int32),  # NOT_YET, UNDER_WAY or DONE.
+        ("own_win", np.float32),
+        ("own_lead", np.float32),
+        ("values", np.int32),
+        ("rollouts", np.int32),
+        ("value_wins", np.float64),
+        ("value_leads", np.float64),
+        ("rollout_wins", np.float64),
+        ("rollout_leads", np.float64),
+    ],
+    align=True,
+)
+CANDIDATE = np.dtype([("prior", np.float32), ("move", np.uint16), ("tried", np.bool_)], align=True)
+ROOT = np.dtype(
+    [
+        ("board", BOARD),
+        ("terms", TERMS),
+        ("node", np.int32),
+        ("history_length", np.int32),
+        ("visits_left", np.int64),  # To begin.
+    ],
+    align=True,
+)
+_USAGE = np.dtype([("nodes", np.int64), ("candidates", np.int64)])
+_SHARE_FOR_NODES = 0.2
+
+
+class Tree(NamedTuple):
+    """One or many roots, of one board size, that grow in the same memory."""
+
+    nodes: Array  # NODE[most nodes]
+    candidates: Array  # CANDIDATE[most candidates]
+    used: Struct  # It passes the length of an array when that array is full.
+    roots: Array  # ROOT[roots]
+    histories: Array  # int64[roots, most positions]: the situation hashes of each root's game.
+
+
+def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
+    """The system provides the memory only as the tree comes to use it."""
+    tree = Tree(
+        structs(NODE, int(most_bytes * _SHARE_FOR_NODES) // NODE.itemsize),
+        structs(CANDIDATE, int(most_bytes * (1 - _SHARE_FOR_NODES)) // CANDIDATE.itemsize),
+        struct(_USAGE),
+        structs(ROOT, roots),
+        np.zeros((roots, most_positions), np.int64),
+    )
+    clear_tree(tree)
+    return tree
+
+
+def clear_tree(tree: Tree) -> None:
+    tree.used.nodes, tree.used.candidates = NO_NODE + 1, NO_CANDIDATE + 1
+    tree.roots.node = NO_NODE
+
+
+def plant(tree: Tree, number: int, position: Position, node: int = NO_NODE) -> None:
+    """Set a root to `position`, with a subtree that was grown for it or else a new node."""
+    root = tree.roots[number]
+    root.board, root.terms = position.board, position.terms
+    root.history_length = len(position.history)
+    tree.histories[number, : len(position.history)] = position.history
+    root.node = node or new_node(tree, NO_NODE, 0)
+
+
+@inline
+def is_full(tree: Tree) -> bool:
+    return tree.used.nodes > len(tree.nodes) or tree.used.candidates > len(tree.candidates)
+
+
+@kernel
+def new_node(tree: Tree, parent: int, place: int) -> int:
+    """NO_NODE if the tree is full."""
+    number = atomic_add(tree.used, "nodes", 1)
+    if number >= len(tree.nodes):
+        return NO_NODE
+    tree.nodes[number] = tree.nodes[NO_NODE]
+    tree.nodes[number].parent, tree.nodes[number].place = parent, place
+    return number
+
+
+@inline
+def candidates_of(node: Node) -> slice:
+    """Where they lie in `tree.candidates`."""
+    return slice(signed(node.first_candidate), signed(node.first_candidate + node.candidate_count))
+
+
+@inline
+def candidate_of(tree: Tree, parent: Node, child: Node) -> Struct:
+    return tree.candidates[parent.first_candidate + child.place]
+
+
+@kernel
+def give_candidates(tree: Tree, node: Node, moves: Array) -> bool:
+    """For the thread that is expanding `node`. False if the tree is full."""
+    first = atomic_add(tree.used, "candidates", len(moves))
+    if first + len(moves) > len(tree.candidates):
+        return False
+    node.first_candidate, node.candidate_count = first, len(moves)
+    for place in range(len(moves)):
+        candidate = tree.candidates[first + place]
+        candidate.move, candidate.prior, candidate.tried = moves[place], 0.0, False
+    return True
+
+
+@kernel
+def set_priors(tree: Tree, node: Node, logits: Array) -> None:
+    """Open the node to the search, or replace its priors. logits: float32[POINTS], by move."""
+    candidates = tree.candidates[candidates_of(node)]
+    best, total = np.float32(-np.inf), np.float32(0)
+    for candidate in candidates:
+        best = max(best, logits[candidate.move])
+    for candidate in candidates:
+        logits[candidate.move] = np.exp(logits[candidate.move] - best)
+        total += logits[candidate.move]
+    for candidate in candidates:
+        candidate.prior = logits[candidate.move] / total
+    waiting = observe(node, "next_to_try")
+    if waiting != _BEING_TRIED and claim(node, "next_to_try", waiting, _BEING_TRIED):
+        publish(node, "next_to_try", _best_untried(tree, node))
+    publish(node, "expansion", DONE)
+
+
+@kernel
+def try_candidate(tree: Tree, parent: int, candidate: int) -> int:
+    """Make the child for the parent's `next_to_try`. NO_NODE if another thread was first."""
+    node = tree.nodes[parent]
+    # Invariant: only the thread that holds `next_to_try` changes the list of children.
+    if not claim(node, "next_to_try", candidate, _BEING_TRIED):
+        return NO_NODE
+    child = new_node(tree, parent, candidate - node.first_candidate)
+    if child != NO_NODE:
+        tree.candidates[candidate].tried = True
+        tree.nodes[child].sibling = node.first_child
+        publish(node, "first_child", child)
+    publish(node, "next_to_try", _best_untried(tree, node))
+    return child
+
+
+@inline
+def _best_untried(tree: Tree, node: Node) -> int:
+    best, best_prior = NO_CANDIDATE, np.float32(0)
+    for number in range(node.first_candidate, node.first_candidate + node.candidate_count):
+        candidate = tree.candidates[number]
+        if candidate.prior > best_prior and not candidate.tried:
+            best, best_prior = signed(number), candidate.prior
+    return best
+
+
+@inline
+def mean_outcome(node: Node, rollout_weight: float) -> tuple[float, float]:
+    """The win and the lead, each mixed from values and rollouts. One without the other is all."""
+    values, rollouts = node.values, node.rollouts
+    weight = 0.0 if rollouts == 0 else 1.0 if values == 0 else rollout_weight
+    by_value, by_rollout = (1 - weight) / max(values, 1), weight / max(rollouts, 1)
+    return (
+        by_value * node.value_wins + by_rollout * node.rollout_wins,
+        by_value * node.value_leads + by_rollout * node.rollout_leads,
+    )
+
+
+@kernel
+def back_up(tree: Tree, path: Array, win: float, lead: float, is_rollout: bool) -> None:
+    """Add an outcome, as seen by the player to move at the path's end, to every node on it."""
+    for depth in range(len(path) - 1, -1, -1):
+        win, lead = -win, -lead
+        node = tree.nodes[path[depth]]
+        if is_rollout:
+            atomic_add(node, "rollout_wins", win)
+            atomic_add(node, "rollout_leads", lead)
+            atomic_add(node, "rollouts", 1)
+        else:
+            atomic_add(node, "value_wins", win)
+            atomic_add(node, "value_leads", lead)
+            atomic_add(node, "values", 1)

@@ -1,0 +1,97 @@
+"""A network that is being trained: its optimiser, its averaged weights and its checkpoint.
+
+The learning rate depends on the step alone, and the weights that play are a running average. So a
+run needs no planned end: it can stop at any step with a good network, and go on later.
+"""
+
+import copy
+import dataclasses
+import json
+import math
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.files import write_atomically
+from kosumi.base.settings import between, check_ranges
+from kosumi.training.soap import Soap
+
+_Network = TypeVar("_Network", bound=nn.Module)
+
+_WARM_UP_STEPS = 100
+_LARGEST_GRADIENT = 5.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Schedule:
+    rate: float = between(0.004, 0)
+    steady_steps: int = between(2000, 1)
+    """After about this many steps the rate falls as one over the root of the step."""
+    weight_decay: float = between(0.02, 0)
+    averaged_share: float = between(0.05, 0, 1)
+    """The average looks back over about this share of the steps so far."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+
+class Learner(Generic[_Network]):
+    """`earlier_steps` are those that the network had before this run. The schedule counts them."""
+
+    def __init__(self, network: _Network, schedule: Schedule, earlier_steps: int = 0) -> None:
+        self.network = network
+        self.averaged = copy.deepcopy(network).requires_grad_(False)
+        self._schedule, self._earlier_steps = schedule, earlier_steps
+        self._optimiser = Soap(network.named_parameters(), schedule.weight_decay)
+
+    @property
+    def steps(self) -> int:
+        return int(self._optimiser.state["steps"])
+
+    def learn(self, loss: Tensor) -> None:
+        """Take one step down `loss`."""
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        norm = nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+        step, schedule = self.steps + 1, self._schedule
+        if not (loss.isfinite() and norm.isfinite()):
+            raise KosumiError(
+                f"the loss is not a number at step {step:,}. "
+                "The last good checkpoint is kept: try a lower rate"
+            )
+        age = self._earlier_steps + step
+        decay = min(1, step / _WARM_UP_STEPS) / math.sqrt(1 + age / schedule.steady_steps)
+        self._optimiser.step(schedule.rate * decay)
+        with torch.no_grad():
+            for mean, now in zip(
+                self.averaged.parameters(), self.network.parameters(), strict=True
+            ):
+                mean.lerp_(now, 1 / (1 + schedule.averaged_share * age))
+
+    def save(self, path: Path, notes: dict[str, Any]) -> None:
+        """Write a checkpoint. `load` gives the notes back."""
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self._tensors().items()}
+        write_atomically(path, safetensors.torch.save(tensors, {"notes": json.dumps(notes)}))
+
+    def load(self, path: Path) -> dict[str, Any]:
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                for name, tensor in self._tensors().items():
+                    tensor.copy_(file.get_tensor(name).view(tensor.shape))
+                return json.loads(file.metadata()["notes"])
+        except (safetensors.SafetensorError, RuntimeError, ValueError, KeyError) as error:
+            raise KosumiError(
+                f"{path}: damaged ({error}): delete it to begin this stage again"
+            ) from None
+
+    def _tensors(self) -> dict[str, Tensor]:
+        parts = {
+            "network": self.network.state_dict(),
+            "averaged": self.averaged.state_dict(),
+            "optimiser": self._optimiser.state,
+        }
+        return {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}

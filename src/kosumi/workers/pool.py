@@ -1,0 +1,84 @@
+"""Jobs on this machine's cores."""
+
+import concurrent.futures as futures
+import itertools
+import multiprocessing.connection
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol, Self, TypeVar
+
+import psutil
+
+from kosumi.base.errors import KosumiError
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+
+class Workers(Protocol):
+    """Functions, jobs and results must be plain data that can travel to another process."""
+
+    count: int
+
+    def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
+        """The results as they come. A job is drawn only when a worker is free for it."""
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+
+
+class LocalWorkers:
+    """Fresh processes, which end with this one. A single worker is this process itself."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: futures.ProcessPoolExecutor | None = None
+        if count > 1:
+            context = multiprocessing.get_context("spawn")
+            self._orders, self._lifeline = context.Pipe(duplex=False)
+            self._pool = futures.ProcessPoolExecutor(count, context, _serve, (self._orders,))
+
+    def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
+        if self._pool is None:
+            yield from map(function, jobs)
+            return
+        waiting = iter(jobs)
+        running: set[futures.Future[_Result]] = set()
+        try:
+            while True:
+                more = itertools.islice(waiting, self.count - len(running))
+                running |= {self._pool.submit(function, job) for job in more}
+                if not running:
+                    return
+                done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
+                yield from (job.result() for job in done)
+        except futures.BrokenExecutor:
+            raise KosumiError("a worker process died: it may have run out of memory") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._lifeline.close()
+            self._pool.shutdown(cancel_futures=True)
+            self._orders.close()
+
+
+def _serve(lifeline: multiprocessing.connection.Connection) -> None:
+    """Leave Ctrl-C to the parent, and end at once when it lets go of the lifeline or dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        try:
+            lifeline.poll(None)
+        finally:
+            for child in psutil.Process().children(recursive=True):
+                child.kill()
+            os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
