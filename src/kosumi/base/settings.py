@@ -22,8 +22,11 @@ def between(default: Any, least: float, most: float = math.inf) -> Any:
 
 
 def check_ranges(settings: Any) -> None:
+    """Check the fields that have a range, and those that are a choice of literals."""
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
+        if get_origin(field.type) is Literal:
+            _convert(field.name, value, field.type)
         if "range" not in field.metadata or value is None:
             continue
         least, most = field.metadata["range"]
@@ -57,10 +60,9 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
     if get_origin(kind) in (Union, types.UnionType):  # Always `X | None`.
         return None if value in (None, "none") else _convert(name, value, get_args(kind)[0])
     if get_origin(kind) is Literal:
-        for choice in get_args(kind):
-            if str(choice) == str(value):
-                return choice
-        raise KosumiError(f"{name} must be one of {', '.join(map(str, get_args(kind)))}")
+        if value in get_args(kind):
+            return value
+        raise KosumiError(f"{name} must be one of {', '.join(get_args(kind))}")
     if get_origin(kind) is tuple:
         if not isinstance(value, list | tuple):
             raise KosumiError(f"{name} must be a list, not {value!r}")

@@ -115,5 +115,5 @@ def bench(
     ModelFile.read(model)
     from kosumi.arena.bench import describe, run_bench
 
-    result = run_bench(model and str(model), seconds, threads, *peers)
+    result = run_bench(str(model) if model else None, seconds, threads, *peers)
     print(json.dumps(result, indent=1) if as_json else describe(result))

@@ -1,7 +1,7 @@
 """The input planes of AlphaGo (Silver et al. 2016, Extended Data Table 2).
 
 The policy network reads the first 48 and the value network all 49. Counts are one-hot, with the
-last plane of a group standing for that count or more. Planes about a move are 0 where it is illegal.
+last plane of a group standing for that count or more. An illegal move has 0 in every move plane.
 """
 
 import numpy as np

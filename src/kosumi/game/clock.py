@@ -9,7 +9,7 @@ _MOVES_FOR_EACH_EMPTY_POINT = 0.4
 
 @dataclasses.dataclass
 class Clock:
-    """`stones` moves in each `period` after `main` seconds. With no stones, there is no overtime."""
+    """`stones` moves in each `period` after `main` seconds. No stones means no overtime."""
 
     main: float
     period: float = 0.0

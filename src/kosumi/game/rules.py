@@ -1,9 +1,10 @@
 """Rule sets."""
 
 import dataclasses
-from typing import Literal, get_args, get_type_hints
+from typing import Literal
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.settings import check_ranges
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -18,10 +19,7 @@ class Rules:
     """The points that White gets for N handicap stones."""
 
     def __post_init__(self) -> None:
-        for name in ("ko", "scoring", "handicap_bonus"):
-            allowed = get_args(get_type_hints(Rules)[name])
-            if getattr(self, name) not in allowed:
-                raise KosumiError(f"{name} must be one of {', '.join(allowed)}")
+        check_ranges(self)
 
     @staticmethod
     def named(name: str) -> "Rules":

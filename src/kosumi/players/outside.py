@@ -6,7 +6,7 @@ import queue
 import re
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -29,7 +29,9 @@ class ProgramError(KosumiError):
 class OutsidePlayer(Player):
     """Its own command line sets its rules and its limits."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str] | None = None
+    ) -> None:
         self._name = Path(command[0]).name
         try:
             self.process = psutil.Popen(
@@ -39,11 +41,12 @@ class OutsidePlayer(Player):
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
+                env=environment,
             )
         except OSError as error:
             raise ProgramError(f"cannot run {command[0]!r}: {error.strerror}") from None
         self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._complaints: collections.deque[str] = collections.deque(maxlen=2)
+        self._complaints: collections.deque[str] = collections.deque(maxlen=200)
         _follow(self.process.stdout, self._lines.put)
         self._listener = _follow(self.process.stderr, self._complaints.append)
         self._told: list[str] = []  # The commands that have made the program's board.
@@ -76,10 +79,14 @@ class OutsidePlayer(Player):
             ) from None
         if not line:
             self._lines.put(line)
-            self._listener.join(_SECONDS_TO_QUIT)
-            said = " ".join("".join(self._complaints).split())
+            said = " ".join(self.last_words().splitlines()[-2:])
             raise ProgramError(f"{self._name} ended without answering {command!r}. {said}".strip())
         return line
+
+    def last_words(self) -> str:
+        """The end of what a program that has ended wrote to standard error."""
+        self._listener.join(_SECONDS_TO_QUIT)
+        return "".join(list(self._complaints)).strip()
 
     def prepare(self, game: Game) -> None:
         """Bring the program's board to the game's position."""

@@ -10,7 +10,7 @@ def prune(tree: Tree, fewest_visits: int = 0) -> None:
     """Keep what hangs from the roots, and make a leaf of each node with fewer visits than that."""
     new_numbers = np.zeros(min(tree.used.nodes, len(tree.nodes)), np.int32)
     _pack_nodes(tree, new_numbers, fewest_visits)
-    _pack_candidates(tree, np.argsort(tree.nodes.first_candidate[: tree.used.nodes]))
+    _pack_candidates(tree, np.argsort(tree.nodes["first_candidate"][: tree.used.nodes]))
 
 
 def make_room(tree: Tree) -> None:

@@ -90,7 +90,7 @@ def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
 
 def clear_tree(tree: Tree) -> None:
     tree.used.nodes, tree.used.candidates = NO_NODE + 1, NO_CANDIDATE + 1
-    tree.roots.node = NO_NODE
+    tree.roots["node"] = NO_NODE
 
 
 def plant(tree: Tree, number: int, position: Position, node: int = NO_NODE) -> None:

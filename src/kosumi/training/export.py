@@ -56,7 +56,7 @@ def export_model(
     quantised = _quantise(exact, calibration)
     answers = dict(zip(OUTPUTS, open_session(exact).run(OUTPUTS, probe), strict=True))
     probe_file = io.BytesIO()
-    np.savez(probe_file, **probe, **answers)
+    np.savez(probe_file, allow_pickle=False, **probe, **answers)
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     return ModelFile(
         encoder=network.architecture.encoder,

@@ -6,8 +6,11 @@ run needs no planned end: it can stop at any step with a good network, and go on
 
 import copy
 import dataclasses
+import functools
 import json
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,6 +27,7 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 _WARM_UP_STEPS = 100
 _LARGEST_GRADIENT = 5.0
+_FEWEST_ROWS = 8  # For one thread.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,7 +46,13 @@ class Schedule:
 class Learner(Generic[_Network]):
     """`earlier_steps` are those that the network had before this run. The schedule counts them."""
 
-    def __init__(self, network: _Network, schedule: Schedule, earlier_steps: int = 0) -> None:
+    def __init__(
+        self, network: _Network, schedule: Schedule, threads: int = 1, earlier_steps: int = 0
+    ) -> None:
+        # Layers this small gain little from PyTorch's own threads. Ours each take part of a batch.
+        _prepare_thread()
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
         self.network = network
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._schedule, self._earlier_steps = schedule, earlier_steps
@@ -52,10 +62,20 @@ class Learner(Generic[_Network]):
     def steps(self) -> int:
         return int(self._optimiser.state["steps"])
 
-    def learn(self, loss: Tensor) -> None:
-        """Take one step down `loss`."""
-        self.network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+    def learn(self, mean_loss: Callable[[slice], Tensor], rows: int) -> float:
+        """Take one step on a batch, and return its loss. `mean_loss` is that of some of its rows."""
+        parameters = list(self.network.parameters())
+        parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
+
+        def differentiate(part: int) -> tuple[Tensor, ...]:
+            first, end = rows * part // parts, rows * (part + 1) // parts
+            loss = mean_loss(slice(first, end)) * ((end - first) / rows)
+            return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
+
+        shares = zip(*self._pool.map(differentiate, range(parts)), strict=True)
+        loss, *gradients = (functools.reduce(torch.add, terms) for terms in shares)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient
         norm = nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         step, schedule = self.steps + 1, self._schedule
         if not (loss.isfinite() and norm.isfinite()):
@@ -65,12 +85,13 @@ class Learner(Generic[_Network]):
             )
         age = self._earlier_steps + step
         decay = min(1, step / _WARM_UP_STEPS) / math.sqrt(1 + age / schedule.steady_steps)
-        self._optimiser.step(schedule.rate * decay)
+        self._optimiser.step(schedule.rate * decay, self._pool.map)
         with torch.no_grad():
             for mean, now in zip(
                 self.averaged.parameters(), self.network.parameters(), strict=True
             ):
                 mean.lerp_(now, 1 / (1 + schedule.averaged_share * age))
+        return loss.item()
 
     def save(self, path: Path, notes: dict[str, Any]) -> None:
         """Write a checkpoint. `load` gives the notes back."""
@@ -95,3 +116,8 @@ class Learner(Generic[_Network]):
             "optimiser": self._optimiser.state,
         }
         return {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}
+
+
+def _prepare_thread() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)

@@ -19,11 +19,11 @@ class LossWeights:
     ownership: float = 3.0
 
 
-def measure(network: JointNetwork, batch: Batch) -> dict[str, Tensor]:
+def measure(network: JointNetwork, batch: Batch, rows: slice = slice(None)) -> dict[str, Tensor]:
     """Each loss that `LossWeights` names, and the share of moves guessed."""
     device = network.stem.weight.device
     planes, scalars, move, reply, win, lead, ownership = (
-        torch.from_numpy(array).to(device)
+        torch.from_numpy(array[rows]).to(device)
         for array in (batch.inputs.planes, batch.inputs.scalars, *batch.targets)
     )
     said = network(planes, scalars)

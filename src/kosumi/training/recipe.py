@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
 from kosumi.base.settings import change
@@ -79,8 +77,6 @@ def train(
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
     find_files(games)
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
     seconds = math.inf if minutes is None else 60 * minutes
     shares = sum(stage.share for stage in recipe.stages)
     with open_run(folder, recipe.table, games, start, threads) as run:

@@ -4,7 +4,7 @@ A convolution is treated as a matrix of outputs by inputs. Layers this small mak
 algebra cheap beside the gradient itself, and each sample teaches more than with Adam or Muon.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
@@ -31,35 +31,39 @@ class Soap:
                 self.state[f"{name}.{side}"] = matrix.new_zeros(length, length)
                 self.state[f"{name}.{side}_basis"] = torch.eye(length, device=matrix.device)
 
-    @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, rate: float, spread: Callable[..., Iterable[None]] = map) -> None:
+        """`spread` is a `map`, which may share the parameters out among threads."""
         steps = int(self.state["steps"].add_(1))
-        unbiased_rate = rate * (1 - _SQUARES_DECAY**steps) ** 0.5 / (1 - _MOMENTUM**steps)
-        for name, parameter in self._parameters.items():
-            assert parameter.grad is not None
-            gradient = _as_matrix(parameter.grad)
-            momentum, squares, left, right, left_basis, right_basis = (
-                self.state[f"{name}.{part}"]
-                for part in ("momentum", "squares", "left", "right", "left_basis", "right_basis")
-            )
-            left.addmm_(gradient, gradient.T, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
-            right.addmm_(gradient.T, gradient, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
-            if steps <= _FIRST_STEPS or steps % _STEPS_BETWEEN_BASES == 0:
-                # Invariant: `momentum` and `squares` are held in the bases. Carry them over.
-                new_left, new_right = _eigenvectors(left), _eigenvectors(right)
-                left_turn, right_turn = new_left.T @ left_basis, right_basis.T @ new_right
-                momentum.copy_(left_turn @ momentum @ right_turn)
-                squares.copy_(left_turn.square() @ squares @ right_turn.square())
-                left_basis.copy_(new_left)
-                right_basis.copy_(new_right)
+        list(spread(lambda name: self._step(name, steps, rate), self._parameters))
 
-            turned = left_basis.T @ gradient @ right_basis
-            momentum.lerp_(turned, 1 - _MOMENTUM)
-            squares.lerp_(turned.square_(), 1 - _SQUARES_DECAY)
-            update = left_basis @ (momentum / squares.sqrt().add_(_EPSILON)) @ right_basis.T
-            if parameter.ndim > 1:
-                parameter.mul_(1 - rate * self._weight_decay)
-            parameter.sub_(update.view(parameter.shape), alpha=unbiased_rate)
+    @torch.no_grad()
+    def _step(self, name: str, steps: int, rate: float) -> None:
+        parameter = self._parameters[name]
+        unbiased_rate = rate * (1 - _SQUARES_DECAY**steps) ** 0.5 / (1 - _MOMENTUM**steps)
+        assert parameter.grad is not None
+        gradient = _as_matrix(parameter.grad)
+        momentum, squares, left, right, left_basis, right_basis = (
+            self.state[f"{name}.{part}"]
+            for part in ("momentum", "squares", "left", "right", "left_basis", "right_basis")
+        )
+        left.addmm_(gradient, gradient.T, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
+        right.addmm_(gradient.T, gradient, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
+        if steps <= _FIRST_STEPS or steps % _STEPS_BETWEEN_BASES == 0:
+            # Invariant: `momentum` and `squares` are held in the bases. Carry them over.
+            new_left, new_right = _eigenvectors(left), _eigenvectors(right)
+            left_turn, right_turn = new_left.T @ left_basis, right_basis.T @ new_right
+            momentum.copy_(left_turn @ momentum @ right_turn)
+            squares.copy_(left_turn.square() @ squares @ right_turn.square())
+            left_basis.copy_(new_left)
+            right_basis.copy_(new_right)
+
+        turned = left_basis.T @ gradient @ right_basis
+        momentum.lerp_(turned, 1 - _MOMENTUM)
+        squares.lerp_(turned.square_(), 1 - _SQUARES_DECAY)
+        update = left_basis @ (momentum / squares.sqrt().add_(_EPSILON)) @ right_basis.T
+        if parameter.ndim > 1:
+            parameter.mul_(1 - rate * self._weight_decay)
+        parameter.sub_(update.view(parameter.shape), alpha=unbiased_rate)
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:

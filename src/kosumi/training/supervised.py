@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import time
 
 import numpy as np
@@ -54,7 +55,7 @@ class Supervised(Stage):
             if start
             else {}
         )
-        learner = Learner(network, self.schedule, earlier["steps"])
+        learner = Learner(network, self.schedule, run.threads, earlier["steps"])
         lessons = _Lessons(self, run, budget)
         self._train(run, budget, learner, lessons)
 
@@ -68,6 +69,9 @@ class Supervised(Stage):
         say("Exporting the network.")
         model = export_model(learner.averaged, run.patterns(), lessons.calibration(), facts)
         model.write(run.folder / MODEL)
+
+    def _loss(self, network: JointNetwork, batch: Batch, rows: slice) -> torch.Tensor:
+        return total_loss(measure(network, batch, rows), self.losses)
 
     def _train(
         self, run: Run, budget: Budget, learner: Learner[JointNetwork], lessons: "_Lessons"
@@ -86,11 +90,8 @@ class Supervised(Stage):
         recent: collections.deque[float] = collections.deque(maxlen=self.test_every)
         with Progress("Learning", share_done) as progress, deferred_interrupt() as interrupted:
             while share_done() < 1 and not interrupted.is_set():
-                loss = total_loss(
-                    measure(learner.network, lessons.batch(learner.steps)), self.losses
-                )
-                learner.learn(loss)
-                recent.append(loss.item())
+                loss = functools.partial(self._loss, learner.network, lessons.batch(learner.steps))
+                recent.append(learner.learn(loss, self.batch))
                 positions = learner.steps * self.batch
                 testing = learner.steps % self.test_every == 0
                 if testing or time.monotonic() > saved_at + _SECONDS_BETWEEN_CHECKPOINTS:
@@ -106,7 +107,7 @@ class Supervised(Stage):
 
 
 class _Lessons:
-    """The batches of a run. Each holds one board size, and depends only on the seed and the step."""
+    """The batches of a run. Each holds one board size, and depends only on seed and step."""
 
     def __init__(self, stage: Supervised, run: Run, budget: Budget) -> None:
         self._stage, self._seed = stage, run.seed

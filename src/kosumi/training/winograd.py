@@ -50,9 +50,8 @@ class Convolution(nn.Conv2d):
         if torch.onnx.is_in_onnx_export() or not input.is_cpu or size < _SMALLEST_BOARD:
             return super().forward(input)
         to_spectrum, from_spectrum = _transforms(size)
-        filters = (_FILTER_TO_SPECTRUM @ self.weight.flatten(0, 1).flatten(1).T).unflatten(
-            1, (self.out_channels, inputs)
-        )
+        filters = _FILTER_TO_SPECTRUM @ self.weight.flatten(0, 1).flatten(1).T
+        filters = filters.view(_BANDS**2, self.out_channels, inputs)
         # Memory runs by point, then row, then channel. The layers between keep it so.
         spectrum = _apply(input.permute(2, 3, 0, 1).reshape(size * size, -1), *to_spectrum)
         product = spectrum.view(_BANDS**2, -1, inputs) @ filters.mT.contiguous()
@@ -136,7 +135,7 @@ def _transform(transform: _Transform, source: Array, target: Array) -> None:
 
 @inline
 def _mix(source: Array, starts: Array, weights: Array, target: Array) -> None:
-    """Set `target` to a weighted sum of six runs of `source`. Unrolled, so that it is vectorised."""
+    """Set `target` to a weighted sum of six runs of `source`. Unrolled, to be vectorised."""
     a, b, c = source[starts[0] :], source[starts[1] :], source[starts[2] :]
     d, e, f = source[starts[3] :], source[starts[4] :], source[starts[5] :]
     wa, wb, wc, wd, we, wf = weights[0], weights[1], weights[2], weights[3], weights[4], weights[5]

@@ -1,0 +1,151 @@
+"""How well a model predicts the moves and the winners of game records."""
+
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.jit import Array, kernel, scratch, struct
+from kosumi.base.progress import Progress, say
+from kosumi.board.geometry import PASS, POINTS, index_of, sign
+from kosumi.board.stones import BOARD, Board, is_playable
+from kosumi.dataset.store import Store, pack, point_of, replay, stored_move
+from kosumi.features.encoder import encode, new_inputs
+from kosumi.game.terms import TERMS
+from kosumi.model.file import ModelFile
+from kosumi.model.model import Model
+from kosumi.model.networks import WIN
+from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits
+from kosumi.rollout.policy import Tables
+
+_MEASURES = {
+    "move_accuracy": "Network's top move",
+    "tree_policy_accuracy": "Tree policy's top move",
+    "rollout_policy_accuracy": "Rollout policy's top move",
+    "value_error": "Value error (mean square, outcomes of -1 and 1)",
+}
+_MOST_CAUSES_SHOWN = 20
+
+
+def measure_accuracy(
+    paths: Sequence[Path], file: ModelFile, held_out: bool, positions: int, threads: int
+) -> dict[str, Any]:
+    """On positions drawn evenly and without repeats. Passes are left out."""
+    model = Model(file)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        store = pack(paths, Path(folder))
+        unusable = store.unusable_games()
+        for cause in unusable[:_MOST_CAUSES_SHOWN]:
+            say(f"Left out {cause}")
+        if len(unusable) > _MOST_CAUSES_SHOWN:
+            say(f"Left out {len(unusable) - _MOST_CAUSES_SHOWN:,} more, which --json lists.")
+        result = measure_store(store, model, held_out, positions, threads)
+    return result | {"duplicates": store.duplicates, "unusable": unusable}
+
+
+def measure_store(
+    store: Store, model: Model, held_out: bool, positions: int, threads: int
+) -> dict[str, Any]:
+    games = store.games[np.isin(store.games["width"], model.file.sizes)]
+    games = games[games["held_out"]] if held_out else games
+    ends = np.cumsum(games["length"], dtype=np.int64)
+    total = int(ends[-1]) if len(ends) else 0
+    drawn = np.sort(np.random.default_rng(0).choice(total, min(positions, total), replace=False))
+    chosen, firsts = np.unique(np.searchsorted(ends, drawn, side="right"), return_index=True)
+    numbers = np.split(drawn, firsts[1:])
+
+    def judge(place: int, drawn: Array) -> Array:
+        return _judge(
+            model, games[place], store.moves, drawn - ends[place] + games[place]["length"]
+        )
+
+    by_game: list[Array] = []
+    with (
+        ThreadPoolExecutor(threads) as pool,
+        Progress("Evaluating", lambda: len(by_game) / max(1, len(chosen))) as progress,
+    ):
+        for marks in pool.map(judge, chosen, numbers):
+            by_game.append(marks)
+            progress.update()
+    if not any(map(len, by_game)):
+        raise KosumiError(f"found no {'held-out' if held_out else 'usable'} game to evaluate")
+
+    result: dict[str, Any] = {"games": len(chosen), "positions": sum(map(len, by_game))}
+    sums = np.array([np.nansum(marks, 0) for marks in by_game])
+    counts = np.array([np.isfinite(marks).sum(0) for marks in by_game])
+    for name, its_sums, its_counts in zip(_MEASURES, sums.T, counts.T, strict=True):
+        result[name] = result[f"{name}_95"] = None
+        if count := its_counts.sum():
+            # Positions of one game are alike, so the interval takes games as its units.
+            mean = its_sums.sum() / count
+            reach = 1.96 * np.sqrt(((its_sums - mean * its_counts) ** 2).sum()) / count
+            result[name] = round(mean, 4)
+            if np.count_nonzero(its_counts) > 1:
+                result[f"{name}_95"] = [round(max(0, mean - reach), 4), round(mean + reach, 4)]
+    return result
+
+
+def describe(result: dict[str, Any]) -> str:
+    lines = [
+        f"{result['positions']:,} positions from {result['games']:,} games. "
+        f"Unusable games: {len(result['unusable']):,}. Duplicates: {result['duplicates']:,}."
+    ]
+    for name, title in _MEASURES.items():
+        form = ".1%" if name.endswith("accuracy") else ".3f"
+        if result[name] is not None:
+            lines.append(f"{title}: {result[name]:{form}}")
+        if interval := result[f"{name}_95"]:
+            lines[-1] += f" (95%: {interval[0]:{form}} to {interval[1]:{form}})"
+    return "\n".join(lines)
+
+
+def _judge(model: Model, game: Any, moves: Array, numbers: Array) -> Array:
+    """float64[positions, measures], with NaN for the value error of a game with no winner."""
+    board, terms, tables = struct(BOARD), struct(TERMS), model.patterns.tables
+    terms.komi, terms.territory = game["komi"], game["territory"]
+    inputs = new_inputs(model.file.encoder, 1, int(game["width"]))
+    marks = []
+    for number in numbers.tolist():
+        if (played := point_of(stored_move(game, moves, number))) == PASS:
+            continue
+        replay(board, game, moves, number)
+        encode(board, terms, 0, inputs, 0)
+        answers = model.networks.evaluate(inputs, 1)
+        outcome = sign(int(game["winner"])) * sign(int(board.to_play)) or np.nan
+        marks.append(
+            (
+                _networks_choice(board, answers.policy[0]) == played,
+                _patterns_choice(board, tables, True, model.patterns.tree_weights) == played,
+                _patterns_choice(board, tables, False, model.patterns.rollout_weights) == played,
+                (answers.value[0, WIN] - outcome) ** 2,
+            )
+        )
+    return np.array(marks, float).reshape(-1, len(_MEASURES))
+
+
+@kernel
+def _networks_choice(board: Board, logits: Array) -> int:
+    best = PASS
+    for point in board.empties[: board.empty_count]:
+        better = logits[index_of(point, board.width, 0)] > logits[index_of(best, board.width, 0)]
+        if better and is_playable(board, point, board.to_play):
+            best = point
+    return best
+
+
+@kernel
+def _patterns_choice(board: Board, tables: Tables, for_tree: bool, weights: Array) -> int:
+    points = scratch(MOST_FEATURES, np.uint16)
+    features = scratch(MOST_FEATURES, np.int32)
+    logits = scratch(POINTS, np.float32)
+    count = list_all(board, tables, for_tree, points, features)
+    sum_logits(points[:count], features[:count], weights, logits)
+    best = PASS
+    for point in board.empties[: board.empty_count]:
+        if best == PASS or logits[point] > logits[best]:
+            best = point
+    return best

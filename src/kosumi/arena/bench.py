@@ -1,0 +1,216 @@
+"""The benchmark. What is compared runs in turns, on the same positions, in one run."""
+
+import contextlib
+import dataclasses
+import os
+import platform
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from kosumi.arena.signature import sample_game, signature
+from kosumi.base.progress import say
+from kosumi.game.game import Game
+from kosumi.players.named import model_for
+from kosumi.players.outside import OutsidePlayer, ProgramError
+from kosumi.players.spec import PlayerSettings, parse_player
+from kosumi.search.engine import Search
+from kosumi.workers.pool import LocalWorkers
+
+_OPENING_LENGTHS = (2, 7, 12)
+_PACHI_SIMULATIONS = 5000
+_KATAGO_VISITS = 200
+_SECONDS_TO_GATHER = 0.3  # For processes to start a measurement together.
+
+
+_Meter: TypeAlias = Callable[[Game], dict[str, float]]
+
+
+class _Rates(NamedTuple):
+    visits: float  # In a CPU second.
+    evaluations: float  # In a CPU second.
+    network_share: float
+    visits_by_the_clock: float
+
+
+def run_bench(
+    model: str | None, seconds: float, threads: int, katago: Sequence[str], pachi: Sequence[str]
+) -> dict[str, Any]:
+    network = PlayerSettings(model=model, seed=0, rollout_weight=0, cache=False, reuse_tree=False)
+    learned = parse_player("rollouts", {"model": model, "seed": 0, "reuse_tree": False}).settings
+    uniform = dataclasses.replace(learned, priors="uniform", rollouts="uniform")
+    loaded = model_for(network)
+    result: dict[str, Any] = {
+        "platform": f"{platform.system()} {platform.machine()}",
+        "int8": loaded.networks.is_int8,
+        "signature": signature(loaded, PlayerSettings(seed=0, rollout_weight=0.5)),
+    }
+    turn = seconds / len(_OPENING_LENGTHS)
+    for size in sorted({9, 19} & set(loaded.file.sizes)):
+        say(f"Measuring on {size}x{size}.")
+        with contextlib.ExitStack() as stack:
+            meters: list[_Meter] = [
+                lambda game: _network(network, game, turn),
+                _katago(stack, katago),
+                lambda game: {"uniform_rollouts": _rates(uniform, game, turn).visits},
+                _pachi(pachi, "light", "playout=light"),
+                lambda game: {"learned_rollouts": _rates(learned, game, turn).visits},
+                _pachi(pachi, "default"),
+            ]
+            rounds = [
+                {
+                    name: rate
+                    for meter in meters
+                    for name, rate in meter(sample_game(size, moves)).items()
+                }
+                for moves in _OPENING_LENGTHS
+            ]
+        speeds = {name: sum(each[name] for each in rounds) / len(rounds) for name in rounds[0]}
+        for ours, theirs in _COMPARED.items():
+            if theirs in speeds:
+                speeds[f"{ours}_over_{theirs}"] = speeds[ours] / speeds[theirs]
+        if threads > 1:
+            speeds["threads_over_processes"] = _threads(network, size, turn, threads)
+        result[f"{size}x{size}"] = {name: round(speed, 3) for name, speed in speeds.items()}
+    say("Measuring the start.")
+    return result | {"threads": threads, "start": _start(model)}
+
+
+_COMPARED = {
+    "evaluations": "katago",
+    "uniform_rollouts": "pachi_light",
+    "learned_rollouts": "pachi_default",
+}
+_TITLES = {
+    "evaluations": "Fresh network evaluations a CPU second, in search",
+    "network_share": "Share of that time inside the network",
+    "katago": "KataGo's visits a CPU second",
+    "evaluations_over_katago": "  ours over KataGo's",
+    "uniform_rollouts": "Simulations a CPU second, uniform rollouts",
+    "pachi_light": "Pachi's, light playouts",
+    "uniform_rollouts_over_pachi_light": "  ours over Pachi's",
+    "learned_rollouts": "Simulations a CPU second, learned rollouts",
+    "pachi_default": "Pachi's, default playouts",
+    "learned_rollouts_over_pachi_default": "  ours over Pachi's",
+    "threads_over_processes": "Visits of {threads} threads over those of {threads} processes",
+}
+
+
+def describe(result: dict[str, Any]) -> str:
+    boards = [name for name in ("9x9", "19x19") if name in result]
+    lines = [f"{'':52}" + "".join(f"{board:>9}" for board in boards)]
+    for name, title in _TITLES.items():
+        if speeds := [result[board][name] for board in boards if name in result[board]]:
+            figures = (f"{speed:9,.{0 if speed >= 100 else 2}f}" for speed in speeds)
+            lines.append(f"{title.format(**result):52}{''.join(figures)}")
+    start = result["start"]
+    return "\n".join(
+        [
+            *lines,
+            f"`name` on a first run: {start['name_seconds']:.2f} s. "
+            f"First move on a later one: {start['first_move_seconds']:.2f} s. "
+            f"Memory then: {start['memory_mb']} MB.",
+            f"{result['platform']}, {'int8' if result['int8'] else 'float'} network. "
+            f"Signature: {result['signature']}",
+        ]
+    )
+
+
+def _rates(settings: PlayerSettings, game: Game, seconds: float, start_at: float = 0) -> _Rates:
+    search = Search(model_for(settings), settings)
+    search.warm_up()
+    time.sleep(max(0.0, start_at - time.time()))
+    started, cpu_started = time.perf_counter(), time.process_time()
+    search.run(game, seconds=seconds)
+    taken, effort = time.perf_counter() - started, search.effort
+    cpu = max(time.process_time() - cpu_started, 1e-3)
+    return _Rates(
+        effort.visits / cpu,
+        effort.evaluations / cpu,
+        effort.network_seconds / taken,
+        effort.visits / taken,
+    )
+
+
+def _network(settings: PlayerSettings, game: Game, seconds: float) -> dict[str, float]:
+    rates = _rates(settings, game, seconds)
+    return {"evaluations": rates.evaluations, "network_share": rates.network_share}
+
+
+def _visits_by_the_clock(job: tuple[PlayerSettings, Game, float, float]) -> float:
+    return _rates(*job).visits_by_the_clock
+
+
+def _threads(settings: PlayerSettings, size: int, seconds: float, count: int) -> float:
+    together = apart = 0.0
+    with LocalWorkers(count) as workers:
+        list(workers.run(_visits_by_the_clock, [(settings, Game(size), 0.5, 0.0)] * count))
+        for moves in _OPENING_LENGTHS:
+            game = sample_game(size, moves)
+            job = settings, game, seconds, time.time() + _SECONDS_TO_GATHER
+            apart += sum(workers.run(_visits_by_the_clock, [job] * count))
+            threaded = dataclasses.replace(settings, threads=count)
+            together += _rates(threaded, game, seconds).visits_by_the_clock
+    return together / apart
+
+
+def _katago(stack: contextlib.ExitStack, command: Sequence[str]) -> _Meter:
+    """Its visits stand for its evaluations, which are no more."""
+    if not command:
+        return lambda _: {}
+    program = stack.enter_context(OutsidePlayer(command))
+
+    def measure(game: Game) -> dict[str, float]:
+        program.prepare(game)
+        program.send(f"kata-set-param maxVisits {_KATAGO_VISITS}")
+        program.send("clear_cache")
+        before = program.cpu_seconds()
+        report = program.send(f"kata-search_analyze {game.to_play} 100000 rootInfo true")
+        visits = _last_number(r"rootInfo visits (\d+)", report, "KataGo")
+        return {"katago": visits / (program.cpu_seconds() - before)}
+
+    return measure
+
+
+def _pachi(command: Sequence[str], name: str, *options: str) -> _Meter:
+    """By its own report, which leaves out its preparation for the search."""
+    if not command:
+        return lambda _: {}
+
+    def measure(game: Game) -> dict[str, float]:
+        with OutsidePlayer(
+            [*command, "-t", f"={_PACHI_SIMULATIONS}", "threads=1", *options]
+        ) as program:
+            program.choose(game)
+        return {f"pachi_{name}": _last_number(r"\((\d+) games/s", program.last_words(), "Pachi")}
+
+    return measure
+
+
+def _last_number(pattern: str, text: str, program: str) -> float:
+    if not (found := re.findall(pattern, text)):
+        raise ProgramError(f"{program} did not report its speed: is that the right program?")
+    return float(found[-1])
+
+
+def _start(model: str | None) -> dict[str, float]:
+    command = [sys.executable, "-m", "kosumi", "gtp", *(["--model", model] if model else [])]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+        started = time.perf_counter()
+        with OutsidePlayer(command, os.environ | {"KOSUMI_CACHE_DIR": empty}) as engine:
+            engine.send("name")
+            name_seconds = time.perf_counter() - started
+    for _ in range(2):  # The first may still compile.
+        started = time.perf_counter()
+        with OutsidePlayer(command) as engine:
+            engine.send("genmove black")
+            move_seconds = time.perf_counter() - started
+            memory = engine.process.memory_info().rss
+    return {
+        "name_seconds": round(name_seconds, 3),
+        "first_move_seconds": round(move_seconds, 3),
+        "memory_mb": memory >> 20,
+    }

@@ -1,0 +1,22 @@
+import os
+import shutil
+
+import pytest
+
+from kosumi.players.named import model_for
+from kosumi.players.spec import PlayerSettings
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The shipped model."""
+    return model_for(PlayerSettings())
+
+
+@pytest.fixture(scope="session")
+def gnugo():
+    """The command that starts GNU Go."""
+    program = shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("GNU Go is not installed")
+    return f'"{program}" --mode gtp --chinese-rules'

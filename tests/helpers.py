@@ -1,0 +1,75 @@
+"""Games and processes that many tests need."""
+
+import os
+import random
+import subprocess
+import sys
+
+from kosumi import Game
+from kosumi.game.notation import COLUMN_LETTERS
+
+KOSUMI = [sys.executable, "-m", "kosumi"]
+
+# A finished game. Area is 45 to 36, and territory 24 to 16.
+FINISHED = """
+    9 . X . . X O . O .
+    8 . X . . X O . O .
+    7 . X . . X O . O .
+    6 . X . . X O . O .
+    5 X X X X X O O O O
+    4 . X . . X O . O .
+    3 . X . . X O . O .
+    2 . X . . X O . O .
+    1 . X . . X O . O .
+      A B C D E F G H J
+"""
+
+
+def finished(add=(), remove=(), **options):
+    """FINISHED, with more stones as (colour, point), or with fewer."""
+    stones = [s for s in Game.from_diagram(FINISHED).setup if s[1] not in remove] + list(add)
+    black, white = ([p for c, p in stones if c == colour] for colour in ("black", "white"))
+    return Game(9, black=black, white=white, **options)
+
+
+def played(moves, size=9, **options):
+    """A game from moves such as "E5 C3", or with colours, "b:E5 b:C3"."""
+    game = Game(size, **options)
+    for word in moves.split():
+        colour, _, move = word.rpartition(":")
+        game.play(move, colour or None)
+    return game
+
+
+def points(size):
+    """Row by row, from the top left."""
+    return [f"{letter}{row}" for row in range(size, 0, -1) for letter in COLUMN_LETTERS[:size]]
+
+
+def random_game(size, moves, seed, **options):
+    """Yields the same game after each of its random moves."""
+    dice, game, names = random.Random(seed), Game(size, **options), points(size)
+    for _ in range(moves):
+        game.play(next((m for m in dice.sample(names, len(names)) if game.is_legal(m)), "pass"))
+        yield game
+
+
+def run(*arguments, text="", **environment):
+    """Run the command to its end."""
+    return subprocess.run(
+        [*KOSUMI, *map(str, arguments)],
+        input=text,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | environment,
+        timeout=600,
+    )
+
+
+def refusal(*arguments):
+    """The one line with which the command refuses."""
+    done = run(*arguments)
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
+    assert done.returncode != 0
+    assert len(lines) == 1, done.stderr
+    return lines[0]

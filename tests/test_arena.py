@@ -1,0 +1,134 @@
+"""Matches, ratings, evaluation and the benchmark."""
+
+import itertools
+import json
+import math
+import random
+import sys
+
+import pytest
+from helpers import refusal, run
+
+from kosumi import Game, Rules
+from kosumi.arena.match import Match, MatchSettings
+from kosumi.arena.openings import openings
+from kosumi.arena.ratings import Score, expected_share
+from kosumi.players.named import make_player
+from kosumi.players.spec import parse_player
+from kosumi.records.sgf import write_sgf
+from kosumi.records.sources import read_record
+from kosumi.workers.pool import LocalWorkers
+
+STUBBORN = """
+import sys
+for line in sys.stdin:
+    if line.startswith("genmove") and sys.argv[1] == "die":
+        sys.exit("out of cheese")
+    print("=", sys.argv[1] if line.startswith("genmove") else "", end="\\n\\n", flush=True)
+"""
+
+
+def stubborn(tmp_path, move):
+    """A GTP program that gives one answer to every request for a move."""
+    (tmp_path / "stubborn.py").write_text(STUBBORN, encoding="utf-8")
+    return f'gtp:"{sys.executable}" "{tmp_path / "stubborn.py"}" {move}'
+
+
+def play(*players, **settings):
+    match = Match([parse_player(player) for player in players], MatchSettings(**settings))
+    match.play(LocalWorkers(1))
+    return match
+
+
+def test_wilsons_interval_and_elo():
+    # Newcombe 1998 gives 0.2553 to 0.3662 for 81 of 263.
+    assert Score(81, 182).share()[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert Score(10, 1).elo().estimate == pytest.approx(400)
+    assert Score(3, 3, 4).elo().estimate == 0
+    assert 0 < Score(10, 0).elo().low < Score(10, 0).elo().high == math.inf
+
+
+@pytest.mark.parametrize(("gap", "right"), [(0, "H0"), (100, "H1")])
+def test_the_sprt_errs_about_once_in_twenty(gap, right):
+    dice, errors = random.Random(1), 0
+    for _ in range(1000):
+        score = Score()
+        while not (verdict := score.sprt(0, 100)):
+            won = dice.random() < expected_share(gap)
+            score.wins, score.losses = score.wins + won, score.losses + (not won)
+        errors += verdict != right
+    assert 20 < errors < 65
+
+
+def test_a_player_that_always_resigns_loses_with_both_colours(tmp_path):
+    match = play("random", stubborn(tmp_path, "resign"), size=9, games=10)
+    assert match.score() == Score(10, 0, 0)
+    assert [outcome.result for outcome in match.outcomes] == ["B+R", "W+R"] * 5
+
+
+@pytest.mark.parametrize(
+    ("move", "cause"), [("A1", "A1"), ("Z99", "Z99"), ("die", "out of cheese")]
+)
+def test_an_illegal_move_or_a_crash_is_a_forfeit(tmp_path, move, cause):
+    match = play(stubborn(tmp_path, move), "random", size=9, games=2)
+    assert (match.score(), match.summary()["forfeits"]) == (Score(0, 2, 0), 2)
+    assert cause in match.outcomes[0].cause
+
+
+def test_draws_and_repeats_are_counted(tmp_path):
+    passer = stubborn(tmp_path, "pass")
+    match = play(passer, passer, size=5, games=3, opening_moves=0, komi=0)
+    assert (match.score(), match.summary()["repeated_games"]) == (Score(0, 0, 3), 1)
+
+
+def test_the_sprt_ends_a_match_early():
+    match = play("policy", "random", size=7, games=100, sprt=(0, 300))
+    assert match.summary()["sprt"]["accepted"] == "H1"
+    assert match.score().games < 20
+
+
+def test_openings_vary_and_repeat_with_the_seed():
+    first, again = (list(itertools.islice(openings(Game(9), 4, 1), 30)) for _ in range(2))
+    assert first == again
+    assert len(set(map(tuple, first))) == 30
+
+
+def test_a_parallel_match_against_gnu_go(gnugo, tmp_path):
+    flags = ["--size", 7, "--games", 2, "--parallel", 2, "--json", "--out", tmp_path]
+    done = run("match", "kosumi:visits=50", f"gtp:{gnugo} --level 1", "--referee", gnugo, *flags)
+    summary = json.loads(done.stdout)
+    assert (summary["games"], summary["forfeits"]) == (2, 0)
+    assert summary == json.loads((tmp_path / "match.json").read_bytes())
+    records = [read_record(path) for path in sorted(tmp_path.glob("*.sgf"))]
+    assert [record.result for record in records] == [game["result"] for game in summary["results"]]
+    assert [game["black"] for game in summary["results"]] == [0, 1]
+    assert records[0].moves[:4] == records[1].moves[:4]
+    assert all(record.replay(Rules(), 0).moves for record in records)
+    assert "another match" in refusal("match", "random", "random", *flags)
+
+
+def test_a_program_that_cannot_start_ends_the_match():
+    broken = f'gtp:"{sys.executable}" -c "raise SystemExit(\'no weights\')"'
+    assert "no weights" in refusal("match", "random", broken, "--size", 5, "--parallel", 2)
+
+
+def test_evaluate_tells_its_own_moves_from_random_ones(tmp_path):
+    def evaluate(player):
+        game, mover = Game(9), make_player(parse_player(player))
+        for _ in range(30):
+            game.play(mover.choose(game))
+        (tmp_path / "a.sgf").write_text(write_sgf(game, RE="B+R") + "(;B[", encoding="utf-8")
+        return json.loads(run("evaluate", tmp_path, "--json").stdout)
+
+    own, other = evaluate("policy:symmetry=none"), evaluate("random:seed=1")
+    assert own["move_accuracy"] > 0.95 > 0.2 > other["move_accuracy"]
+    assert (own["games"], own["positions"]) == (1, 30)
+    assert "a.sgf, game 2: the record is cut short" in own["unusable"][0]
+    assert "no such file" in refusal("evaluate", tmp_path / "none")
+
+
+def test_the_benchmark_runs():
+    result = json.loads(run("bench", "--json", "--seconds", 0.15).stdout)
+    assert len(result["signature"]) == 12
+    assert 0 < result["19x19"]["network_share"] < 1
+    assert min(result["9x9"].values()) > 0

@@ -1,0 +1,98 @@
+"""The model file and its networks."""
+
+import dataclasses
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from helpers import finished, refusal
+
+from kosumi import Engine, Game, ModelError
+from kosumi.base.jit import struct
+from kosumi.features.encoder import encode, new_inputs
+from kosumi.game.game import position_of
+from kosumi.model.evaluation import EVALUATION, new_cache, recall, remember
+from kosumi.model.file import SHIPPED, ModelFile
+from kosumi.model.networks import LEAD, WIN, Networks
+from kosumi.players.named import make_player
+from kosumi.players.spec import parse_player
+
+
+def with_member(path, name, data):
+    with zipfile.ZipFile(SHIPPED) as source, zipfile.ZipFile(path, "w") as copy:
+        for member in source.namelist():
+            if member != name or data is not None:
+                copy.writestr(member, data if member == name else source.read(member))
+    return path
+
+
+@pytest.mark.parametrize("size", [9, 19])
+def test_int8_agrees_with_float(model, size):
+    rows, game = 2 * size * size // 3, Game(size)
+    inputs, player = (
+        new_inputs(model.file.encoder, rows, size),
+        make_player(parse_player("policy:seed=1")),
+    )
+    for row in range(rows):
+        position = position_of(game)
+        encode(position.board, position.terms, row % 8, inputs, row)
+        game.play(player.choose(game))
+    assert model.networks.is_int8
+    fast, exact = (n.evaluate(inputs, rows) for n in (model.networks, Networks(model.file, True)))
+    assert (fast.policy.argmax(1) == exact.policy.argmax(1)).mean() > 0.85
+    assert abs(fast.value - exact.value)[:, WIN].mean() < 0.05
+    assert abs(fast.value - exact.value)[:, LEAD].mean() < 1.5
+    assert abs(fast.ownership - exact.ownership).mean() < 0.03
+
+
+def test_a_bad_int8_network_falls_back_to_float(model):
+    members = {**model.file.members, "joint.int8.onnx": b"nonsense"}
+    assert not Networks(dataclasses.replace(model.file, members=members)).is_int8
+
+
+def test_ownership_and_win_rate_follow_the_board_and_komi(model):
+    for to_play in ("black", "white"):
+        ownership = model.ownership(position_of(finished(to_play=to_play)))
+        assert ownership[:, :5].min() > 0.3 > -0.3 > ownership[:, 5:].max()
+    rates = [Engine().search(Game(9, komi), visits=1).win_rate for komi in (-20, 7, 30)]
+    assert rates[0] > 0.75 > rates[1] > 0.25 > rates[2]
+
+
+def test_the_cache_refuses_a_half_written_entry():
+    cache, evaluation, found = new_cache(10_000), struct(EVALUATION), struct(EVALUATION)
+    evaluation.win, evaluation.logits[:] = 0.5, np.arange(362)
+    remember(cache, 77, evaluation)
+    assert recall(cache, 77, found)
+    assert found.win == 0.5
+    assert not recall(cache, 77 + len(cache), found)
+    cache[77 % len(cache)].logits[300:] = 0
+    assert not recall(cache, 77, found)
+
+
+def test_a_model_survives_writing_and_reading(model, tmp_path):
+    model.file.write(tmp_path / "copy.zip")
+    copy = ModelFile.read(tmp_path / "copy.zip")
+    assert (copy.members, copy.training) == (model.file.members, model.file.training)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("manifest.json", json.dumps({"format": 99}), "newer kosumi"),
+        ("manifest.json", "[", "damaged"),
+        ("manifest.json", None, "not a kosumi model"),
+        ("joint.onnx", None, "joint.onnx is missing"),
+        ("patterns.npz", "x", "rollout weights"),
+        ("probe.npz", "x", "damaged"),
+    ],
+)
+def test_a_bad_model_is_refused_with_its_cause(tmp_path, name, data, cause):
+    with pytest.raises(ModelError, match=f"bad.zip: .*{cause}"):
+        Engine(with_member(tmp_path / "bad.zip", name, data))
+
+
+def test_the_command_refuses_a_missing_or_cut_model_in_one_line(tmp_path):
+    assert "none.zip: no such model" in refusal("gtp", "--model", tmp_path / "none.zip")
+    (tmp_path / "cut.zip").write_bytes(SHIPPED.read_bytes()[:100_000])
+    assert "cut.zip: damaged" in refusal("gtp", "--model", tmp_path / "cut.zip")

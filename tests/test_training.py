@@ -1,0 +1,187 @@
+"""Training: that it learns, resumes exactly, and exports what it learned."""
+
+import dataclasses
+import json
+import subprocess
+import time
+
+import filelock
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from helpers import KOSUMI, random_game
+
+from kosumi import Engine, Game, KosumiError
+from kosumi.arena.accuracy import measure_accuracy
+from kosumi.features.encoder import encode, new_inputs
+from kosumi.game.game import position_of
+from kosumi.model.file import ModelFile
+from kosumi.model.networks import Networks
+from kosumi.players.named import make_player
+from kosumi.players.spec import parse_player
+from kosumi.records.sgf import write_sgf
+from kosumi.training.export import load_network
+from kosumi.training.learner import Learner, Schedule
+from kosumi.training.network import Architecture
+from kosumi.training.recipe import read_recipe, train
+from kosumi.training.winograd import Convolution
+
+TOY = """
+[[stages]]
+kind = "patterns"
+rollout_positions = 20_000
+tree_positions = 10_000
+
+[[stages]]
+kind = "supervised"
+network = { blocks = 1, channels = 16 }
+schedule = { rate = 0.02 }
+positions = 8000
+test_every = 25
+test_positions = 50
+"""
+
+
+@pytest.fixture(scope="module")
+def games(tmp_path_factory):
+    """Games of the shipped policy on 7x7: some to learn from, and others to test on."""
+    folder = tmp_path_factory.mktemp("games")
+    player = make_player(parse_player("policy:temperature=0.7,seed=1"))
+    for name, count in (("learn.sgf", 120), ("test.sgf", 20)):
+        with (folder / name).open("w", encoding="utf-8") as file:
+            for _ in range(count):
+                game = Game(7)
+                for _ in range(26):
+                    game.play(player.choose(game))
+                file.write(write_sgf(game))
+    return folder
+
+
+def recipe_in(folder, text=TOY):
+    (folder / "toy.toml").write_text(text, encoding="utf-8")
+    return read_recipe(str(folder / "toy.toml"))
+
+
+@pytest.fixture(scope="module")
+def toy_run(games, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    train(recipe_in(folder), folder / "run", games=[games / "learn.sgf"])
+    return folder / "run"
+
+
+def test_every_policy_learns_and_the_model_plays(toy_run, games):
+    file = ModelFile.read(toy_run / "model.zip")
+    result = measure_accuracy([games / "test.sgf"], file, False, 1000, 1)
+    for name in ("move_accuracy", "tree_policy_accuracy", "rollout_policy_accuracy"):
+        assert result[name] > 0.18  # Chance is 0.03.
+    assert file.training["positions"] == 8000
+    assert Engine(toy_run / "model.zip").search(Game(13), visits=20).visits == 20
+
+
+def test_a_killed_run_resumes_to_the_same_weights(toy_run, games, tmp_path):
+    recipe, folder = recipe_in(tmp_path), tmp_path / "run"
+    flags = ["--run", folder, "--games", games / "learn.sgf", "--threads", "1"]
+    with subprocess.Popen([*KOSUMI, "train", tmp_path / "toy.toml", *flags]) as process:
+        while not (folder / "supervised.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert not (folder / "model.zip").exists()
+    train(recipe, folder)
+    for ours, theirs in zip(
+        *(
+            safetensors.torch.load_file(run / "supervised.safetensors").items()
+            for run in (folder, toy_run)
+        ),
+        strict=True,
+    ):
+        assert torch.equal(ours[1], theirs[1]), ours[0]
+
+
+def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
+    with pytest.raises(KosumiError, match="other settings"):
+        train(recipe_in(tmp_path, TOY.replace("0.02", "0.03")), toy_run)
+    with pytest.raises(KosumiError, match="other games"):
+        train(recipe_in(tmp_path), toy_run, games=[games / "test.sgf"])
+    with filelock.FileLock(toy_run / "lock"), pytest.raises(KosumiError, match="another process"):
+        train(recipe_in(tmp_path), toy_run)
+    with pytest.raises(KosumiError, match="holds other files"):
+        train(recipe_in(tmp_path), games)
+    assert json.loads((toy_run / "run.json").read_bytes())["format"] == 1
+
+
+def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
+    train(read_recipe("default"), tmp_path, games=[games], minutes=0, start=model.file)
+    continued = ModelFile.read(tmp_path / "model.zip")
+    assert continued.training["steps"] == model.file.training["steps"]
+    for name in ("joint.safetensors", "patterns.npz"):
+        assert continued.members[name] == model.file.members[name]
+
+
+@pytest.mark.parametrize("size", [5, 19])
+def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
+    *_, game = random_game(size, size * size // 2, seed=1)
+    inputs, position = new_inputs(model.file.encoder, 2, size), position_of(game)
+    for row in range(2):
+        encode(position.board, position.terms, row, inputs, row)
+    stored = Architecture(**model.file.networks["joint"])
+    network = load_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
+    with torch.no_grad():
+        said = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
+    answers = Networks(model.file, exact=True).evaluate(inputs, 2)
+    np.testing.assert_allclose(answers.policy, said.policy, atol=0.01)
+    np.testing.assert_allclose(answers.value[:, 0], 2 * said.win.sigmoid() - 1, atol=0.01)
+    np.testing.assert_allclose(answers.ownership, said.ownership.tanh(), atol=0.01)
+
+
+@pytest.mark.parametrize("size", [7, 8, 9, 13, 19])
+def test_winograds_convolution_is_the_ordinary_one(size):
+    torch.manual_seed(size)
+    layer, boards = Convolution(40, 7), torch.randn(11, 40, size, size, requires_grad=True)
+    weights = torch.randn(11, 7, size, size)
+    ours, theirs = (
+        (output, *torch.autograd.grad(output, [boards, layer.weight, layer.bias], weights))
+        for output in (layer(boards), torch.nn.Conv2d.forward(layer, boards))
+    )
+    torch.testing.assert_close(ours, theirs, atol=3e-3, rtol=1e-3)
+
+
+def test_threads_share_a_batch_without_changing_its_gradient():
+    def gradient(threads):
+        torch.manual_seed(0)
+        learner, rows = Learner(torch.nn.Linear(3, 1), Schedule(), threads), torch.randn(27, 3)
+        learner.learn(lambda part: learner.network(rows[part]).square().mean(), len(rows))
+        return learner.network.weight.grad
+
+    torch.testing.assert_close(gradient(1), gradient(3))
+
+
+def test_a_loss_that_is_no_number_stops_before_it_harms_the_weights():
+    learner = Learner(torch.nn.Linear(1, 1), Schedule())
+    with pytest.raises(KosumiError, match="not a number"):
+        learner.learn(lambda _: learner.network(torch.tensor([torch.nan])).sum(), 1)
+    assert learner.network.weight.isfinite().all()
+
+
+def test_a_damaged_checkpoint_is_an_error(tmp_path):
+    learner, path = Learner(torch.nn.Linear(1, 1), Schedule()), tmp_path / "a.safetensors"
+    learner.save(path, {})
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(KosumiError, match="damaged"):
+        learner.load(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[stages", "toy.toml"),
+        ("seed = 1", "at least one"),
+        ('[[stages]]\nkind = "magic"', "stage 1: kind must be one of"),
+        (TOY.replace("blocks", "bloks"), "stage 2: .* did you mean blocks"),
+        (TOY.replace("= 8000", "= -1"), "positions must be at least 1"),
+    ],
+)
+def test_a_bad_recipe_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(KosumiError, match=cause):
+        recipe_in(tmp_path, text)
