@@ -7,9 +7,9 @@ from helpers import played, points, random_game
 from kosumi import Game, ModelError
 from kosumi.base.chance import new_dice
 from kosumi.base.jit import struct
-from kosumi.board.geometry import NO_POINT, PASS, POINTS, grid, turned_indices
+from kosumi.board.geometry import BLACK, NO_POINT, PASS, POINTS, WHITE, grid, turned_indices
 from kosumi.board.stones import is_playable, new_board
-from kosumi.board.tactics import is_eye
+from kosumi.board.tactics import is_eye, liberties_after
 from kosumi.game.game import position_of
 from kosumi.game.notation import move_name, parse_move
 from kosumi.rollout import policy
@@ -109,7 +109,7 @@ def test_nakade_hits_the_middle_of_three_captured_stones(model):
 
 
 @pytest.mark.parametrize("learned", [False, True])
-def test_a_rollout_ends_with_only_eyes_left(model, learned):
+def test_a_rollout_ends_with_only_eyes_and_seki_left(model, learned):
     playout, board = struct(PLAYOUT), new_board(9)
     if learned:
         roll_out(playout, board, model.patterns.tables, new_replies(), 0.0, new_dice(1))
@@ -118,7 +118,9 @@ def test_a_rollout_ends_with_only_eyes_left(model, learned):
         roll_out_uniformly(board, new_dice(1))
     assert board.passes == 2
     for point in board.empties[: board.empty_count].tolist():
-        assert all(is_eye(board, point, c) or not is_playable(board, point, c) for c in (1, 2))
+        for colour in (BLACK, WHITE):
+            is_useful = is_playable(board, point, colour) and not is_eye(board, point, colour)
+            assert not is_useful or (learned and liberties_after(board, point, colour, 2) == 1)
 
 
 def test_last_good_reply_holds_only_in_its_context(model):

@@ -25,7 +25,7 @@ from kosumi.training.export import load_network
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.network import Architecture
 from kosumi.training.recipe import read_recipe, train
-from kosumi.training.winograd import Convolution
+from kosumi.training.winograd import convolve
 
 TOY = """
 [[stages]]
@@ -138,11 +138,15 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
 @pytest.mark.parametrize("size", [7, 8, 9, 13, 19])
 def test_winograds_convolution_is_the_ordinary_one(size):
     torch.manual_seed(size)
-    layer, boards = Convolution(40, 7), torch.randn(11, 40, size, size, requires_grad=True)
+    filters = (torch.randn(7, 40, 3, 3) / 20).requires_grad_()
+    boards = torch.randn(11, 40, size, size, requires_grad=True)
     weights = torch.randn(11, 7, size, size)
     ours, theirs = (
-        (output, *torch.autograd.grad(output, [boards, layer.weight, layer.bias], weights))
-        for output in (layer(boards), torch.nn.Conv2d.forward(layer, boards))
+        (output, *torch.autograd.grad(output, [boards, filters], weights))
+        for output in (
+            convolve(boards, filters),
+            torch.nn.functional.conv2d(boards, filters, padding=1),
+        )
     )
     torch.testing.assert_close(ours, theirs, atol=3e-3, rtol=1e-3)
 

@@ -26,6 +26,7 @@ from kosumi.rollout.rollouts import learned_move, move_limit
 NO_TARGET = -1
 _LAST_MOVES = 20  # Only here does the way of counting change how a game is played.
 _KOMI_SPREAD = 0.5  # Times the board's width: how far a redrawn komi may move.
+_WIDE_KOMI_SPREAD, _WIDE_ONE_IN = 8.0, 10  # Now and then it goes far enough to decide the game.
 
 _WORKBENCH = np.dtype(
     [("board", BOARD), ("playout", PLAYOUT), ("terms", TERMS), ("owners", np.uint8, (POINTS,))],
@@ -132,7 +133,8 @@ def _fill(
             terms.komi += gain if game.territory else -gain
             terms.territory = not game.territory
     if fraction(dice) < variety.redrawn_komi:
-        shift = round(2 * _KOMI_SPREAD * size * (fraction(dice) - fraction(dice))) / 2
+        spread = _WIDE_KOMI_SPREAD if below(dice, _WIDE_ONE_IN) == 0 else _KOMI_SPREAD
+        shift = round(2 * spread * size * (fraction(dice) - fraction(dice))) / 2
         terms.komi += shift
         margin -= shift
 

@@ -4,15 +4,17 @@ import numpy as np
 
 from kosumi.base.chance import below, fraction
 from kosumi.base.jit import Array, inline, kernel, scratch
-from kosumi.board.geometry import BLACK, NO_POINT, PASS
+from kosumi.board.geometry import BLACK, MAX_AREA, NO_POINT, PASS
 from kosumi.board.stones import Board, is_playable, play
-from kosumi.board.tactics import is_eye
+from kosumi.board.tactics import capture_size, is_eye, liberties_after, stones_after
 from kosumi.rollout.move_features import MOST_LOCAL, list_local
 from kosumi.rollout.playout import Playout, advance, begin, draw, set_chance
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import recall_reply
 
 _MOST_CHANCE = 2.0**52
+_MOST_CHANGES = MOST_LOCAL + MAX_AREA
+_LARGEST_SACRIFICE = 5
 
 
 @inline
@@ -21,24 +23,36 @@ def move_limit(board: Board) -> int:
     return board.move_number + 3 * board.width * board.width
 
 
+@inline
+def _throws_away_a_chain(board: Board, move: int) -> bool:
+    """A self-atari too large for any nakade. A shape cannot see it, and it would spoil a seki."""
+    return (
+        stones_after(board, move, board.to_play) > _LARGEST_SACRIFICE
+        and liberties_after(board, move, board.to_play, 2) == 1
+        and capture_size(board, move, board.to_play) == 0
+    )
+
+
 @kernel
 def learned_move(playout: Playout, tables: Tables, dice: Array) -> int:
     """Draw a move from the rollout policy."""
     board = playout.board
     mover = board.to_play - BLACK
-    points = scratch(MOST_LOCAL, np.uint16)
+    points = scratch(_MOST_CHANGES, np.uint16)
     features = scratch(MOST_LOCAL, np.int32)
-    before = scratch(MOST_LOCAL, np.int64)
-    # The features of the last move and the ko hold for this one draw, and are then taken back.
+    before = scratch(_MOST_CHANGES, np.int64)
+    # The features of the last move and the refusals hold for this one move, and are taken back.
     count = list_local(board, playout.state, tables, points, features)
     for index in range(count):
         before[index] = playout.chance[mover, points[index]]
         chance = min(np.ceil(before[index] * tables.factors[features[index]]), _MOST_CHANCE)
         set_chance(playout, mover, points[index], int(chance))
-    ko_chance = playout.chance[mover, board.ko]
-    set_chance(playout, mover, board.ko, 0)
     move = draw(playout, dice)
-    set_chance(playout, mover, board.ko, ko_chance)
+    while move != PASS and (move == board.ko or _throws_away_a_chain(board, move)):
+        points[count], before[count] = move, playout.chance[mover, move]
+        count += 1
+        set_chance(playout, mover, move, 0)
+        move = draw(playout, dice)
     for index in range(count - 1, -1, -1):
         set_chance(playout, mover, points[index], before[index])
     return move

@@ -24,6 +24,7 @@ from kosumi.features.encoder import Inputs
 from kosumi.model.file import PATTERNS, PROBE, ModelFile
 from kosumi.model.networks import JOINT, OUTPUTS, open_session
 from kosumi.rollout.policy import PatternPolicies
+from kosumi.training.layers import folded
 from kosumi.training.network import Architecture, JointNetwork
 
 _OPSET = 17
@@ -36,7 +37,7 @@ class _ForPlay(nn.Module):
 
     def __init__(self, network: JointNetwork) -> None:
         super().__init__()
-        self.network = network
+        self.network = folded(network)
 
     def forward(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         said = self.network(planes, scalars)

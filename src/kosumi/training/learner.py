@@ -63,7 +63,7 @@ class Learner(Generic[_Network]):
         return int(self._optimiser.state["steps"])
 
     def learn(self, mean_loss: Callable[[slice], Tensor], rows: int) -> float:
-        """Take one step on a batch, and return its loss. `mean_loss` is that of some of its rows."""
+        """Take one step on a batch, and return its loss. `mean_loss` measures some of its rows."""
         parameters = list(self.network.parameters())
         parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
 

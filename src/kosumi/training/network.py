@@ -1,8 +1,6 @@
 """The joint network: one residual trunk for every board size, and all the outputs.
 
-Nothing in it depends on the size: it has convolutions, and dense layers on pooled channels. It has
-no batch norm either. Statistics would differ from one board size to the next, and the optimiser
-whitens each layer's gradient, which does the same work.
+Nothing in it depends on the size: it has convolutions, and dense layers on pooled channels.
 """
 
 import dataclasses
@@ -14,7 +12,7 @@ from torch import Tensor, nn
 from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, SCALARS, WIDTH
 from kosumi.features.encoder import ENCODERS
-from kosumi.training.winograd import Convolution
+from kosumi.training.layers import RELU_GAIN, Convolution, Dense
 
 _SUMMARY = 64  # Features of the whole board, in the head.
 _OWNERSHIP = 2  # Among the outputs for a point.
@@ -45,15 +43,10 @@ class Outputs(NamedTuple):
 class _Block(nn.Module):
     def __init__(self, channels: int, pools: bool) -> None:
         super().__init__()
-        self.first = Convolution(channels, channels)
-        self.second = Convolution(channels, channels)
-        self.pooled = nn.Linear(channels, channels, bias=False) if pools else None
+        self.first = Convolution(channels, channels, RELU_GAIN)
         # A new block changes nothing, so a deep network starts out as easy as a shallow one.
-        nn.init.kaiming_normal_(self.first.weight)
-        nn.init.zeros_(self.second.weight)
-        for layer in (self.first, self.second):
-            assert layer.bias is not None
-            nn.init.zeros_(layer.bias)
+        self.second = Convolution(channels, channels, gain=0.0)
+        self.pooled = Dense(channels, channels, gain=0.5, bias=False) if pools else None
 
     def forward(self, trunk: Tensor) -> Tensor:
         inner = self.first(trunk)
@@ -67,7 +60,7 @@ class JointNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         channels = architecture.channels
-        self.stem = Convolution(ENCODERS[architecture.encoder].planes, channels)
+        self.stem = Convolution(ENCODERS[architecture.encoder].planes, channels, gain=3.0)
         self.stem_scalars = nn.Linear(SCALARS, channels, bias=False)
         self.blocks = nn.Sequential(
             *(
@@ -75,13 +68,11 @@ class JointNetwork(nn.Module):
                 for number in range(1, architecture.blocks + 1)
             )
         )
-        self.head = nn.Linear(channels, channels)
-        self.summary = nn.Linear(2 * channels + SCALARS, _SUMMARY)
-        self.head_summary = nn.Linear(_SUMMARY, channels, bias=False)
+        self.head = Dense(channels, channels, RELU_GAIN)
+        self.summary = Dense(2 * channels + SCALARS, _SUMMARY, RELU_GAIN)
+        self.head_summary = Dense(_SUMMARY, channels, gain=0.5, bias=False)
         self.point_outputs = nn.Linear(channels, 3)
         self.board_outputs = nn.Linear(_SUMMARY, 5)
-        nn.init.normal_(self.stem.weight, std=0.2)
-        nn.init.kaiming_normal_(self.head.weight)
         nn.init.normal_(self.point_outputs.weight, std=0.2)
         nn.init.zeros_(self.point_outputs.weight[_OWNERSHIP])
         for start_at_zero in (self.point_outputs.bias, *self.board_outputs.parameters()):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from kosumi.base.jit import Array, inline, kernel, scratch
 
@@ -39,25 +39,20 @@ _RUN = 384  # Numbers worked on at a time, so that they stay in the cache.
 _WORK = 5 * _BANDS * _RUN  # A 19x19 board has five tiles a side.
 
 
-class Convolution(nn.Conv2d):
-    """A padded 3x3 convolution that takes the short cut wherever it pays."""
+def pays(boards: Tensor) -> bool:
+    return boards.is_cpu and boards.shape[2] >= _SMALLEST_BOARD
 
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 3, padding=1)
 
-    def forward(self, input: Tensor) -> Tensor:
-        rows, inputs, size, _ = input.shape
-        if torch.onnx.is_in_onnx_export() or not input.is_cpu or size < _SMALLEST_BOARD:
-            return super().forward(input)
-        to_spectrum, from_spectrum = _transforms(size)
-        filters = _FILTER_TO_SPECTRUM @ self.weight.flatten(0, 1).flatten(1).T
-        filters = filters.view(_BANDS**2, self.out_channels, inputs)
-        # Memory runs by point, then row, then channel. The layers between keep it so.
-        spectrum = _apply(input.permute(2, 3, 0, 1).reshape(size * size, -1), *to_spectrum)
-        product = spectrum.view(_BANDS**2, -1, inputs) @ filters.mT.contiguous()
-        output = _apply(product.view(len(spectrum), -1), *from_spectrum)
-        assert self.bias is not None
-        return output.view(size, size, rows, -1).permute(2, 3, 0, 1) + self.bias[:, None, None]
+def convolve(boards: Tensor, weight: Tensor) -> Tensor:
+    """As `conv2d(boards, weight, padding=1)`."""
+    rows, inputs, size, _ = boards.shape
+    to_spectrum, from_spectrum = _transforms(size)
+    filters = (_FILTER_TO_SPECTRUM @ weight.flatten(0, 1).flatten(1).T).view(_BANDS**2, -1, inputs)
+    # Memory runs by point, then row, then channel. The layers between keep it so.
+    spectrum = _apply(boards.permute(2, 3, 0, 1).reshape(size * size, -1), *to_spectrum)
+    product = spectrum.view(_BANDS**2, -1, inputs) @ filters.mT.contiguous()
+    output = _apply(product.view(len(spectrum), -1), *from_spectrum)
+    return output.view(size, size, rows, -1).permute(2, 3, 0, 1)
 
 
 class _Transform(NamedTuple):
