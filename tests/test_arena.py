@@ -12,7 +12,8 @@ from helpers import refusal, run
 from kosumi import Game, Rules
 from kosumi.arena.match import Match, MatchSettings
 from kosumi.arena.openings import openings
-from kosumi.arena.ratings import Score, expected_share
+from kosumi.arena.ratings import Score, expected_share, rate_players
+from kosumi.arena.standings import describe, summarise
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
@@ -71,19 +72,19 @@ def test_a_player_that_always_resigns_loses_with_both_colours(tmp_path):
 )
 def test_an_illegal_move_or_a_crash_is_a_forfeit(tmp_path, move, cause):
     match = play(stubborn(tmp_path, move), "random", size=9, games=2)
-    assert (match.score(), match.summary()["forfeits"]) == (Score(0, 2, 0), 2)
+    assert (match.score(), summarise(match)["forfeits"]) == (Score(0, 2, 0), 2)
     assert cause in match.outcomes[0].cause
 
 
 def test_draws_and_repeats_are_counted(tmp_path):
     passer = stubborn(tmp_path, "pass")
     match = play(passer, passer, size=5, games=3, opening_moves=0, komi=0)
-    assert (match.score(), match.summary()["repeated_games"]) == (Score(0, 0, 3), 1)
+    assert (match.score(), summarise(match)["repeated_games"]) == (Score(0, 0, 3), 1)
 
 
 def test_the_sprt_ends_a_match_early():
     match = play("policy", "random", size=7, games=100, sprt=(0, 300))
-    assert match.summary()["sprt"]["accepted"] == "H1"
+    assert summarise(match)["sprt"]["accepted"] == "H1"
     assert match.score().games < 20
 
 
@@ -132,3 +133,26 @@ def test_the_benchmark_runs():
     assert len(result["signature"]) == 12
     assert 0 < result["19x19"]["network_share"] < 1
     assert min(result["9x9"].values()) > 0
+
+
+def test_ratings_recover_the_strengths_behind_the_games():
+    true = {"a": 0, "b": 150, "c": 400, "d": -100}
+    dice, covered = random.Random(1), 0
+    for _ in range(100):
+        scores = {}
+        for first, second in [("b", "a"), ("c", "b"), ("a", "d"), ("c", "a")]:
+            wins = sum(
+                dice.random() < expected_share(true[first] - true[second]) for _ in range(200)
+            )
+            scores[first, second] = Score(wins, 200 - wins)
+        rated = rate_players(scores, anchor="a")
+        covered += sum(rated[name].low < true[name] < rated[name].high for name in "bcd")
+    assert 0.91 < covered / 300 < 0.99
+    assert 400 < rate_players({("a", "b"): Score(10, 0)}, "b")["a"].estimate < 1000
+
+
+def test_a_round_robin(tmp_path):
+    match = play("policy", "random", stubborn(tmp_path, "resign"), size=7, games=2)
+    ratings = [rating["elo"] for rating in summarise(match)["ratings"]]
+    assert ratings[0] > ratings[1] > ratings[2] == 0
+    assert describe(match).splitlines()[2].split()[:4] == ["2", "0-2", ".", "2-0"]

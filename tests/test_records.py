@@ -14,6 +14,7 @@ from sgfmill import common, sgf
 
 from kosumi import KosumiError, Rules
 from kosumi.base.errors import RecordError
+from kosumi.dataset.corpus import ADVICE, Corpus
 from kosumi.dataset.endings import label_endings, load_endings
 from kosumi.dataset.samples import Sampler, Variety
 from kosumi.dataset.store import Store, pack
@@ -134,13 +135,14 @@ def samples(tmp_path, model, data, variety):
     store = pack([tmp_path / "a.sgf"], tmp_path / "store")
     label_endings(store, model.patterns, 4, np.inf, 0, tmp_path / "endings")
     endings, held_out = load_endings(store, tmp_path / "endings"), store.games["held_out"][0]
-    return Sampler(store, endings, model.patterns, "kosumi-1", 9, held_out).batch(200, variety, 0)
+    corpus = Corpus(store.games, store.moves, endings, np.empty(0, ADVICE))
+    return Sampler(corpus, model.patterns, "kosumi-1", 9, held_out).batch(200, variety, 0)
 
 
 def test_the_target_turns_with_the_board(tmp_path, model):
     batch = samples(tmp_path, model, b"(;SZ[9]AB[bg];W[cg])", Variety())
     stones = batch.inputs.planes[..., default.ENEMY_STONE].reshape(200, -1).argmax(1)
-    pairs = set(zip(stones.tolist(), batch.targets.move.tolist(), strict=True))
+    pairs = set(zip(stones.tolist(), batch.targets.policy.argmax(1).tolist(), strict=True))
     assert len(pairs) == 8
     for stone, move in (np.array(np.divmod(pair, 9)).T for pair in pairs):
         assert abs(stone - move).sum() == 1

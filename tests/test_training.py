@@ -21,7 +21,7 @@ from kosumi.model.networks import Networks
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
-from kosumi.training.export import load_network
+from kosumi.training.export import joint_network
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.network import Architecture
 from kosumi.training.recipe import read_recipe, train
@@ -112,7 +112,9 @@ def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
 
 
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
-    train(read_recipe("default"), tmp_path, games=[games], minutes=0, start=model.file)
+    recipe = read_recipe("default")
+    recipe = dataclasses.replace(recipe, stages=recipe.stages[:2])
+    train(recipe, tmp_path, games=[games], minutes=0, start=model.file)
     continued = ModelFile.read(tmp_path / "model.zip")
     assert continued.training["steps"] == model.file.training["steps"]
     for name in ("joint.safetensors", "patterns.npz"):
@@ -126,7 +128,7 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
     for row in range(2):
         encode(position.board, position.terms, row, inputs, row)
     stored = Architecture(**model.file.networks["joint"])
-    network = load_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
+    network = joint_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
     with torch.no_grad():
         said = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
     answers = Networks(model.file, exact=True).evaluate(inputs, 2)

@@ -1,15 +1,14 @@
-"""A match between two players: its games, and what they add up to."""
+"""Playing the games of a match or a round robin."""
 
 import collections
 import dataclasses
-import math
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from kosumi.arena.bout import Bout, Outcome, play_bout
 from kosumi.arena.openings import openings, usual_length
-from kosumi.arena.ratings import Interval, Score
+from kosumi.arena.ratings import Score
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress, say
@@ -39,115 +38,68 @@ class MatchSettings:
 
 @dataclasses.dataclass
 class Match:
+    """With more than two players it is a round robin, and each pair plays `games`."""
+
     players: Sequence[PlayerSpec]
     settings: MatchSettings
     outcomes: list[Outcome] = dataclasses.field(default_factory=list)
 
-    def play(self, workers: Workers, folder: Path | None = None) -> None:
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(itertools.combinations(range(len(self.players)), 2))
+
+    def play(
+        self, workers: Workers, folder: Path | None = None, show_progress: bool = True
+    ) -> None:
         """Each game is kept in `outcomes`, and saved in `folder`, as soon as it ends."""
+        if self.settings.sprt and len(self.players) > 2:
+            raise KosumiError("the SPRT is for two players")
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             if any(folder.glob("game-*.sgf")):
-                raise KosumiError(
-                    f"{folder}: holds the games of another match: choose a new folder"
-                )
-        with Progress("Playing", lambda: len(self.outcomes) / self.settings.games) as progress:
-            progress.update()
+                raise KosumiError(f"{folder}: holds another match's games: choose a new folder")
+        games = self.settings.games * len(self.pairs)
+        with Progress("Playing", lambda: len(self.outcomes) / games, show_progress) as progress:
             for outcome in workers.run(play_bout, self._bouts()):
                 self.outcomes.append(outcome)
-                number = outcome.bout.number
+                number, score = outcome.bout.number, self.score()
                 if folder is not None:
                     write_atomically(folder / f"game-{number:04}.sgf", outcome.sgf.encode())
                 if outcome.cause:
                     say(f"Game {number} is forfeit: {outcome.cause}")
-                score = self.score()
-                progress.update(f"{score.wins}-{score.losses}")
+                progress.update(f"{score.wins}-{score.losses}" if len(self.players) == 2 else "")
                 if self.settings.sprt and score.sprt(*self.settings.sprt):
                     break
 
     def _bouts(self) -> Iterator[Bout]:
-        """Each opening is played twice, with the colours swapped."""
+        """Every pair plays each opening twice, with the colours swapped."""
         settings, length = self.settings, self.settings.opening_moves
         start = Game(settings.size, settings.komi, settings.rules)
-        source = openings(
-            start, usual_length(start.size) if length is None else length, settings.seed
-        )
+        length = usual_length(start.size) if length is None else length
+        source, numbers = openings(start, length, settings.seed), itertools.count(1)
         opening: list[str] = []
         for index in range(settings.games):
             opening = opening if index % 2 else next(source)
-            seats = (index % 2, 1 - index % 2)
-            black, white = (_seeded(self.players[seat], settings.seed, index) for seat in seats)
-            yield Bout(
-                number=index + 1,
-                seats=seats,
-                players=(black, white),
-                size=settings.size,
-                komi=settings.komi,
-                rules=settings.rules,
-                opening=opening,
-                referee=settings.referee,
-            )
+            for (first, second), number in zip(self.pairs, numbers, strict=False):
+                seats = (second, first) if index % 2 else (first, second)
+                black, white = (
+                    _seeded(self.players[seat], settings.seed, number) for seat in seats
+                )
+                yield Bout(
+                    number=number,
+                    seats=seats,
+                    players=(black, white),
+                    size=settings.size,
+                    komi=settings.komi,
+                    rules=settings.rules,
+                    opening=opening,
+                    referee=settings.referee,
+                )
 
-    def score(self) -> Score:
-        """The first player's."""
-        winners = collections.Counter(outcome.winner for outcome in self.outcomes)
-        return Score(winners[0], winners[1], winners[None])
-
-    def summary(self) -> dict[str, Any]:
-        """As JSON, where null stands for an infinite Elo."""
-        score, outcomes = self.score(), sorted(self.outcomes, key=lambda game: game.bout.number)
-        cpu_seconds = [0.0] * len(self.players)
-        for outcome in outcomes:
-            for seat, seconds in zip(outcome.bout.seats, outcome.cpu_seconds, strict=True):
-                cpu_seconds[seat] += seconds
-        summary = {
-            "players": [player.label for player in self.players],
-            "size": self.settings.size,
-            "komi": self.settings.komi,
-            "rules": self.settings.rules,
-            "seed": self.settings.seed,
-            "games": score.games,
-            **dataclasses.asdict(score),
-            **_with_interval("win_rate", score.share(), 4),
-            **_with_interval("elo", score.elo(), 1),
-            "forfeits": sum(outcome.ending == "forfeit" for outcome in outcomes),
-            "repeated_games": len(outcomes) - len({(o.bout.seats, o.moves) for o in outcomes}),
-            "cpu_seconds": [round(seconds, 1) for seconds in cpu_seconds],
-            "results": [
-                {
-                    "game": outcome.bout.number,
-                    "black": outcome.bout.seats[0],
-                    "white": outcome.bout.seats[1],
-                    "result": outcome.result,
-                    "ending": outcome.ending,
-                    "moves": len(outcome.moves),
-                }
-                for outcome in outcomes
-            ],
-        }
-        if bounds := self.settings.sprt:
-            ratio = round(score.log_likelihood_ratio(*bounds), 3)
-            summary["sprt"] = {"bounds": bounds, "llr": ratio, "accepted": score.sprt(*bounds)}
-        return summary
-
-    def report(self) -> str:
-        score, facts = self.score(), self.summary()
-        share, elo = score.share(), score.elo()
-        lines = [
-            " against ".join(facts["players"]) + f", {facts['size']}x{facts['size']}",
-            f"Won {score.wins}, lost {score.losses}, drew {score.draws}: "
-            f"{share.estimate:.1%} (95%: {share.low:.1%} to {share.high:.1%})",
-            f"Elo {elo.estimate:+.0f} (95%: {elo.low:+.0f} to {elo.high:+.0f})",
-            f"Forfeits {facts['forfeits']}, repeated games {facts['repeated_games']}, "
-            f"CPU seconds {' and '.join(f'{seconds:.0f}' for seconds in facts['cpu_seconds'])}",
-        ]
-        if test := facts.get("sprt"):
-            low, high = test["bounds"]
-            verdict = {"H0": f"accept {low:g}", "H1": f"accept {high:g}", None: "undecided"}
-            lines.append(
-                f"SPRT [{low:g}, {high:g}]: LLR {test['llr']}, {verdict[test['accepted']]}"
-            )
-        return "\n".join(lines)
+    def score(self, player: int = 0, opponent: int = 1) -> Score:
+        met = (each for each in self.outcomes if {*each.bout.seats} == {player, opponent})
+        winners = collections.Counter(outcome.winner for outcome in met)
+        return Score(winners[player], winners[opponent], winners[None])
 
 
 def _seeded(spec: PlayerSpec, seed: int, index: int) -> PlayerSpec:
@@ -155,8 +107,3 @@ def _seeded(spec: PlayerSpec, seed: int, index: int) -> PlayerSpec:
     base = seed if spec.settings.seed is None else spec.settings.seed
     settings = dataclasses.replace(spec.settings, seed=base * 1_000_003 + index)
     return dataclasses.replace(spec, settings=settings)
-
-
-def _with_interval(name: str, interval: Interval, digits: int) -> dict[str, Any]:
-    estimate, *bounds = (round(x, digits) if math.isfinite(x) else None for x in interval)
-    return {name: estimate, f"{name}_95": bounds}

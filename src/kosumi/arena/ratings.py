@@ -2,8 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+_PRIOR_DRAWS = 0.5  # For each pair that has met. It keeps a clean sweep finite.
+_ELO = 400 / math.log(10)
 _Z = 1.959964  # For 95%.
 _SPRT_BOUND = math.log(0.95 / 0.05)  # Each kind of error has a chance of 5%.
 
@@ -48,6 +53,30 @@ class Score:
         """Wald's test: the hypothesis to accept, or None while the evidence is too thin."""
         ratio = self.log_likelihood_ratio(elo0, elo1)
         return "H1" if ratio >= _SPRT_BOUND else "H0" if ratio <= -_SPRT_BOUND else None
+
+
+def rate_players(scores: Mapping[tuple[str, str], Score], anchor: str) -> dict[str, Interval]:
+    """Maximum-likelihood Elo and 95% intervals, with `anchor` at 0. Games must link everyone."""
+    names = list(dict.fromkeys([anchor, *(name for pair in scores for name in pair)]))
+    sides = np.zeros((len(scores), len(names)))
+    for row, (first, second) in enumerate(scores):
+        sides[row, [names.index(first), names.index(second)]] = 1, -1
+    sides = sides[:, 1:]
+    games = np.array([score.games + _PRIOR_DRAWS for score in scores.values()])
+    points = np.array([score.wins + (score.draws + _PRIOR_DRAWS) / 2 for score in scores.values()])
+    strengths = np.zeros(len(names) - 1)
+    for _ in range(200):  # Newton's method, in steps short enough not to overshoot.
+        expected = 1 / (1 + np.exp(-sides @ strengths))
+        covariance = np.linalg.inv(sides.T * (games * expected * (1 - expected)) @ sides)
+        step = covariance @ sides.T @ (points - games * expected)
+        strengths += step / max(1, abs(step).max())
+        if abs(step).max() < 1e-9:
+            break
+    reaches = _Z * np.sqrt(covariance.diagonal())
+    return {anchor: Interval(0.0, 0.0, 0.0)} | {
+        name: Interval(*(_ELO * float(x) for x in (strength, strength - reach, strength + reach)))
+        for name, strength, reach in zip(names[1:], strengths, reaches, strict=True)
+    }
 
 
 def expected_share(gap: float) -> float:

@@ -30,15 +30,17 @@ class _StandIn(Networks):
     """Answers in whole-number arithmetic on the planes: the same on every processor."""
 
     def __init__(self) -> None:
-        pass
+        self.has_value = self.has_points = True
 
-    def evaluate(self, inputs: Inputs, rows: int) -> Answers:
+    def evaluate(
+        self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
+    ) -> Answers:
         planes = inputs.planes[:rows].reshape(rows, -1, inputs.planes.shape[3]).astype(np.int64)
         codes = planes @ np.arange(planes.shape[2]) ** 3 + np.arange(planes.shape[1])
         total = (codes**2).sum(1, keepdims=True)
-        policy = np.hstack([(codes * 31 + total) % 97 / 16, np.zeros((rows, 1))])
-        value = np.hstack([total % 65 / 64 - 0.5, total % 21 - 10])
-        return Answers(*(array.astype(np.float32) for array in (policy, value, 0 * codes)))
+        logits = np.hstack([(codes * 31 + total) % 97 / 16, np.zeros((rows, 1))])
+        values = np.hstack([total % 65 / 64 - 0.5, total % 21 - 10])
+        return Answers(*(array.astype(np.float32) for array in (logits, values, 0 * codes)))
 
 
 def signature(model: Model, settings: SearchSettings) -> str:

@@ -15,10 +15,11 @@ from kosumi.players.spec import parse_command, parse_player
 
 def match(
     players: Annotated[
-        list[str], Argument(metavar="PLAYER PLAYER", help="NAME, NAME:key=value,... or gtp:COMMAND")
+        list[str],
+        Argument(metavar="PLAYER PLAYER...", help="NAME, NAME:key=value,... or gtp:COMMAND"),
     ],
     size: options.Size = 19,
-    games: Annotated[int, Option(min=1, metavar="N", help="How many games.")] = 20,
+    games: Annotated[int, Option(min=1, metavar="N", help="Games for each pair.")] = 20,
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the games here, as SGF.")] = None,
     as_json: options.Json = False,
     komi: options.Komi = 7.5,
@@ -43,14 +44,15 @@ def match(
         Option(metavar="ELO0 ELO1", help="Stop once the games decide between these two gaps."),
     ] = None,
 ) -> None:
-    """Play a match, and give the first player's score and Elo with 95% intervals."""
-    if len(players) != 2:
-        raise KosumiError(f"a match takes two players, not {len(players)}")
+    """Play a match or a round robin, and give Elo with 95% intervals."""
+    if len(players) < 2:
+        raise KosumiError("a match takes at least two players")
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
     specs = [parse_player(player, flags) for player in players]
     for spec in specs:
         ModelFile.read(spec.settings.model)
     from kosumi.arena.match import Match, MatchSettings
+    from kosumi.arena.standings import describe, summarise
     from kosumi.workers.pool import LocalWorkers, usable_cores
 
     settings = MatchSettings(
@@ -66,12 +68,12 @@ def match(
     parallel = parallel or max(1, usable_cores() // max(spec.settings.threads for spec in specs))
     contest = Match(specs, settings)
     try:
-        with LocalWorkers(min(parallel, games)) as workers:
+        with LocalWorkers(min(parallel, games * len(contest.pairs))) as workers:
             contest.play(workers, out)
     finally:  # A match that is cut short still says what it found.
         if contest.outcomes:
-            summary = json.dumps(contest.summary(), indent=1)
-            print(summary if as_json else contest.report())
+            summary = json.dumps(summarise(contest), indent=1)
+            print(summary if as_json else describe(contest))
             if out is not None:
                 (out / "match.json").write_text(summary, encoding="utf-8")
 

@@ -23,7 +23,7 @@ Player = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="kosumi, policy, alphago, rollouts or random. Settings follow as NAME:key=value,...",
+        help="kosumi, policy, alphago, rollouts, montecarlo or random. Or NAME:key=value,...",
     ),
 ]
 Size = Annotated[int, Option(min=2, max=19, metavar="N", help="The board's size.")]

@@ -10,12 +10,14 @@ from typer import Argument, Option
 from kosumi.base.errors import KosumiError
 from kosumi.model.file import ModelFile
 
+_EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
+
 
 def train(
     recipe: Annotated[str, Argument(metavar="RECIPE", help="A built-in name or a TOML file.")],
     run: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
     games: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="Records: a file, folder or archive.")
+        list[str] | None, Option(metavar="PATH", help="Records: a file, folder, archive or URL.")
     ] = None,
     minutes: Annotated[
         float | None, Option(min=0, metavar="N", help="For the whole run. Raise it to train on.")
@@ -31,7 +33,7 @@ def train(
     ] = None,
 ) -> None:
     """Run a training recipe, or resume it."""
-    if not all(map(importlib.util.find_spec, ("torch", "onnx", "safetensors"))):
+    if not all(map(importlib.util.find_spec, _EXTRA)):
         raise KosumiError("training needs PyTorch: install kosumi with its [train] extra")
     if minutes is not None and not math.isfinite(minutes):
         raise KosumiError(f"--minutes must be a number, not {minutes}")

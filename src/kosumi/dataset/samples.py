@@ -1,5 +1,6 @@
-"""Training samples, replayed and encoded from the store as they are needed."""
+"""Training samples, replayed and encoded from the stored games as they are needed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from kosumi.board.geometry import (
     sign,
 )
 from kosumi.board.stones import BOARD
+from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
-from kosumi.dataset.store import Store, colour_of, point_of, replay, stored_move
+from kosumi.dataset.store import colour_of, point_of, replay, stored_move
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.terms import TERMS, area_komi
 from kosumi.rollout.playout import PLAYOUT, advance, begin
@@ -37,11 +39,12 @@ _WORKBENCH = np.dtype(
 class Targets(NamedTuple):
     """What the network should say, all from the view of the player to move."""
 
-    move: Array  # int64[rows]: an index of the policy, or NO_TARGET.
-    reply: Array  # int64[rows]: the opponent's next move, likewise.
-    win: Array  # float32[rows]: 1, 0, or 0.5 for a draw.
+    policy: Array  # float32[rows, size * size + 1]: each move's share, or all 0.
+    reply: Array  # int64[rows]: the opponent's next move as an index of the policy, or NO_TARGET.
+    win: Array  # float32[rows], from 0 to 1.
     lead: Array  # float32[rows], in points.
     ownership: Array  # float32[rows, size * size], from -1 to 1.
+    counted: Array  # float32[rows]: 1 if the lead and the ownership are known, else 0.
 
 
 class Batch(NamedTuple):
@@ -58,52 +61,66 @@ class Variety(NamedTuple):
 
 
 class Sampler:
-    """Draws evenly from the positions of one board size, in the training or the held-out games."""
+    """Draws evenly from the positions of one size: in the held-out games, the others or all."""
 
     def __init__(
         self,
-        store: Store,
-        endings: Array,
+        corpus: Corpus,
         policies: PatternPolicies,
         encoder: str,
         size: int,
-        held_out: bool,
+        held_out: bool | None,
     ) -> None:
-        self._store, self._endings, self._tables = store, endings, policies.tables
+        self._corpus, self._tables = corpus, policies.tables
         self._encoder, self._size = encoder, size
-        games = store.games
-        self._chosen = np.flatnonzero((games["width"] == size) & (games["held_out"] == held_out))
-        self._ends = np.cumsum(games["length"][self._chosen], dtype=np.int64)
+        games = corpus.games
+        wanted = games["width"] == size
+        if held_out is not None:
+            wanted &= games["held_out"] == held_out
+        # A span is a run of positions in one game: the whole game, or one position with advice.
+        self._games = np.flatnonzero(wanted)
+        self._firsts, lengths = np.zeros_like(self._games), games["length"][wanted]
+        if len(corpus.advice):
+            places = np.flatnonzero(corpus.advice["shares"][:, 0])
+            owners = np.searchsorted(games["start"], places, side="right") - 1
+            self._games = owners[wanted[owners]]
+            self._firsts = places[wanted[owners]] - games["start"][self._games]
+            lengths = np.ones_like(self._games)
+        self._bounds = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         self._bench = struct(_WORKBENCH)
-        self.positions = int(self._ends[-1]) if len(self._ends) else 0
+        self.positions = int(self._bounds[-1])
 
     def batch(self, rows: int, variety: Variety, *seed: int) -> Batch:
         """The same seed gives the same batch, which is what makes resumption exact."""
-        inputs = new_inputs(self._encoder, rows, self._size)
+        dice = new_dice(*seed)
+        drawn = [int(fraction(dice) * self.positions) for _ in range(rows)]
+        return self.batch_of(drawn, variety, dice)
+
+    def batch_of(self, positions: Sequence[int], variety: Variety, dice: Array) -> Batch:
+        rows, area = len(positions), self._size**2
         targets = Targets(
-            np.full(rows, NO_TARGET, np.int64),
+            np.zeros((rows, area + 1), np.float32),
             np.full(rows, NO_TARGET, np.int64),
             np.empty(rows, np.float32),
             np.empty(rows, np.float32),
-            np.empty((rows, self._size**2), np.float32),
+            np.empty((rows, area), np.float32),
+            np.empty(rows, np.float32),
         )
-        batch, dice = Batch(inputs, targets), new_dice(*seed)
-        games, moves = self._store.games, self._store.moves
-        for row in range(rows):
-            position = int(fraction(dice) * self.positions)
-            place = np.searchsorted(self._ends, position, side="right")
-            game, ending = games[self._chosen[place]], self._endings[self._chosen[place]]
-            number = position - int(self._ends[place] - game["length"])
-            _fill(self._bench, game, ending, moves, number, variety, self._tables, dice, batch, row)
+        batch = Batch(new_inputs(self._encoder, rows, self._size), targets)
+        spans = np.searchsorted(self._bounds, positions, side="right") - 1
+        numbers = self._firsts[spans] + positions - self._bounds[spans]
+        for row, place in enumerate(
+            zip(self._games[spans].tolist(), numbers.tolist(), strict=True)
+        ):
+            _fill(self._bench, self._corpus, *place, variety, self._tables, dice, batch, row)
         return batch
 
 
 @kernel
 def _fill(
     bench: Struct,
-    game: Struct,
-    ending: Struct,
-    moves: Array,
+    corpus: Corpus,
+    game_number: int,
     number: int,
     variety: Variety,
     tables: Tables,
@@ -111,22 +128,19 @@ def _fill(
     batch: Batch,
     row: int,
 ) -> None:
+    game, ending = corpus.games[game_number], corpus.endings[game_number]
     board, terms, targets = bench.board, bench.terms, batch.targets
     size, symmetry = game.width, below(dice, SYMMETRIES)
     terms.komi, terms.territory = game.komi, game.territory
     played_on = fraction(dice) < variety.played_on
     if played_on:
-        replay(board, game, moves, game.length)
+        replay(board, game, corpus.moves, game.length)
         terms.komi, terms.territory = area_komi(board, terms), False
         margin = _play_on(bench, tables, dice) - terms.komi
     else:
-        replay(board, game, moves, number)
+        replay(board, game, corpus.moves, number)
         margin = ending.margin
-        targets.move[row] = index_of(point_of(stored_move(game, moves, number)), size, symmetry)
-        if number + 1 < game.length:
-            reply = stored_move(game, moves, number + 1)
-            if colour_of(reply) != board.to_play:
-                targets.reply[row] = index_of(point_of(reply), size, symmetry)
+        _fill_moves(corpus, game, number, symmetry, targets, row)
         if number + _LAST_MOVES < game.length and fraction(dice) < variety.other_counting:
             # By area, Black gains the set-up stones, and one more by moving last.
             gain = game.setup + below(dice, 2)
@@ -140,16 +154,41 @@ def _fill(
 
     encode(board, terms, symmetry, batch.inputs, row)
     side = sign(board.to_play)
-    targets.lead[row] = side * margin
-    targets.win[row] = 0.5 + 0.5 * np.sign(side * margin)
+    win, lead = np.sign(side * margin), side * margin
+    if len(corpus.advice):
+        advice = corpus.advice[game.start + number]
+        win, lead = advice.win, advice.lead
+    targets.win[row], targets.lead[row] = (1 + win) / 2, lead
+    targets.counted[row] = not np.isnan(margin)
     for y in range(size):
         for x in range(size):
             point = point_at(y, x)
             if played_on:
-                black = float(sign(bench.owners[point]))
+                black = 1.0 * sign(bench.owners[point])
             else:
                 black = ending.ownership[y * size + x] / FULL_OWNERSHIP
             targets.ownership[row, index_of(point, size, symmetry)] = side * black
+
+
+@kernel
+def _fill_moves(
+    corpus: Corpus, game: Struct, number: int, symmetry: int, targets: Targets, row: int
+) -> None:
+    played = stored_move(game, corpus.moves, number)
+    if len(corpus.advice):
+        advice, total = corpus.advice[game.start + number], 0.0
+        for share in advice.shares:
+            total += share
+        for rank in range(TOP_MOVES):
+            if advice.shares[rank]:
+                index = index_of(advice.moves[rank], game.width, symmetry)
+                targets.policy[row, index] = advice.shares[rank] / total
+    else:
+        targets.policy[row, index_of(point_of(played), game.width, symmetry)] = 1.0
+    if number + 1 < game.length:
+        reply = stored_move(game, corpus.moves, number + 1)
+        if colour_of(reply) != colour_of(played):
+            targets.reply[row] = index_of(point_of(reply), game.width, symmetry)
 
 
 @kernel

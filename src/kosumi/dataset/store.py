@@ -141,8 +141,7 @@ def _checksum(folder: Path) -> str:
 def _checked_moves(record: Record, board: Board, terms: Terms) -> Array:
     if not record.moves:
         raise RecordError(f"{record.name}: it has no moves")
-    stones = [colour << _COLOUR_SHIFT | point for colour, point in record.setup + record.moves]
-    moves = np.array(stones, "<u2")
+    moves = stored_moves(*np.array(record.setup + record.moves).T)
     if not _is_legal(board, terms, record.size, moves, len(record.setup), np.empty(0, np.int64)):
         record.replay(_LENIENT, 0)  # Raises, with the move and the cause.
     return moves
@@ -174,6 +173,10 @@ def _describe(record: Record, moves: Array, start: int) -> Array:
 def _hash(views: Array) -> int:
     digest = hashlib.sha256(min(view.tobytes() for view in views)).digest()
     return int.from_bytes(digest[:8], "little", signed=True)
+
+
+def stored_moves(colours: Array, points: Array) -> Array:
+    return (colours << _COLOUR_SHIFT | points).astype("<u2")
 
 
 @inline

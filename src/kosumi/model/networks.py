@@ -13,74 +13,98 @@ from kosumi.base.progress import say
 from kosumi.features.encoder import ENCODERS, Inputs
 from kosumi.model.file import PROBE, ModelFile
 
-JOINT = "joint"
-OUTPUTS = ["policy", "value", "ownership"]
+# The roles, and what each answers. A model has the first, or the second with or without the third.
+JOINT, POLICY, VALUE = "joint", "policy", "value"
+OUTPUTS = {JOINT: ["policy", "value", "ownership"], POLICY: ["policy"], VALUE: ["value"]}
 WIN, LEAD = range(2)
 
 _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
-_TOLERANCE = {"policy": 0.5, "ownership": 0.1}
+_TOLERANCE = {"policy": 0.5, "value": 3.0, "ownership": 0.1}
 
 
 class Answers(NamedTuple):
-    """All from the view of the player to move, and under the symmetry of the question."""
+    """All from the view of the player to move, and under the symmetry of the question.
+
+    What the model cannot say is 0.
+    """
 
     policy: Array  # float32[rows, size * size + 1] logits, row by row, the pass last.
     value: Array  # float32[rows, 2]: WIN from -1 to 1, and LEAD in points.
     ownership: Array  # float32[rows, size * size], from -1 to 1.
 
 
-def open_session(network: bytes) -> Any:
-    """One thread to a call: the search has threads of its own, and they share the session."""
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = _ONLY_FATAL_LOGS
-    return onnxruntime.InferenceSession(
-        network, options, providers=["CPUExecutionProvider"], enable_fallback=False
-    )
+class Network:
+    """One thread to a call: the search has threads of its own, and they share the network."""
+
+    def __init__(self, role: str, onnx: bytes) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _ONLY_FATAL_LOGS
+        self._session = onnxruntime.InferenceSession(
+            onnx, options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+        self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        self._outputs = OUTPUTS[role]
+
+    def run(self, feed: dict[str, Array]) -> dict[str, Array]:
+        said = self._session.run(self._outputs, {name: feed[name] for name in self._inputs})
+        return dict(zip(self._outputs, said, strict=True))
 
 
 class Networks:
-    """Runs the int8 network if this processor computes it faithfully, and else the float one."""
+    """Runs each in int8 if this processor computes that faithfully, and else in float."""
 
     def __init__(self, model: ModelFile, exact: bool = False) -> None:
-        if model.encoder not in ENCODERS or set(model.networks) != {JOINT}:
-            raise ModelError(
-                f"{model.name}: its networks are of a kind unknown here: upgrade kosumi"
-            )
+        roles = set(model.networks)
+        if model.encoder not in ENCODERS or roles not in ({JOINT}, {POLICY}, {POLICY, VALUE}):
+            raise ModelError(f"{model.name}: its kind of network is unknown here: upgrade kosumi")
         self._name = model.name
         try:
             probe = dict(np.load(io.BytesIO(model.member(PROBE)), allow_pickle=False))
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(f"{model.name}: damaged: {PROBE}: {error}") from None
-        self.is_int8 = not exact and f"{JOINT}.int8.onnx" in model.members
-        if self.is_int8 and not self._open(model.member(f"{JOINT}.int8.onnx"), probe):
-            say("The int8 network is inexact on this processor. Using the slower float one.")
-            self.is_int8 = False
-        if not self.is_int8 and not self._open(model.member(f"{JOINT}.onnx"), probe):
-            raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
+        self.has_value, self.has_points = roles != {POLICY}, roles == {JOINT}
+        self.is_int8 = not exact
+        self._by_role: dict[str, Network] = {}
+        for role in model.networks:
+            int8 = None if exact else model.members.get(f"{role}.int8.onnx")
+            network = _proven(role, int8, probe) if int8 else None
+            if int8 and not network:
+                say("The int8 network is inexact on this processor. Using the slower float one.")
+            self.is_int8 &= network is not None
+            if not (network := network or _proven(role, model.member(f"{role}.onnx"), probe)):
+                raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
+            self._by_role[role] = network
 
-    def _open(self, network: bytes, probe: dict[str, Array]) -> bool:
-        try:
-            self._session = open_session(network)
-            said = self._run(probe["planes"], probe["scalars"])._asdict()
-            return all(
-                np.sqrt(np.mean((said[name] - probe[name]) ** 2)) <= tolerance
-                for name, tolerance in _TOLERANCE.items()
-            )
-        except Exception:  # ONNX Runtime's errors have no common base.
-            return False
+    def evaluate(
+        self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
+    ) -> Answers:
+        """Answer the first `rows` of a batch. The GIL is released meanwhile.
 
-    def evaluate(self, inputs: Inputs, rows: int) -> Answers:
-        """Answer the first `rows` of a batch. The GIL is released meanwhile."""
-        return self._run(inputs.planes[:rows], inputs.scalars[:rows])
+        A separate network is spared if its answer is not wanted.
+        """
+        feed = {"planes": inputs.planes[:rows], "scalars": inputs.scalars[:rows]}
+        said: dict[str, Any] = {}
+        for role, network in self._by_role.items():
+            if rows and {JOINT: True, POLICY: policy, VALUE: value}[role]:
+                said |= network.run(feed)
+        area = inputs.planes.shape[1] ** 2
+        for name, length in (("policy", area + 1), ("value", 2), ("ownership", area)):
+            if name not in said:
+                said[name] = np.zeros((rows, length), np.float32)
+            elif said[name].shape != (rows, length):  # Kernels read it without bounds checks.
+                raise ModelError(f"{self._name}: its network's {name} has the wrong shape")
+        return Answers(**said)
 
-    def _run(self, planes: Array, scalars: Array) -> Answers:
-        answers = Answers(*self._session.run(OUTPUTS, {"planes": planes, "scalars": scalars}))
-        rows, area = len(planes), planes.shape[1] ** 2
-        # Kernels read these without bounds checks.
-        shapes = [(rows, area + 1), (rows, 2), (rows, area)]
-        if [array.shape for array in answers] != shapes:
-            raise ModelError(f"{self._name}: its network's outputs have the wrong shapes")
-        return answers
+
+def _proven(role: str, onnx: bytes, probe: dict[str, Array]) -> Network | None:
+    """The network, if it loads and gives the stored answers."""
+    try:
+        network = Network(role, onnx)
+        errors = {name: answer - probe[name] for name, answer in network.run(probe).items()}
+    except Exception:  # ONNX Runtime's errors have no common base.
+        return None
+    close = all(np.sqrt(np.mean(errors[name] ** 2)) <= _TOLERANCE[name] for name in errors)
+    return network if close else None

@@ -77,7 +77,8 @@ def expected_ownership(position: Position, model: Model) -> Array:
     _add_rollouts(
         struct(PLAYOUT), board, model.patterns.tables, new_replies(), new_dice(0), ownership
     )
-    ownership[points] += _NETWORK_SHARE * (model.ownership(position) - ownership[points])
+    if model.networks.has_points:
+        ownership[points] += _NETWORK_SHARE * (model.ownership(position) - ownership[points])
     certain = np.empty(POINTS, np.uint8)
     mark_pass_alive(board, bool(position.terms.suicide), certain)
     return np.where(certain == EMPTY, ownership, _signs(certain))

@@ -2,11 +2,12 @@
 
 import functools
 import random
+from pathlib import Path
 
 from kosumi.board.tactics import is_eye
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import parse_move
-from kosumi.model.file import ModelFile
+from kosumi.model.file import SHIPPED, ModelFile
 from kosumi.model.model import Model, open_model
 from kosumi.players.outside import OutsidePlayer
 from kosumi.players.player import Player
@@ -14,12 +15,17 @@ from kosumi.players.searching import PolicyPlayer, SearchPlayer
 from kosumi.players.spec import OUTSIDE, POLICY, RANDOM, PlayerSettings, PlayerSpec
 from kosumi.search.settings import Stop, never
 
-_read_once = functools.lru_cache(maxsize=4)(ModelFile.read)
+
+@functools.lru_cache(maxsize=4)
+def _read_once(path: Path, _changed_at: int) -> ModelFile:
+    return ModelFile.read(path)
 
 
 def model_for(settings: PlayerSettings) -> Model:
     """A process reads a player's model once, however many games it plays."""
-    return open_model(_read_once(settings.model), settings.int8)
+    path = Path(settings.model or SHIPPED)
+    changed_at = path.stat().st_mtime_ns if path.is_file() else 0
+    return open_model(_read_once(path, changed_at), settings.int8)
 
 
 def make_player(spec: PlayerSpec) -> Player:

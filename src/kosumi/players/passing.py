@@ -26,7 +26,7 @@ def move_or_pass(game: Game, result: SearchResult, model: Model) -> str:
     board, best = position.board, result.best_move
     mover, opponent_passed = int(board.to_play), board.passes > 0
     point = parse_move(best, game.size)
-    if best != "pass" and not opponent_passed:
+    if best != "pass" and not opponent_passed:  # A model with no ownership never passes first.
         glance = model.ownership(position, all_symmetries=False)
         if abs(glance[ROW[point], COLUMN[point]]) < _FIRM:
             return best
@@ -55,6 +55,8 @@ def _is_finished(game: Game, result: SearchResult, now: Count, model: Model) -> 
     board = position_of(game).board
     margin = sign(int(board.to_play)) * now.margin
     doubt = _POINTS_OF_DOUBT * game.size + len(now.neutral) / 2
+    if not model.networks.has_points:
+        doubt = np.inf  # Its lead comes from a few rollouts, or from none.
     if len(now.neutral) > _MOST_NEUTRAL * game.size**2 or margin < result.lead - doubt:
         return False
     if margin < 0 and result.win_rate > 0.5 and result.best_move != "pass":

@@ -30,6 +30,9 @@ _NAMED = {
     POLICY: PlayerSettings(visits=1, resign_below=0, cache=False, reuse_tree=False, memory_mb=1),
     "alphago": PlayerSettings(**dataclasses.asdict(PAPER), resign_below=0.1),
     "rollouts": PlayerSettings(rollout_weight=1, priors="tree", expansion_threshold=2),
+    "montecarlo": PlayerSettings(
+        rollout_weight=1, priors="uniform", rollouts="uniform", expansion_threshold=10**6
+    ),
     RANDOM: PlayerSettings(),
 }
 

@@ -46,11 +46,13 @@ class Search:
     """APV-MCTS on one tree, which it keeps from move to move."""
 
     def __init__(self, model: Model, settings: SearchSettings) -> None:
+        if not model.networks.has_value and settings.rollout_weight < 1:
+            settings = dataclasses.replace(settings, rollout_weight=1)
         self.model, self.settings, self.effort = model, settings, Effort()
         memory = settings.memory_mb << 20
         cache_bytes = memory // 6 if settings.cache and settings.uses_network else 0
         self.tree = new_tree(memory - cache_bytes, roots=1, most_positions=MOST_MOVES + 1)
-        self._method = new_method(settings, model.patterns.tables, cache_bytes)
+        self._method = new_method(settings, model, cache_bytes)
         self._seed = secrets.randbits(63) if settings.seed is None else settings.seed
         self._batches: dict[int, list[Batch]] = {}  # By board size, one for each thread.
         self._planted: Position | None = None
@@ -81,7 +83,7 @@ class Search:
             self._planted = None  # Visits were left unfinished.
             self._batches.clear()
             raise
-        return read_result(self.tree, 0, self.settings.rollout_weight)
+        return read_result(self.tree, 0, self._method.settings)
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, so that it takes nothing from the first search."""
@@ -157,6 +159,7 @@ class Search:
         tree, method, effort = self.tree, self._method, Effort()
         root, tally = tree.roots[0], batch.tally
         uses_network, rolls_out = self.settings.uses_network, self.settings.rollout_weight > 0
+        wanted = self.settings.priors == "network", self.settings.rollout_weight < 1
         times = max(1, _POINTS_BETWEEN_CHECKS // int(root.board.width) ** 2)
         while time.monotonic() < deadline and not stop():
             if not uses_network:
@@ -167,7 +170,7 @@ class Search:
                 answers = _NO_ANSWERS
                 if rows := tally["rows"]:
                     started = time.perf_counter()
-                    answers = self.model.networks.evaluate(batch.inputs, rows)
+                    answers = self.model.networks.evaluate(batch.inputs, rows, *wanted)
                     effort.network_seconds += time.perf_counter() - started
                     effort.evaluations += int(rows)
                 deliver(tree, method, batch, answers)

@@ -6,6 +6,7 @@ import numpy as np
 
 from kosumi.base.jit import Array, Struct, struct
 from kosumi.model.evaluation import new_cache
+from kosumi.model.model import Model
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import new_replies
 from kosumi.search.settings import SearchSettings
@@ -31,7 +32,9 @@ _SWITCHES = (
     "strict_ending",
 )
 _SETTINGS = np.dtype(
-    [(name, np.float64) for name in _NUMBERS] + [(name, np.bool_) for name in _SWITCHES], align=True
+    [(name, np.float64) for name in (*_NUMBERS, "lead_weight")]
+    + [(name, np.bool_) for name in _SWITCHES],
+    align=True,
 )
 
 
@@ -44,10 +47,12 @@ class Method(NamedTuple):
     cache: Array
 
 
-def new_method(settings: SearchSettings, tables: Tables, cache_bytes: int) -> Method:
+def new_method(settings: SearchSettings, model: Model, cache_bytes: int) -> Method:
     flat = struct(_SETTINGS)
     for name in _NUMBERS:
         flat[name] = getattr(settings, name) or 0
+    # Without a network that counts, the lead is the rollouts' alone.
+    flat.lead_weight = settings.rollout_weight if model.networks.has_points else 1.0
     flat.untried_is_draw = settings.fpu_reduction is None
     flat.network_priors = settings.priors == "network"
     flat.uniform_priors = settings.priors == "uniform"
@@ -58,4 +63,4 @@ def new_method(settings: SearchSettings, tables: Tables, cache_bytes: int) -> Me
     flat.strict_ending = settings.strict_ending
     if settings.rollout_weight == 0 or flat.uniform_rollouts:
         flat.last_good_reply = 0
-    return Method(flat, tables, new_replies(), new_cache(cache_bytes))
+    return Method(flat, model.patterns.tables, new_replies(), new_cache(cache_bytes))

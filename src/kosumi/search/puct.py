@@ -37,7 +37,7 @@ def worth(node: Node, settings: Struct, expected_lead: float, width: int) -> flo
     Points are measured from the lead expected at the root. So the next point always matters,
     however far ahead or behind the player is.
     """
-    win, lead = mean_outcome(node, settings.rollout_weight)
+    win, lead = mean_outcome(node, settings)
     gain = lead - expected_lead
     return win + settings.score_weight * gain / (abs(gain) + _LEAD_OF_HALF_WORTH * width)
 
@@ -74,7 +74,7 @@ def select(tree: Tree, settings: Struct, parent: int, expected_lead: float, widt
 @kernel
 def walk_down(tree: Tree, settings: Struct, leaf: Leaf) -> bool:
     """Take the leaf from where it is to the edge of the tree. False if it cannot get there."""
-    lead_at_root = mean_outcome(tree.nodes[leaf.path[0]], settings.rollout_weight)[1]
+    lead_at_root = mean_outcome(tree.nodes[leaf.path[0]], settings)[1]
     while can_go_on(tree, leaf):
         # The root's sums are from the view of the opponent of its player.
         expected_lead = -lead_at_root if leaf.length % 2 else lead_at_root

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from kosumi.base.jit import Array, kernel
+from kosumi.base.jit import Array, Struct, kernel
 from kosumi.board.geometry import MAX_MOVES
 from kosumi.game.notation import move_name
 from kosumi.search.tree import NO_NODE, Tree, candidate_of, candidates_of, mean_outcome
@@ -40,13 +40,13 @@ class SearchResult:
     """Every legal move: the most visited first, then by prior."""
 
 
-def read_result(tree: Tree, root: int, rollout_weight: float) -> SearchResult:
+def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
     number, size = int(tree.roots[root].node), int(tree.roots[root].board.width)
     visits = int(tree.nodes[number].visits)
-    win, lead = (-mean for mean in mean_outcome(tree.nodes[number], rollout_weight))
+    win, lead = (-mean for mean in mean_outcome(tree.nodes[number], settings))
     table = np.zeros((MAX_MOVES, 5))
     lines = np.zeros((MAX_MOVES, _LONGEST_VARIATION), np.uint16)
-    count = _tabulate(tree, number, rollout_weight, table, lines)
+    count = _tabulate(tree, number, settings, table, lines)
     moves = []
     for place, (move, prior, tries, its_win, its_lead) in enumerate(table[:count].tolist()):
         line = [point for point in lines[place].tolist() if point] if tries else [int(move)]
@@ -72,7 +72,7 @@ def read_result(tree: Tree, root: int, rollout_weight: float) -> SearchResult:
 
 
 @kernel
-def _tabulate(tree: Tree, parent: int, rollout_weight: float, table: Array, lines: Array) -> int:
+def _tabulate(tree: Tree, parent: int, settings: Struct, table: Array, lines: Array) -> int:
     """For each candidate, a row of `table`: move, prior, visits, win, lead; and one of `lines`."""
     node = tree.nodes[parent]
     for place, candidate in enumerate(tree.candidates[candidates_of(node)]):
@@ -81,7 +81,7 @@ def _tabulate(tree: Tree, parent: int, rollout_weight: float, table: Array, line
     while number != NO_NODE:
         child = tree.nodes[number]
         table[child.place, 2] = child.visits
-        table[child.place, 3], table[child.place, 4] = mean_outcome(child, rollout_weight)
+        table[child.place, 3], table[child.place, 4] = mean_outcome(child, settings)
         _trace(tree, number, lines[child.place])
         number = child.sibling
     return node.candidate_count

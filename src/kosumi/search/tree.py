@@ -187,15 +187,20 @@ def _best_untried(tree: Tree, node: Node) -> int:
 
 
 @inline
-def mean_outcome(node: Node, rollout_weight: float) -> tuple[float, float]:
-    """The win and the lead, each mixed from values and rollouts. One without the other is all."""
+def mean_outcome(node: Node, settings: Struct) -> tuple[float, float]:
+    """The win and the lead, each mixed from values and rollouts."""
+    return (
+        _mix(node, node.value_wins, node.rollout_wins, settings.rollout_weight),
+        _mix(node, node.value_leads, node.rollout_leads, settings.lead_weight),
+    )
+
+
+@inline
+def _mix(node: Node, by_value: float, by_rollout: float, rollout_weight: float) -> float:
+    """While one kind has no count, the other is all."""
     values, rollouts = node.values, node.rollouts
     weight = 0.0 if rollouts == 0 else 1.0 if values == 0 else rollout_weight
-    by_value, by_rollout = (1 - weight) / max(values, 1), weight / max(rollouts, 1)
-    return (
-        by_value * node.value_wins + by_rollout * node.rollout_wins,
-        by_value * node.value_leads + by_rollout * node.rollout_leads,
-    )
+    return (1 - weight) * by_value / max(values, 1) + weight * by_rollout / max(rollouts, 1)
 
 
 @kernel

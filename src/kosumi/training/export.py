@@ -5,9 +5,9 @@ import io
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -20,12 +20,15 @@ from kosumi.base.errors import KosumiError, ModelError
 from kosumi.base.jit import Array
 from kosumi.base.settings import change
 from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
-from kosumi.features.encoder import Inputs
+from kosumi.features.encoder import Inputs, new_inputs
 from kosumi.model.file import PATTERNS, PROBE, ModelFile
-from kosumi.model.networks import JOINT, OUTPUTS, open_session
+from kosumi.model.networks import JOINT, OUTPUTS, POLICY, VALUE, Network
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.training.layers import folded
 from kosumi.training.network import Architecture, JointNetwork
+from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork, ValueNetwork
+
+_Network = TypeVar("_Network", bound=nn.Module)
 
 _OPSET = 17
 _PROBE_ROWS = 4
@@ -33,82 +36,123 @@ _CALIBRATION_ROWS = 4  # The quantiser averages the extremes of groups of this s
 
 
 class _ForPlay(nn.Module):
-    """The network with the outputs that a model file promises."""
+    """A network with the outputs that a model file promises for its role."""
 
-    def __init__(self, network: JointNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = folded(network)
 
-    def forward(self, planes: Tensor, scalars: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, planes: Tensor, scalars: Tensor) -> Tensor | tuple[Tensor, ...]:
+        if isinstance(self.network, PolicyNetwork):
+            return self.network(planes)
+        if isinstance(self.network, ValueNetwork):
+            win = self.network(planes)
+            return torch.stack([win, 0 * win], 1)
         said = self.network(planes, scalars)
         value = torch.stack([(said.win / 2).tanh(), said.lead], 1)
         return said.policy, value, said.ownership.tanh()
 
 
-def export_model(
+def export_joint(
     network: JointNetwork,
     policies: PatternPolicies,
     calibration: Sequence[Inputs],
     training: dict[str, Any],
 ) -> ModelFile:
-    """`calibration` holds positions like those of play. They set the ranges of the int8 network."""
-    probe = _feed(calibration[0], slice(_PROBE_ROWS))
-    exact = _to_onnx(_ForPlay(network), probe)
-    quantised = _quantise(exact, calibration)
-    answers = dict(zip(OUTPUTS, open_session(exact).run(OUTPUTS, probe), strict=True))
-    probe_file = io.BytesIO()
-    np.savez(probe_file, allow_pickle=False, **probe, **answers)
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    """`calibration` holds positions like those of play. Without any there is no int8 network."""
+    shape = network.architecture
     return ModelFile(
-        encoder=network.architecture.encoder,
+        encoder=shape.encoder,
         sizes=list(range(MIN_SIZE, MAX_SIZE + 1)),
-        networks={JOINT: dataclasses.asdict(network.architecture)},
+        networks={JOINT: dataclasses.asdict(shape)},
         training=training,
-        members={
-            f"{JOINT}.onnx": exact,
-            f"{JOINT}.int8.onnx": quantised,
-            f"{JOINT}.safetensors": safetensors.torch.save(weights),
-            PATTERNS: policies.to_bytes(),
-            PROBE: probe_file.getvalue(),
-        },
+        members=_members({JOINT: network}, policies, calibration, new_inputs(shape.encoder, 1, 9)),
     )
 
 
-def load_network(model: ModelFile, architecture: Architecture) -> JointNetwork:
-    """The model's network, to train further. Blocks that it lacks are added, and change nothing."""
-    try:
-        stored = change(Architecture(), model.networks[JOINT])
-        weights = safetensors.torch.load(model.member(f"{JOINT}.safetensors"))
-        JointNetwork(stored).load_state_dict(weights)
-    except (KeyError, RuntimeError, safetensors.SafetensorError):
-        raise ModelError(f"{model.name}: it has no whole joint network to train further") from None
-    if architecture != dataclasses.replace(stored, blocks=max(stored.blocks, architecture.blocks)):
-        raise KosumiError(
-            f"{model.name}: its network is {dataclasses.asdict(stored)}. "
-            "The recipe may add blocks, but must otherwise agree"
-        )
+def export_paper(
+    policy: PolicyNetwork,
+    value: ValueNetwork | None,
+    policies: PatternPolicies,
+    calibration: Sequence[Inputs],
+    training: dict[str, Any],
+) -> ModelFile:
+    networks: dict[str, Any] = {POLICY: policy} | ({VALUE: value} if value else {})
+    size = policy.shape.size
+    return ModelFile(
+        encoder=ENCODER,
+        sizes=[size],
+        networks={role: dataclasses.asdict(each.shape) for role, each in networks.items()},
+        training=training,
+        members=_members(networks, policies, calibration, new_inputs(ENCODER, 1, size)),
+    )
+
+
+def joint_network(model: ModelFile | None, architecture: Architecture) -> JointNetwork:
+    """The model's network, or a new one. Blocks that the model lacks are added, and do nothing."""
     network = JointNetwork(architecture)
-    network.load_state_dict(weights, strict=False)
+    if model is not None:
+        stored = _load(model, JOINT, Architecture(), JointNetwork)
+        blocks = max(stored.architecture.blocks, architecture.blocks)
+        if architecture != dataclasses.replace(stored.architecture, blocks=blocks):
+            raise KosumiError(
+                f"{model.name}: its network is {model.networks[JOINT]}. "
+                "The recipe may add blocks, but must otherwise agree"
+            )
+        network.load_state_dict(stored.state_dict(), strict=False)
     return network
+
+
+def policy_network(model: ModelFile) -> PolicyNetwork:
+    return _load(model, POLICY, PaperShape(), PolicyNetwork)
+
+
+def _load(model: ModelFile, role: str, shape: Any, build: Callable[[Any], _Network]) -> _Network:
+    try:
+        network = build(change(shape, model.networks[role]))
+        network.load_state_dict(safetensors.torch.load(model.member(f"{role}.safetensors")))
+    except (KeyError, RuntimeError, safetensors.SafetensorError):
+        raise ModelError(f"{model.name}: it has no whole {role} network to train further") from None
+    return network
+
+
+def _members(
+    networks: Mapping[str, nn.Module],
+    policies: PatternPolicies,
+    calibration: Sequence[Inputs],
+    blank: Inputs,
+) -> dict[str, bytes]:
+    feed = _feed(calibration[0] if calibration else blank, slice(_PROBE_ROWS))
+    members, probe = {PATTERNS: policies.to_bytes()}, feed.copy()
+    for role, network in networks.items():
+        members[f"{role}.onnx"] = exact = _to_onnx(role, network, feed)
+        if calibration:
+            members[f"{role}.int8.onnx"] = _quantise(exact, calibration)
+        members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
+        probe |= Network(role, exact).run(feed)
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **probe)
+    return members | {PROBE: file.getvalue()}
 
 
 def _feed(inputs: Inputs, rows: slice) -> dict[str, Array]:
     return {"planes": inputs.planes[rows], "scalars": inputs.scalars[rows]}
 
 
-def _to_onnx(network: nn.Module, example: dict[str, Array]) -> bytes:
+def _to_onnx(role: str, network: nn.Module, example: dict[str, Array]) -> bytes:
     file: Any = io.BytesIO()
-    axes = {name: {0: "rows"} for name in (*example, *OUTPUTS)}
-    axes["planes"] |= {1: "size", 2: "size"}
-    axes["policy"][1], axes["ownership"][1] = "moves", "points"
+    axes = {name: {0: "rows"} for name in (*example, *OUTPUTS[role])}
+    if role == JOINT:
+        axes["planes"] |= {1: "size", 2: "size"}
+        axes["policy"][1], axes["ownership"][1] = "moves", "points"
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a fraction of a second, where the newer one takes many.
         torch.onnx.export(
-            network,
+            _ForPlay(network),
             tuple(torch.from_numpy(array) for array in example.values()),
             file,
             input_names=list(example),
-            output_names=OUTPUTS,
+            output_names=OUTPUTS[role],
             dynamic_axes=axes,
             opset_version=_OPSET,
             dynamo=False,
@@ -117,7 +161,8 @@ def _to_onnx(network: nn.Module, example: dict[str, Array]) -> bytes:
 
 
 class _Positions:
-    def __init__(self, batches: Sequence[Inputs]) -> None:
+    def __init__(self, batches: Sequence[Inputs], names: list[str]) -> None:
+        self._names = names
         self._feeds: Iterator[dict[str, Array]] = (
             _feed(inputs, slice(first, first + _CALIBRATION_ROWS))
             for inputs in batches
@@ -125,7 +170,8 @@ class _Positions:
         )
 
     def get_next(self) -> dict[str, Array] | None:
-        return next(self._feeds, None)
+        feed = next(self._feeds, None)
+        return feed and {name: feed[name] for name in self._names}
 
 
 def _quantise(exact: bytes, calibration: Sequence[Inputs]) -> bytes:
@@ -142,7 +188,7 @@ def _quantise(exact: bytes, calibration: Sequence[Inputs]) -> bytes:
             paths[0].write_bytes(exact)
             quantization.quantize_static(
                 *paths,
-                _Positions(calibration),
+                _Positions(calibration, [tensor.name for tensor in model.graph.input]),
                 op_types_to_quantize=kinds,
                 nodes_to_quantize=[node.name for node in nodes[: end + 1] if node.op_type in kinds],
                 per_channel=True,

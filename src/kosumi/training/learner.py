@@ -9,10 +9,10 @@ import dataclasses
 import functools
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import safetensors.torch
 import torch
@@ -32,6 +32,8 @@ _FEWEST_ROWS = 8  # For one thread.
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Schedule:
+    optimiser: Literal["soap", "sgd"] = "soap"
+    """Plain SGD is the AlphaGo paper's. Its rate halves every `steady_steps`."""
     rate: float = between(0.004, 0)
     steady_steps: int = between(2000, 1)
     """After about this many steps the rate falls as one over the root of the step."""
@@ -41,6 +43,17 @@ class Schedule:
 
     def __post_init__(self) -> None:
         check_ranges(self)
+
+
+class _Sgd:
+    def __init__(self, parameters: Iterable[tuple[str, Tensor]], weight_decay: float) -> None:
+        self._sgd = torch.optim.SGD([each for _, each in parameters], weight_decay=weight_decay)
+        self.state = {"steps": torch.zeros((), dtype=torch.int64)}
+
+    def step(self, rate: float, _: object) -> None:
+        self.state["steps"] += 1
+        self._sgd.param_groups[0]["lr"] = rate
+        self._sgd.step()
 
 
 class Learner(Generic[_Network]):
@@ -56,7 +69,8 @@ class Learner(Generic[_Network]):
         self.network = network
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._schedule, self._earlier_steps = schedule, earlier_steps
-        self._optimiser = Soap(network.named_parameters(), schedule.weight_decay)
+        kind = Soap if schedule.optimiser == "soap" else _Sgd
+        self._optimiser = kind(network.named_parameters(), schedule.weight_decay)
 
     @property
     def steps(self) -> int:
@@ -85,6 +99,8 @@ class Learner(Generic[_Network]):
             )
         age = self._earlier_steps + step
         decay = min(1, step / _WARM_UP_STEPS) / math.sqrt(1 + age / schedule.steady_steps)
+        if schedule.optimiser == "sgd":
+            decay = 0.5 ** (age // schedule.steady_steps)
         self._optimiser.step(schedule.rate * decay, self._pool.map)
         with torch.no_grad():
             for mean, now in zip(

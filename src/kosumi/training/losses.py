@@ -6,45 +6,49 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kosumi.base.settings import between, check_ranges
 from kosumi.dataset.samples import NO_TARGET, Batch
 from kosumi.training.network import JointNetwork
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class LossWeights:
-    policy: float = 1.0
-    reply: float = 0.2
-    win: float = 0.3
-    lead: float = 0.2
-    ownership: float = 3.0
+    policy: float = between(1.0, 0)
+    reply: float = between(0.2, 0)
+    win: float = between(0.3, 0)
+    lead: float = between(0.2, 0)
+    ownership: float = between(3.0, 0)
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+    def measure(self, network: JointNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+        """Each loss, their weighted sum as "loss", and the share of the moves guessed."""
+        planes, scalars, policy, reply, win, lead, ownership, counted = (
+            torch.from_numpy(array[rows])
+            for array in (batch.inputs.planes, batch.inputs.scalars, *batch.targets)
+        )
+        said, width = network(planes, scalars), planes.shape[1]
+        reply_errors = functional.cross_entropy(
+            said.reply, reply, ignore_index=NO_TARGET, reduction="none"
+        )
+        lead_errors = functional.huber_loss(said.lead / width, lead / width, "none", delta=0.5)
+        owner_errors = functional.binary_cross_entropy_with_logits(
+            2 * said.ownership, (1 + ownership) / 2, reduction="none"
+        )
+        losses = {
+            "policy": functional.cross_entropy(said.policy, policy),
+            "reply": reply_errors.mean(),
+            "win": functional.binary_cross_entropy_with_logits(said.win, win),
+            "lead": (counted * lead_errors).mean(),
+            "ownership": (counted * owner_errors.mean(1)).mean(),
+        }
+        total = torch.stack([getattr(self, name) * loss for name, loss in losses.items()]).sum()
+        return losses | {"loss": total, "accuracy": accuracy(said.policy, policy)}
 
 
-def measure(network: JointNetwork, batch: Batch, rows: slice = slice(None)) -> dict[str, Tensor]:
-    """Each loss that `LossWeights` names, and the share of moves guessed."""
-    device = network.stem.weight.device
-    planes, scalars, move, reply, win, lead, ownership = (
-        torch.from_numpy(array[rows]).to(device)
-        for array in (batch.inputs.planes, batch.inputs.scalars, *batch.targets)
-    )
-    said = network(planes, scalars)
-    width = planes.shape[1]
-
-    def surprise(logits: Tensor, played: Tensor) -> Tensor:
-        total = functional.cross_entropy(logits, played, ignore_index=NO_TARGET, reduction="sum")
-        return total / len(played)
-
-    return {
-        "policy": surprise(said.policy, move),
-        "reply": surprise(said.reply, reply),
-        "win": functional.binary_cross_entropy_with_logits(said.win, win),
-        "lead": functional.huber_loss(said.lead / width, lead / width, delta=0.5),
-        "ownership": functional.binary_cross_entropy_with_logits(
-            2 * said.ownership, (1 + ownership) / 2
-        ),
-        "accuracy": (said.policy.argmax(1) == move).sum() / (move != NO_TARGET).sum().clamp(min=1),
-    }
-
-
-def total_loss(measures: dict[str, Tensor], weights: LossWeights) -> Tensor:
-    terms = [weight * measures[name] for name, weight in dataclasses.asdict(weights).items()]
-    return torch.stack(terms).sum()
+def accuracy(logits: Tensor, policy: Tensor) -> Tensor:
+    """How often the top move is the target's, among the rows that have a target."""
+    has_target = policy.sum(1) > 0
+    right = has_target & (logits.argmax(1) == policy.argmax(1))
+    return right.sum() / has_target.sum().clamp(min=1)

@@ -29,6 +29,11 @@ class Architecture:
     def __post_init__(self) -> None:
         check_ranges(self)
 
+    @property
+    def weights(self) -> int:
+        """Roughly."""
+        return 9 * self.channels * (ENCODERS[self.encoder].planes + 2 * self.blocks * self.channels)
+
 
 class Outputs(NamedTuple):
     """All from the view of the player to move."""

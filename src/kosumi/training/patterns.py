@@ -7,7 +7,7 @@ import numpy as np
 from kosumi.base.chance import fraction, new_dice
 from kosumi.base.files import write_atomically
 from kosumi.base.jit import Array, Struct, kernel, scratch, struct
-from kosumi.base.progress import Progress, say
+from kosumi.base.progress import Progress
 from kosumi.base.settings import between
 from kosumi.board.geometry import PASS, POINTS
 from kosumi.board.stones import BOARD, Board, play
@@ -17,7 +17,7 @@ from kosumi.rollout.move_features import MOST_FEATURES, list_all, shape_number, 
 from kosumi.rollout.patterns import FORBIDDEN, diamond_key, standard_form, state_of
 from kosumi.rollout.policy import MOST_DIAMONDS, PatternPolicies, Tables
 from kosumi.training.run import NOTHING_SPENT, Budget, Run
-from kosumi.training.stage import Stage
+from kosumi.training.stage import Needs, Stage
 
 _GAMES_FOR_VOCABULARY = 20_000
 _FEWEST_SIGHTINGS = 5
@@ -33,10 +33,14 @@ class Patterns(Stage):
     diamond_patterns: int = between(40_000, 0, MOST_DIAMONDS)
     rate: float = between(0.25, 0, 10)
 
+    def is_needed(self, run: Run) -> bool:
+        """A run that goes on from a model keeps that model's policies."""
+        return not run.has_start
+
+    def needs(self) -> Needs:
+        return Needs(self.rollout_positions / 130_000 + self.tree_positions / 60_000, 3e6, 1e8)
+
     def run(self, run: Run, budget: Budget) -> None:
-        if run.start_model():
-            say("Keeping the start model's rollout and tree policies.")
-            return
         games = run.store.training_games()
         budget.resume(NOTHING_SPENT)  # Reading the records is no part of it.
         shuffler = np.random.default_rng(run.seed)

@@ -4,23 +4,47 @@ import dataclasses
 import json
 import math
 import re
+import shutil
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from kosumi.base.errors import KosumiError
-from kosumi.base.progress import say
+from kosumi.base.files import write_atomically
+from kosumi.base.progress import duration, say
 from kosumi.base.settings import change
 from kosumi.model.file import ModelFile
-from kosumi.records.sources import find_files
+from kosumi.records.download import checked_source
+from kosumi.training.experts import Experts
+from kosumi.training.paper_policy import Policy, Reinforce
+from kosumi.training.paper_value import Value, ValueData
 from kosumi.training.patterns import Patterns
-from kosumi.training.run import MODEL, Budget, open_run
-from kosumi.training.stage import Stage
+from kosumi.training.report import REPORT, write_report
+from kosumi.training.run import MODEL, Budget, Run, open_run
+from kosumi.training.self_play import SelfPlay
+from kosumi.training.stage import Needs, Stage
 from kosumi.training.supervised import Supervised
+from kosumi.training.tournament import Tournament
+from kosumi.workers.pool import LocalWorkers
 
 _BUILT_IN = Path(__file__).with_name("recipes")
-_STAGES: dict[str, Stage] = {"patterns": Patterns(), "supervised": Supervised()}
+_STAGES: dict[str, Stage] = {
+    "patterns": Patterns(),
+    "supervised": Supervised(),
+    "self-play": SelfPlay(),
+    "experts": Experts(),
+    "policy": Policy(),
+    "reinforce": Reinforce(),
+    "value-data": ValueData(),
+    "value": Value(),
+    "tournament": Tournament(),
+}
+_RESERVED_NAMES = ("model", "start", "games", "samples", "downloads", "tensorboard", "lock")
+_RECORDS_DISK = 90e6  # For 100,000 games.
+_TRAINER_MEMORY, _WORKER_MEMORY = 0.7e9, 0.3e9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +52,7 @@ class Recipe:
     seed: int
     stages: list[Stage]
     table: dict[str, Any]  # As written: defaults may change, and new settings may appear.
+    text: str
 
 
 def read_recipe(name: str) -> Recipe:
@@ -37,13 +62,13 @@ def read_recipe(name: str) -> Recipe:
     if not path.is_file():
         raise KosumiError(f"no recipe {name!r}: give a TOML file or one of {', '.join(built_in)}")
     try:
-        table = {"seed": 1} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return _interpret(table)
+        return _interpret(path.read_text(encoding="utf-8-sig"))
     except (ValueError, KosumiError) as error:
         raise KosumiError(f"{path}: {error}") from None
 
 
-def _interpret(table: dict[str, Any]) -> Recipe:
+def _interpret(text: str) -> Recipe:
+    table: dict[str, Any] = {"seed": 1} | tomllib.loads(text)
     if unknown := table.keys() - {"seed", "stages"}:
         raise KosumiError(f"unknown setting {min(unknown)!r}: a recipe has a seed and [[stages]]")
     if not isinstance(table["seed"], int) or table["seed"] < 0:
@@ -58,31 +83,64 @@ def _interpret(table: dict[str, Any]) -> Recipe:
                 raise KosumiError(f"kind must be one of {', '.join(_STAGES)}")
             values = {"name": kind} | {key: settings[key] for key in settings if key != "kind"}
             stage = change(_STAGES[kind], values)
-            if not re.fullmatch(r"[\w-]+", stage.name) or stage.name in (s.name for s in stages):
-                raise KosumiError("it needs a name of its own, in letters, digits and dashes")
+            taken = [*_RESERVED_NAMES, *(earlier.name for earlier in stages)]
+            if not re.fullmatch(r"[a-z0-9_-]+", stage.name) or stage.name in taken:
+                raise KosumiError("it needs a name of its own, in small letters, digits and dashes")
         except KosumiError as error:
             raise KosumiError(f"stage {number}: {error}") from None
         stages.append(stage)
-    return Recipe(table["seed"], stages, json.loads(json.dumps(table, default=str)))
+    return Recipe(table["seed"], stages, json.loads(json.dumps(table, default=str)), text)
 
 
 def train(
     recipe: Recipe,
     folder: Path,
     *,
-    games: Sequence[Path] = (),
+    games: Sequence[str | Path] = (),
     minutes: float | None = None,
     start: ModelFile | None = None,
     threads: int = 1,
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
-    find_files(games)
+    sources = [checked_source(str(source)) for source in games]
     seconds = math.inf if minutes is None else 60 * minutes
-    shares = sum(stage.share for stage in recipe.stages)
-    with open_run(folder, recipe.table, games, start, threads) as run:
-        for number, stage in list(enumerate(recipe.stages))[run.stages_closed :]:
-            run.close_stages(number)
-            say(f"Stage {number + 1} of {len(recipe.stages)}: {stage.name}.")
-            stage.run(run, Budget(seconds * stage.share / shares))
+    names = [stage.name for stage in recipe.stages]
+    with (
+        LocalWorkers(threads) as workers,
+        open_run(folder, recipe.table, sources, start, workers) as run,
+    ):
+        write_atomically(folder / "recipe.toml", recipe.text.encode())
+        shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
+        budgets = [seconds * share / sum(shares) if share else 0.0 for share in shares]
+        first = len(run.closed_stages)
+        _forecast(run, recipe.stages[first:], sum(budgets[first:]))
+        try:
+            for number, stage in list(enumerate(recipe.stages))[first:]:
+                run.close_stages(names[:number])
+                if stage.is_needed(run):
+                    say(f"Stage {number + 1} of {len(names)}: {stage.name}.")
+                    torch.manual_seed(run.seed)
+                    stage.run(run, Budget(budgets[number]))
+                    write_report(folder)
+        except KeyboardInterrupt:
+            write_report(folder)
+            say("The same command resumes the run.")
+            raise
+    say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
-        say(f"Done. Play against it with: kosumi terminal --model {folder / MODEL}")
+        say(f"Play against the model with: kosumi terminal --model {folder / MODEL}")
+
+
+def _forecast(run: Run, stages: list[Stage], seconds: float) -> None:
+    needs = [stage.needs() for stage in stages if stage.is_needed(run)] or [Needs()]
+    if seconds == math.inf:
+        seconds = sum(need.cpu_seconds for need in needs) / run.threads
+    disk = sum(need.disk_bytes for need in needs) + _RECORDS_DISK * run.has_records
+    processes = _TRAINER_MEMORY + _WORKER_MEMORY * run.threads
+    memory = processes + max(need.memory_bytes for need in needs)
+    say(
+        f"Expect roughly {duration(seconds)} with --threads {run.threads}, less any time "
+        f"already spent, and {disk / 1e6:,.0f} MB of disk and {memory / 1e9:.1f} GB of memory."
+    )
+    if (free := shutil.disk_usage(run.folder).free) < disk:
+        say(f"Only {free / 1e6:,.0f} MB of disk is free.")

@@ -14,17 +14,22 @@ from typing import Any
 
 import filelock
 
+from kosumi.arena.ratings import Score
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import say
 from kosumi.dataset.store import Store, pack
 from kosumi.model.file import PATTERNS, ModelFile
+from kosumi.records.download import fetch
 from kosumi.rollout.policy import PatternPolicies
+from kosumi.training.metrics import log_entry, log_metrics
+from kosumi.workers.pool import Workers
 
 FORMAT = 1
 MODEL = "model.zip"
 NOTHING_SPENT = {"seconds": 0.0, "cpu_seconds": 0.0}
-_STATE, _LOCK, _START = "run.json", "lock", "start.zip"
+STATE, EXPERT_GAMES = "run.json", "expert-games.sgf"
+_LOCK, _START = "lock", "start.zip"
 
 
 class Budget:
@@ -45,9 +50,13 @@ class Budget:
             "cpu_seconds": time.process_time() - self._cpu_zero,
         }
 
-    @property
-    def is_limited(self) -> bool:
-        return self.seconds < math.inf
+    def count_work(self, cpu_seconds: float, workers: Workers) -> None:
+        """Add a job's time, unless it ran in this process."""
+        self._cpu_zero -= cpu_seconds if workers.count > 1 else 0.0
+
+    def share_done(self, by_count: float) -> float:
+        """A stage with a limit of time runs to it, and one without to its count."""
+        return self.share_used if self.seconds < math.inf else by_count
 
     @property
     def share_used(self) -> float:
@@ -58,17 +67,29 @@ class Budget:
 class Run:
     folder: Path
     seed: int
-    threads: int
+    workers: Workers
     _state: dict[str, Any]
 
     @property
-    def stages_closed(self) -> int:
-        """A stage is closed once the next has begun. The last can always be given more time."""
-        return self._state["stages_closed"]
+    def threads(self) -> int:
+        return self.workers.count
 
-    def close_stages(self, count: int) -> None:
-        self._state["stages_closed"] = count
-        write_atomically(self.folder / _STATE, json.dumps(self._state, indent=1).encode())
+    @property
+    def closed_stages(self) -> list[str]:
+        """A stage is closed once the next has begun. The last can always be given more time."""
+        return self._state["closed_stages"]
+
+    def close_stages(self, names: list[str]) -> None:
+        self._state["closed_stages"] = names
+        write_atomically(self.folder / STATE, json.dumps(self._state, indent=1).encode())
+
+    @property
+    def has_start(self) -> bool:
+        return (self.folder / _START).exists()
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._state["games"])
 
     @functools.cached_property
     def store(self) -> Store:
@@ -76,31 +97,47 @@ class Run:
         folder = self.folder / "games"
         if Store.exists(folder):
             return Store.open(folder)
-        if not self._state["games"]:
+        sources = [fetch(source, self.folder / "downloads") for source in self._state["games"]]
+        if not sources and not (self.folder / EXPERT_GAMES).exists():
             raise KosumiError("this recipe learns from records: name them with --games")
-        store = pack(map(Path, self._state["games"]), folder)
+        store = pack(sources or [self.folder / EXPERT_GAMES], folder)
         say(
             f"Read {len(store.games):,} games. Left out {store.duplicates:,} duplicates, and "
             f"{store.unusable:,} unusable ones that {folder / 'unusable.txt'} lists."
         )
+        if not len(store.games):
+            (folder / "store.json").unlink()  # So that other games can be given.
         return store
 
-    def start_model(self) -> ModelFile | None:
-        """The model that the run goes on from, if any."""
-        path = self.folder / _START
-        return ModelFile.read(path) if path.exists() else None
+    def publish(self, stage: str, model: ModelFile) -> None:
+        """Make this the stage's model, and the run's."""
+        for name in (f"{stage}.zip", MODEL):
+            model.write(self.folder / name)
+
+    def model_path(self, stage: str) -> Path:
+        if not (path := self.folder / f"{stage}.zip").exists():
+            raise KosumiError(f"the recipe needs an earlier stage {stage!r} that makes a model")
+        return path
+
+    def latest_model(self) -> ModelFile | None:
+        """That of the last closed stage with one, or else the one that the run goes on from."""
+        names = [*(f"{stage}.zip" for stage in reversed(self.closed_stages)), _START]
+        paths = (self.folder / name for name in names)
+        return next((ModelFile.read(path) for path in paths if path.exists()), None)
 
     def patterns(self) -> PatternPolicies:
         """The rollout and tree policies: those learned here, else the start model's, else none."""
         if (self.folder / PATTERNS).exists():
             return PatternPolicies.from_bytes((self.folder / PATTERNS).read_bytes())
-        if model := self.start_model():
+        if model := self.latest_model():
             return PatternPolicies.from_bytes(model.member(PATTERNS))
         return PatternPolicies.untrained()
 
-    def log(self, stage: str, **metrics: float) -> None:
-        with (self.folder / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            print(json.dumps({"stage": stage} | metrics), file=file)
+    def log(self, stage: str, positions: int, **metrics: float) -> None:
+        log_metrics(self.folder, stage, positions, metrics)
+
+    def log_match(self, stage: str, player: str, opponent: str, score: Score) -> None:
+        log_entry(self.folder, {"stage": stage, "match": [player, opponent], **vars(score)})
 
 
 @contextlib.contextmanager
@@ -123,11 +160,12 @@ def deferred_interrupt() -> Iterator[threading.Event]:
 def open_run(
     folder: Path,
     recipe: dict[str, Any],
-    games: Sequence[Path],
+    games: Sequence[str],
     start: ModelFile | None,
-    threads: int,
+    workers: Workers,
 ) -> Iterator[Run]:
     """Begin a run in `folder` or take it up again, and keep other processes out meanwhile."""
+    _read_state(folder)  # Before the lock, which would leave a file in a wrong folder.
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
@@ -135,37 +173,39 @@ def open_run(
     except filelock.Timeout:
         raise KosumiError(f"{folder}: another process is training in this folder") from None
     try:
-        state = _read_state(folder) or {"format": FORMAT, "stages_closed": 0, "games": []}
-        names = [str(path.resolve()) for path in games]
-        if state.setdefault("recipe", recipe) != recipe:
+        if (state := _read_state(folder)) is None:
+            state = {"format": FORMAT, "closed_stages": [], "games": [], "recipe": recipe}
+            if start:
+                start.write(folder / _START)
+        if state["recipe"] != recipe:
             raise KosumiError(
-                f"{folder}: begun with other settings, which {_STATE} lists. "
+                f"{folder}: begun with other settings, which {STATE} lists. "
                 f"To go on with these, use a new folder and --from {folder / MODEL}"
             )
-        if names and names != state["games"] and Store.exists(folder / "games"):
+        if games and games != state["games"] and Store.exists(folder / "games"):
             raise KosumiError(f"{folder}: begun with other games: leave out --games to resume it")
-        state["games"] = names or state["games"]
-        if not (folder / _STATE).exists() and start:
-            start.write(folder / _START)
-        run = Run(folder, recipe["seed"], threads, state)
-        if start and not ((kept := run.start_model()) and kept.members == start.members):
+        kept = ModelFile.read(folder / _START).members if (folder / _START).exists() else None
+        if start and start.members != kept:
             raise KosumiError(f"{folder}: not begun from that model: leave out --from to resume it")
-        run.close_stages(run.stages_closed)
+        for leftover in folder.rglob("*.partial"):
+            leftover.unlink()
+        run = Run(folder, recipe["seed"], workers, state | {"games": games or state["games"]})
+        run.close_stages(run.closed_stages)
         yield run
     finally:
         lock.release()
 
 
 def _read_state(folder: Path) -> dict[str, Any] | None:
-    if not (folder / _STATE).exists():
-        ours = (_LOCK, _START, _STATE)
-        if any(not path.name.startswith((".", *ours)) for path in folder.iterdir()):
+    if not (folder / STATE).exists():
+        ours = (".", _LOCK, _START, STATE)
+        if folder.exists() and any(not path.name.startswith(ours) for path in folder.iterdir()):
             raise KosumiError(f"{folder}: holds other files: give --run a new or empty folder")
         return None
     try:
-        state = json.loads((folder / _STATE).read_bytes())
+        state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT:
             raise KosumiError(f"{folder}: written by a newer kosumi: upgrade to resume it")
-        return {key: state[key] for key in ("format", "stages_closed", "games", "recipe")}
+        return {key: state[key] for key in ("format", "closed_stages", "games", "recipe")}
     except (ValueError, KeyError, TypeError) as error:
-        raise KosumiError(f"{folder / _STATE}: damaged ({error})") from None
+        raise KosumiError(f"{folder / STATE}: damaged ({error})") from None

@@ -2,9 +2,32 @@
 
 import abc
 import dataclasses
+from typing import NamedTuple
 
 from kosumi.base.settings import between, check_ranges
 from kosumi.training.run import Budget, Run
+
+# Products a second on an ordinary core, counting only those of a direct forward pass.
+_LEARNING_SPEED, _PLAYING_SPEED = 1.6e10, 6e10
+_BYTES_A_WEIGHT = 200  # In a checkpoint, with the optimiser's state, and in the model files.
+
+
+class Needs(NamedTuple):
+    """Rough figures, for a warning before the work."""
+
+    cpu_seconds: float = 0.0
+    disk_bytes: float = 0.0
+    memory_bytes: float = 0.0
+
+    @staticmethod
+    def for_network(
+        weights: int, size: int, learned: float = 0, evaluated: float = 0, stored_bytes: float = 0
+    ) -> "Needs":
+        """For so many positions learned and evaluated, and so much kept of games."""
+        work = (weights + 20_000) * size * size
+        seconds = work * (learned / _LEARNING_SPEED + evaluated / _PLAYING_SPEED)
+        kept = weights * _BYTES_A_WEIGHT + stored_bytes
+        return Needs(seconds, kept, 3 * kept)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -18,6 +41,14 @@ class Stage(abc.ABC):
 
     def __post_init__(self) -> None:
         check_ranges(self)
+
+    def is_needed(self, run: Run) -> bool:
+        """A stage that is not leaves its minutes to the others."""
+        return True
+
+    @abc.abstractmethod
+    def needs(self) -> Needs:
+        """Without `--minutes`."""
 
     @abc.abstractmethod
     def run(self, run: Run, budget: Budget) -> None:

@@ -1,0 +1,106 @@
+"""Games with all that they teach, as arrays, and the files that hold games from self-play."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.files import write_atomically
+from kosumi.base.jit import Array
+from kosumi.dataset.endings import ENDING
+from kosumi.dataset.store import GAME, colour_of, point_of
+from kosumi.game.game import Game
+from kosumi.game.notation import COLOUR_NAMES, move_name, result_name
+from kosumi.game.rules import Rules
+from kosumi.records.sgf import write_sgf
+
+FORMAT = 1
+TOP_MOVES = 32
+WHOLE_SHARE = 2**16 - 1
+
+# What a search made of a position, for the player to move.
+ADVICE = np.dtype(
+    [
+        ("win", "<f4"),  # From -1 to 1.
+        ("lead", "<f4"),
+        ("moves", "<u2", (TOP_MOVES,)),  # The policy to learn, the likeliest first.
+        ("shares", "<u2", (TOP_MOVES,)),  # All 0 if the position is not to be learned from.
+    ]
+)
+
+
+class Corpus(NamedTuple):
+    games: Array  # GAME[games]
+    moves: Array  # uint16[moves]
+    endings: Array  # ENDING[games]. The margin is NaN if the game has no final position.
+    advice: Array  # ADVICE[moves]; or empty, and then each game's moves and result are the lesson.
+
+    def write(self, path: Path) -> None:
+        file = io.BytesIO()
+        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **self._asdict())
+        write_atomically(path, file.getvalue())
+
+    @staticmethod
+    def read(path: Path) -> "Corpus":
+        try:
+            arrays = np.load(io.BytesIO(path.read_bytes()), allow_pickle=False)
+            if arrays["format"] > FORMAT:
+                raise KosumiError(f"{path}: written by a newer kosumi")
+            corpus = Corpus(*(arrays[name] for name in Corpus._fields))
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            EOFError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise KosumiError(f"{path}: damaged ({error})") from None
+        games, moves, endings, advice = corpus
+        if not (
+            [array.dtype for array in corpus] == [GAME, np.dtype("<u2"), ENDING, ADVICE]
+            and len(games) == len(endings)
+            and games["length"].sum() == len(moves) == len(advice)
+            and np.isfinite([advice["win"], advice["lead"]]).all()
+            and np.isfinite(games["komi"]).all()
+        ):
+            raise KosumiError(f"{path}: damaged (its numbers do not fit)")
+        return corpus
+
+    @staticmethod
+    def join(parts: Sequence["Corpus"]) -> "Corpus":
+        whole = Corpus(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        whole.games["start"] = np.cumsum(whole.games["length"]) - whole.games["length"]
+        return whole
+
+    @property
+    def lessons(self) -> int:
+        """How many positions have advice."""
+        return int(np.count_nonzero(self.advice["shares"][:, 0]))
+
+    def up_to_last_lessons(self) -> "Corpus":
+        """Without the moves after each game's last lesson, and without the games that have none."""
+        is_lesson = self.advice["shares"][:, 0] > 0
+        owners = np.repeat(np.arange(len(self.games)), self.games["length"])
+        numbers = np.arange(len(self.moves)) - self.games["start"][owners]
+        games = self.games.copy()
+        games["length"] = 0
+        np.maximum.at(games["length"], owners[is_lesson], numbers[is_lesson] + 1)
+        kept, moves = games["length"] > 0, numbers < games["length"][owners]
+        cut = Corpus(games[kept], self.moves[moves], self.endings[kept], self.advice[moves])
+        return Corpus.join([cut])
+
+    def as_sgf(self, number: int, rules: Rules, **properties: str) -> str:
+        """For games from self-play, which have no set-up stones."""
+        facts = self.games[number]
+        game = Game(int(facts["width"]), float(facts["komi"]), rules)
+        for stored in self.moves[facts["start"] : facts["start"] + facts["length"]].tolist():
+            game.play(move_name(point_of(stored), game.size), COLOUR_NAMES[colour_of(stored)])
+        resigned = np.isnan(facts["margin"])
+        result = f"{' BW'[facts['winner']]}+R" if resigned else result_name(facts["margin"])
+        return write_sgf(game, RE=result, **properties)

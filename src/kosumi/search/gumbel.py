@@ -1,0 +1,116 @@
+"""Gumbel search (Danihelka et al. 2022): a root rule that improves the policy with few visits.
+
+It draws a few moves without replacement, and halves them in rounds by their results. Below the
+root, PUCT chooses.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.jit import Array, Struct, inline, kernel, scratch
+from kosumi.board.geometry import MAX_MOVES
+from kosumi.search.leaves import Batch, arrive, set_out, step, turn_back
+from kosumi.search.method import Method
+from kosumi.search.puct import walk_down, worth
+from kosumi.search.tree import NO_NODE, Tree, candidates_of, try_candidate
+
+MOST_DRAWN = 16
+_VISITS_OF_TRUST = 50  # The paper's c_visit.
+_BANNED = -1e9
+
+
+class Plan(NamedTuple):
+    noise: Array  # float64[roots, MAX_MOVES]: a Gumbel draw for each place among the candidates.
+    visits: Array  # int64[roots]: how many each root's children get in all.
+    value_scale: float  # The paper's c_scale.
+
+
+@kernel
+def improved_logits(
+    tree: Tree, settings: Struct, root: int, value_scale: float, logits: Array, children: Array
+) -> None:
+    """The policy's logits plus the moves' scaled worth: the target that the policy learns.
+
+    logits: float64[candidates], set. children: int32[candidates], set to each one's node.
+    """
+    node, width = tree.nodes[tree.roots[root].node], tree.roots[root].board.width
+    candidates = tree.candidates[candidates_of(node)]
+    lead = -node.value_leads / max(node.values, 1)
+    for place in range(len(candidates)):
+        children[place] = NO_NODE
+    visits, most_visits, tried_prior, tried_worth = 0, 0, 0.0, 0.0
+    number = node.first_child
+    while number != NO_NODE:
+        child = tree.nodes[number]
+        children[child.place] = number
+        logits[child.place] = worth(child, settings, lead, width)
+        visits, most_visits = visits + child.visits, max(most_visits, child.visits)
+        tried_prior += candidates[child.place].prior
+        tried_worth += candidates[child.place].prior * logits[child.place]
+        number = child.sibling
+    # An untried move is worth a mix of the network's own value and the tried moves' mean.
+    untried = (node.own_win + visits * tried_worth / max(tried_prior, 1e-30)) / (1 + visits)
+    scale = (_VISITS_OF_TRUST + most_visits) * value_scale / 2  # The paper's q runs from 0 to 1.
+    for place, candidate in enumerate(candidates):
+        its_worth = untried if children[place] == NO_NODE else logits[place]
+        logits[place] = np.log(candidate.prior) + scale * its_worth
+        logits[place] = logits[place] if candidate.prior > 0 else _BANNED
+
+
+@inline
+def visits_due(visit: int, visits: int, moves: int) -> int:
+    """Sequential halving: the visits that a move must have had to get visit number `visit`."""
+    rounds, due = max(1, int(np.ceil(np.log2(moves)))), 0
+    while True:
+        for _ in range(max(1, visits // (rounds * moves))):
+            if visit < moves:
+                return due
+            visit, due = visit - moves, due + 1
+        moves = max(min(moves, 2), moves // 2)
+
+
+@kernel
+def choose(tree: Tree, settings: Struct, plan: Plan, root: int, is_final: bool) -> tuple[int, int]:
+    """The place and the node of the move to visit next, or of the move to play."""
+    logits = scratch(MAX_MOVES, np.float64)
+    children = scratch(MAX_MOVES, np.int32)
+    node = tree.nodes[tree.roots[root].node]
+    improved_logits(tree, settings, root, plan.value_scale, logits, children)
+    allowed = visits = due = 0
+    for place in range(node.candidate_count):
+        allowed += logits[place] > _BANNED
+        visits += tree.nodes[children[place]].visits
+        due = max(due, tree.nodes[children[place]].visits)
+    if not is_final:
+        due = visits_due(visits, plan.visits[root], min(allowed, MOST_DRAWN, plan.visits[root]))
+    best, best_score = 0, -np.inf
+    for place in range(node.candidate_count):
+        score = logits[place] + plan.noise[root, place]
+        if tree.nodes[children[place]].visits == due and score > best_score:
+            best, best_score = place, score
+    return best, children[best]
+
+
+@kernel
+def descend(tree: Tree, method: Method, batch: Batch, plan: Plan) -> int:
+    """Fill the batch with a leaf from each expanded root. The tree must be this thread's alone."""
+    for _ in range(len(batch.leaves)):
+        if not set_out(tree, batch):
+            break
+        leaf = batch.leaves[batch.tally.leaves]
+        root = tree.nodes[leaf.path[0]]
+        if root.pending > 1:  # Each choice waits for the result of the one before.
+            turn_back(tree, leaf)
+            break
+        place, child = choose(tree, method.settings, plan, leaf.root, False)
+        if child == NO_NODE:
+            root.next_to_try = root.first_candidate + place
+            child = try_candidate(tree, leaf.path[0], root.next_to_try)
+        if child != NO_NODE:
+            step(tree, leaf, child)
+        if child == NO_NODE or not (
+            walk_down(tree, method.settings, leaf) and arrive(tree, method, batch)
+        ):
+            turn_back(tree, leaf)
+    return batch.tally.leaves

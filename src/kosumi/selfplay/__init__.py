@@ -1,0 +1,1 @@
+"""Internal: making games to learn from."""

@@ -1,0 +1,50 @@
+"""From finished boards to a corpus."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.base.jit import Array
+from kosumi.board.areas import count_with_pass_alive
+from kosumi.board.geometry import BLACK, EMPTY, POINTS, WHITE, grid
+from kosumi.board.stones import Board
+from kosumi.dataset.corpus import Corpus
+from kosumi.dataset.endings import ENDING, FULL_OWNERSHIP
+from kosumi.dataset.store import GAME, stored_moves
+
+
+class Harvest(NamedTuple):
+    """What a worker sends back."""
+
+    number: int  # The job's.
+    corpus: Corpus
+    cpu_seconds: float
+    network_seconds: float
+
+
+def harvest(
+    number: int, games: list[Corpus], cpu_at_start: float, network_seconds: float
+) -> Harvest:
+    return Harvest(number, Corpus.join(games), time.process_time() - cpu_at_start, network_seconds)
+
+
+def pack_game(
+    board: Board, komi: float, points: Array, advice: Array, resigned: int = EMPTY
+) -> Corpus:
+    """One game in which Black began. It is counted by area unless the colour `resigned` did."""
+    size, length = int(board.width), int(board.move_number)
+    game, ending = np.zeros(1, GAME), np.zeros(1, ENDING)
+    margin = np.nan
+    if resigned == EMPTY:
+        owners = np.empty(POINTS, np.uint8)
+        margin = count_with_pass_alive(board, False, owners) - komi
+        on_board = owners[grid(size).ravel()]
+        balance = (on_board == BLACK).astype(np.int8) - (on_board == WHITE)
+        ending["ownership"][0, : size * size] = FULL_OWNERSHIP * balance
+    black_won, white_won = margin > 0 or resigned == WHITE, margin < 0 or resigned == BLACK
+    game["winner"] = BLACK * black_won + WHITE * white_won
+    game["width"], game["length"], game["komi"] = size, length, komi
+    game["margin"] = ending["margin"] = margin
+    moves = stored_moves(BLACK + np.arange(length) % 2, points[:length])
+    return Corpus(game, moves, ending, advice[:length].copy())

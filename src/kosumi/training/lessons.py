@@ -1,0 +1,78 @@
+"""Batches for a learner. Each holds one board size, and depends only on the seed and the step."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kosumi.base.errors import KosumiError
+from kosumi.dataset.corpus import ADVICE, Corpus
+from kosumi.dataset.endings import label_endings, load_endings
+from kosumi.dataset.samples import Batch, Sampler, Variety
+from kosumi.features.encoder import Inputs
+from kosumi.rollout.policy import PatternPolicies
+from kosumi.training.run import Budget, Run
+
+_ENDINGS = "endings.bin"
+_ENDING_ROLLOUTS = 8
+_ROWS_AN_EXAMPLE = 50
+_CALIBRATION_ROWS = 100
+_FEWEST_FOR_A_SIZE = 0.01  # A size with a smaller share of the positions would be learned by rote.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Lessons:
+    samplers: dict[int, Sampler]  # By board size.
+    seed: int
+    variety: Variety = Variety()
+    size_balance: float = 1.0
+    """A size's share of the batches is its share of the positions, to this power."""
+
+    @property
+    def main_size(self) -> int:
+        return max(self.samplers, key=lambda size: self.samplers[size].positions)
+
+    def batch(self, rows: int, step: int) -> Batch:
+        shares = np.array([each.positions for each in self.samplers.values()]) ** self.size_balance
+        dice = np.random.default_rng([self.seed, step])
+        size = dice.choice(list(self.samplers), p=shares / shares.sum())
+        return self.samplers[size].batch(rows, self.variety, self.seed, step)
+
+    def examples(self, positions: int) -> Iterator[tuple[int, Batch]]:
+        """About this many positions of each size, with the size."""
+        for size, sampler in self.samplers.items():
+            for first in range(0, positions, _ROWS_AN_EXAMPLE):
+                yield size, sampler.batch(_ROWS_AN_EXAMPLE, self.variety, first)
+
+    def calibration(self) -> list[Inputs]:
+        """Positions that show the quantiser what activations to expect."""
+        return [batch.inputs for _, batch in self.examples(_CALIBRATION_ROWS)]
+
+
+def samplers(
+    corpus: Corpus,
+    encoder: str,
+    held_out: bool | None = None,
+    sizes: Sequence[int] | None = None,
+    policies: PatternPolicies | None = None,
+) -> dict[int, Sampler]:
+    """For the training games, the held-out ones, or all. By default, for each common size."""
+    if sizes is None:
+        positions = np.bincount(corpus.games["width"], weights=corpus.games["length"])
+        sizes = np.flatnonzero(positions >= _FEWEST_FOR_A_SIZE * positions.sum()).tolist()
+    policies = policies or PatternPolicies.untrained()
+    every = {size: Sampler(corpus, policies, encoder, size, held_out) for size in sizes}
+    found = {size: sampler for size, sampler in every.items() if sampler.positions}
+    if not found and not held_out:
+        boards = " or ".join(f"{size}x{size}" for size in sizes)
+        raise KosumiError(f"there is no game on {boards} to learn from")
+    return found
+
+
+def records(run: Run, budget: Budget) -> Corpus:
+    """The run's game records, with their endings."""
+    store, path = run.store, run.folder / _ENDINGS
+    store.training_games()
+    while (endings := load_endings(store, path)) is None:
+        label_endings(store, run.patterns(), _ENDING_ROLLOUTS, budget.seconds / 10, run.seed, path)
+    return Corpus(store.games, store.moves, endings, np.empty(0, ADVICE))

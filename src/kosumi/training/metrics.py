@@ -1,0 +1,43 @@
+"""A run's log of measurements: JSON lines, and the same curves for TensorBoard."""
+
+import contextlib
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+_METRICS = "metrics.jsonl"
+
+
+def log_entry(folder: Path, entry: dict[str, Any]) -> None:
+    with (folder / _METRICS).open("ab+") as file:
+        file.seek(max(0, file.tell() - 1))
+        # A full disk may have left half a line.
+        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
+        file.write(start + json.dumps(entry).encode() + b"\n")
+
+
+def log_metrics(folder: Path, stage: str, positions: int, metrics: dict[str, float]) -> None:
+    rounded = {name: round(value, 4) for name, value in metrics.items()}
+    log_entry(folder, {"stage": stage, "positions": positions} | rounded)
+    writer = _tensorboard(folder)
+    for name, value in metrics.items():
+        writer.add_scalar(f"{stage}/{name}", value, positions)
+    writer.flush()
+
+
+@functools.lru_cache(maxsize=1)
+def _tensorboard(folder: Path) -> Any:
+    from torch.utils import tensorboard  # Slow to import.
+
+    return tensorboard.SummaryWriter(str(folder / "tensorboard"))
+
+
+def read_entries(folder: Path) -> list[dict[str, Any]]:
+    """In order, without the lines that are damaged."""
+    entries = []
+    with contextlib.suppress(FileNotFoundError):
+        for line in (folder / _METRICS).read_bytes().splitlines():
+            with contextlib.suppress(ValueError):
+                entries.append(json.loads(line))
+    return [entry for entry in entries if isinstance(entry, dict) and "stage" in entry]

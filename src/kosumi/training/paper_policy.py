@@ -1,0 +1,174 @@
+"""AlphaGo's policy network: first it imitates experts, then it learns to win by REINFORCE."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kosumi.base.chance import new_dice
+from kosumi.base.progress import Progress
+from kosumi.base.settings import between
+from kosumi.board.geometry import BLACK, WHITE
+from kosumi.dataset.corpus import Corpus
+from kosumi.dataset.samples import Batch, Variety
+from kosumi.features import alphago
+from kosumi.model.file import ModelFile
+from kosumi.model.networks import WIN, Networks
+from kosumi.selfplay.sampled import SampledGames, longest_game, play_sampled_games
+from kosumi.selfplay.targets import blend_results
+from kosumi.training.course import Course, FittingStage, NetworkStage
+from kosumi.training.export import export_paper, policy_network
+from kosumi.training.ladder import Ladder, RatingSettings
+from kosumi.training.learner import Schedule
+from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.losses import accuracy
+from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork
+from kosumi.training.run import Budget, Run
+from kosumi.training.stage import Needs
+
+_GAMES_A_JOB = 64
+
+
+def _surprise(network: PolicyNetwork, batch: Batch, rows: slice) -> tuple[Tensor, Tensor, Tensor]:
+    """-log p(move) for each row, the logits and the target. Passes and eye fills count 0."""
+    planes = torch.from_numpy(batch.inputs.planes[rows])
+    can_play = torch.nn.functional.pad(planes[..., alphago.SENSIBLE].flatten(1), (0, 1))
+    logits, target = network(planes), torch.from_numpy(batch.targets.policy[rows]) * can_play
+    return torch.nn.functional.cross_entropy(logits, target, reduction="none"), logits, target
+
+
+def _imitation(network: PolicyNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+    surprise, logits, target = _surprise(network, batch, rows)
+    return {"loss": surprise.mean(), "accuracy": accuracy(logits, target)}
+
+
+def _reinforcement(network: PolicyNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+    """The batch's `win` holds each move's advantage: the result less the baseline."""
+    advantage = torch.from_numpy(batch.targets.win[rows])
+    return {"loss": (advantage * _surprise(network, batch, rows)[0]).mean()}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Policy(FittingStage):
+    network: PaperShape = PaperShape()
+    schedule: Schedule = Schedule(rate=0.002)
+
+    def needs(self) -> Needs:
+        return Needs.for_network(self.network.weights, self.network.size, learned=self.positions)
+
+    def run(self, run: Run, budget: Budget) -> None:
+        course = Course(self, run, budget, PolicyNetwork(self.network))
+        corpus = records(run, budget)
+        lessons, tests = (
+            Lessons(
+                samplers=samplers(corpus, ENCODER, held_out, [self.network.size]), seed=run.seed
+            )
+            for held_out in (False, True)
+        )
+        facts = {"held_out": course.fit(self, _imitation, lessons, tests)} | course.facts()
+        network = course.learner.averaged
+        run.publish(
+            self.name, export_paper(network, None, run.patterns(), lessons.calibration(), facts)
+        )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Reinforce(NetworkStage):
+    policy: str = "policy"
+    """The stage whose policy network is the start, and the pool's first member."""
+    value: str | None = None
+    """A stage whose value network is the baseline. By default it is each colour's mean result."""
+    schedule: Schedule = Schedule(rate=0.0002, weight_decay=0, averaged_share=0.1)
+    batch: int = between(512, 1, 1_000_000)
+    """Moves to a step. Each move of an iteration is learned once, in order of chance."""
+    iterations: int = between(300, 1)
+    """Unless `--minutes` says how long."""
+    games: int = between(128, 2)
+    pool_every: int = between(20, 1)
+    komi: float = between(7.5, -400, 400)
+    rating: RatingSettings = RatingSettings(visits=1, first=16)
+
+    def needs(self) -> Needs:
+        moves = self.iterations * self.games * 100
+        return Needs.for_network(PaperShape().weights, 9, learned=moves / 2, evaluated=2 * moves)
+
+    def run(self, run: Run, budget: Budget) -> None:
+        start = ModelFile.read(run.model_path(self.policy))
+        judge = Networks(ModelFile.read(run.model_path(self.value))) if self.value else None
+        course = Course(self, run, budget, policy_network(start))
+        learner, notes, policies = course.learner, course.notes, run.patterns()
+        ladder = Ladder(run, self.name, self.rating, learner.network.shape.size)
+        notes.setdefault("iteration", 0)
+
+        def export(network: PolicyNetwork) -> ModelFile:
+            return export_paper(network, None, policies, [], course.facts())
+
+        def share_done() -> float:
+            return budget.share_done(notes["iteration"] / self.iterations)
+
+        with Progress("Reinforcing", share_done) as progress:
+            while share_done() < 1:
+                iteration, model = notes["iteration"], export(learner.network)
+                ladder.rate(model, iteration, is_last=False)
+                if iteration % self.pool_every == 0:
+                    model.write(self._member(run, iteration // self.pool_every))
+                games, won = self._play(run, budget, model, iteration)
+                for batch in self._batches(games, judge, (run.seed, iteration)):
+                    course.learn(_reinforcement, batch)
+                notes["iteration"] += 1
+                course.save()
+                run.log(self.name, positions=course.positions, won=won)
+                progress.update(f"iteration {iteration + 1}, won {won:.0%} against the pool")
+        games, _ = self._play(run, budget, start, notes["iteration"])
+        calibration = Lessons(samplers=samplers(games, ENCODER), seed=run.seed).calibration()
+        model = export_paper(learner.averaged, None, policies, calibration, course.facts())
+        run.publish(self.name, model)
+        ladder.rate(model, notes["iteration"], is_last=True)
+
+    def _member(self, run: Run, number: int) -> Path:
+        return run.folder / self.name / f"pool-{number}.zip"
+
+    def _play(
+        self, run: Run, budget: Budget, model: ModelFile, iteration: int
+    ) -> tuple[Corpus, float]:
+        """Games against a member of the pool, with the learner's moves kept, and its share won."""
+        dice, size = np.random.default_rng([run.seed, iteration]), model.sizes[0]
+        member = self._member(run, int(dice.integers(iteration // self.pool_every + 1)))
+        opponent = ModelFile.read(member) if member.exists() else model
+        # The learner is model 0. It has Black in the even games.
+        movers = (np.arange(self.games)[:, None] + np.arange(longest_game(size))) % 2
+        jobs = (
+            SampledGames(
+                number=first,
+                models=(model, opponent),
+                movers=movers[first : first + _GAMES_A_JOB].astype(np.int8),
+                kept=movers[first : first + _GAMES_A_JOB] == 0,
+                size=size,
+                komi=self.komi,
+                seed=(run.seed, iteration, first),
+            )
+            for first in range(0, self.games, _GAMES_A_JOB)
+        )
+        harvests = sorted(run.workers.run(play_sampled_games, jobs), key=lambda each: each.number)
+        budget.count_work(sum(harvest.cpu_seconds for harvest in harvests), run.workers)
+        games = blend_results(Corpus.join([harvest.corpus for harvest in harvests]), 0)
+        colours = np.where(movers[:, 0] == 0, BLACK, WHITE)
+        return games, float(np.mean(games.games["winner"] == colours))
+
+    def _batches(
+        self, games: Corpus, judge: Networks | None, seed: tuple[int, int]
+    ) -> Iterator[Batch]:
+        (sampler,) = samplers(games, ENCODER).values()
+        as_black, as_white = (np.sign(games.games["margin"][side::2]).mean() for side in (0, 1))
+        order = np.random.default_rng(seed).permutation(sampler.positions)
+        for part, positions in enumerate(np.array_split(order, max(1, len(order) // self.batch))):
+            batch = sampler.batch_of(positions.tolist(), Variety(), new_dice(*seed, part))
+            is_black = batch.inputs.planes[:, 0, 0, alphago.BLACK_TO_PLAY]
+            baseline = np.where(is_black, as_black, -as_white)
+            if judge is not None:
+                baseline = judge.evaluate(batch.inputs, len(positions), policy=False).value[:, WIN]
+            batch.targets.win[:] = 2 * batch.targets.win - 1 - baseline
+            yield batch

@@ -1,0 +1,121 @@
+"""AlphaGo's value network, and the positions that it learns from."""
+
+import dataclasses
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kosumi.arena.judges import errors_by_move
+from kosumi.base.settings import between
+from kosumi.dataset.corpus import Corpus
+from kosumi.dataset.samples import Batch
+from kosumi.model.file import ModelFile
+from kosumi.model.model import Model
+from kosumi.selfplay.sampled import AT_RANDOM, SampledGames, longest_game, play_sampled_games
+from kosumi.selfplay.targets import blend_results
+from kosumi.training.course import Course, FittingStage
+from kosumi.training.export import export_paper, policy_network
+from kosumi.training.learner import Schedule
+from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.metrics import log_entry
+from kosumi.training.paper_networks import ENCODER, PaperShape, ValueNetwork
+from kosumi.training.replay import Replay
+from kosumi.training.run import Budget, Run
+from kosumi.training.stage import Needs, Stage
+
+_GAMES_A_JOB = 128
+_LATEST_POSITION = 450 / 361  # The paper's last move to draw, for each point of the board.
+_HELD_OUT_ONE_IN = 20
+_SUPERVISED, _REINFORCED = range(2)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ValueData(Stage):
+    """One position from each game: those of a game are so alike that a network learns it by rote.
+
+    The supervised policy plays to a random move number, one move is random, and the reinforced
+    policy finishes. The position after the random move is kept.
+    """
+
+    policy: str = "policy"
+    reinforced: str = "reinforce"
+    games: int = between(100_000, 1)
+    """Unless `--minutes` says how long."""
+    komi: float = between(7.5, -400, 400)
+
+    def needs(self) -> Needs:
+        return Needs.for_network(PaperShape().weights, 9, 0, 100 * self.games, 600 * self.games)
+
+    def run(self, run: Run, budget: Budget) -> None:
+        models = tuple(ModelFile.read(run.model_path(n)) for n in (self.policy, self.reinforced))
+        size, games = models[0].sizes[0], min(self.games, _GAMES_A_JOB)
+        numbers = np.arange(longest_game(size))
+
+        def job(number: int) -> SampledGames:
+            dice = np.random.default_rng([run.seed, number])
+            odd_move = dice.integers(round(_LATEST_POSITION * size**2), size=(games, 1))
+            movers = np.where(numbers < odd_move, _SUPERVISED, _REINFORCED).astype(np.int8)
+            movers[numbers == odd_move] = AT_RANDOM
+            return SampledGames(
+                number=number,
+                models=models,
+                movers=movers,
+                kept=numbers == odd_move + 1,
+                size=size,
+                komi=self.komi,
+                seed=(run.seed, number),
+            )
+
+        Replay(run, self.name).fill(play_sampled_games, job, self.games / games, budget)
+
+
+def _square_error(network: ValueNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+    said = network(torch.from_numpy(batch.inputs.planes[rows]))
+    return {"loss": (said - torch.from_numpy(2 * batch.targets.win[rows] - 1)).square().mean()}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Value(FittingStage):
+    policy: str = "policy"
+    """The stage whose policy network gives the first layers, and the priors of the model."""
+    data: str = "value-data"
+    source: Literal["positions", "records"] = "positions"
+    """`records` learns every position of the expert games instead, which the paper warns of."""
+    schedule: Schedule = Schedule(rate=0.001)
+    positions: int = between(600_000, 1)
+    most_passes: float = between(12.0, 0.001)
+    """Stop after seeing each position this often, whatever time is left."""
+
+    def needs(self) -> Needs:
+        return Needs.for_network(PaperShape().weights, 9, learned=self.positions)
+
+    def run(self, run: Run, budget: Budget) -> None:
+        policy = policy_network(ModelFile.read(run.model_path(self.policy)))
+        network = ValueNetwork(policy.shape)
+        network.take_layers_of(policy)
+        course = Course(self, run, budget, network)
+        single = _single_positions(Replay(run, self.data))
+        corpus = single if self.source == "positions" else records(run, budget)
+        lessons, tests = (
+            Lessons(
+                samplers=samplers(corpus, ENCODER, held_out, [policy.shape.size]), seed=run.seed
+            )
+            for held_out in (False, True)
+        )
+        most = self.most_passes * lessons.samplers[policy.shape.size].positions
+        facts = {"held_out": course.fit(self, _square_error, lessons, tests, most)} | course.facts()
+        value, policies = course.learner.averaged, run.patterns()
+        model = export_paper(policy, value, policies, lessons.calibration(), facts)
+        run.publish(self.name, model)
+        if errors := errors_by_move(single, Model(model), self.test_positions):
+            log_entry(run.folder, {"stage": self.name} | errors)
+
+
+def _single_positions(replay: Replay) -> Corpus:
+    """Each game is cut after its one position, which makes the whole less than half as large."""
+    parts = [blend_results(corpus, 0).up_to_last_lessons() for corpus in replay.every_job()]
+    corpus = Corpus.join(parts)
+    corpus.games["held_out"] = np.arange(len(corpus.games)) % _HELD_OUT_ONE_IN == 1
+    return corpus

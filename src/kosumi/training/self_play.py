@@ -1,0 +1,228 @@
+"""Learning from self-play, as AlphaGo Zero does: play a generation of games, learn, and repeat."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.files import write_atomically
+from kosumi.base.progress import Progress
+from kosumi.base.settings import between
+from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
+from kosumi.dataset.corpus import ADVICE, Corpus
+from kosumi.dataset.samples import Variety
+from kosumi.game.rules import Rules
+from kosumi.model.file import ModelFile
+from kosumi.selfplay.resignation import NEVER, audit
+from kosumi.selfplay.searched import (
+    RULES,
+    PlaySettings,
+    SearchedGames,
+    games_a_job,
+    play_searched_games,
+)
+from kosumi.selfplay.targets import blend_results
+from kosumi.training.course import Course, NetworkStage
+from kosumi.training.export import export_joint, joint_network
+from kosumi.training.ladder import Ladder, RatingSettings
+from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.losses import LossWeights
+from kosumi.training.network import Architecture
+from kosumi.training.replay import Replay
+from kosumi.training.run import Budget, Run
+from kosumi.training.stage import Needs
+from kosumi.training.supervised import USUAL_BALANCE, USUAL_VARIETY
+
+_GATE = 0.55
+_WINDOW_SHARE = 0.5  # Of all positions so far: the first games are soon out of date.
+_TEST_POSITIONS = 200
+_MOST_SAMPLE_GAMES = 100
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SelfPlay(NetworkStage):
+    network: Architecture = Architecture()
+    losses: LossWeights = LossWeights(win=1.0, lead=0.5, ownership=1.5)
+    play: PlaySettings = PlaySettings()
+    rating: RatingSettings = RatingSettings()
+    sizes: tuple[int, ...] = (9,)
+    """The jobs take them in turn. Repeat a size to give it more games."""
+    generations: int = between(100, 1)
+    """Unless `--minutes` says how long."""
+    games: int = between(256, 1)
+    """In a generation."""
+    window: int = between(250_000, 1)
+    """Learn from at most this many of the latest positions."""
+    reuse: float = between(2.0, 0.01, 1000)
+    """How often a position is learned from, on average."""
+    search_share: float = between(0.5, 0, 1)
+    """Of the value targets, the share that comes from the searches and not from the result."""
+    records_share: float = between(0.0, 0, 1)
+    """The share of the batches that come from `--games`."""
+    gate_games: int = between(0, 0)
+    """If any: a new network plays only once it has won 55% of as many against the last."""
+    resign: bool = False
+    keep_mb: int = between(500, 0)
+    """Older games are deleted past this size."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.sizes or not all(MIN_SIZE <= size <= MAX_SIZE for size in self.sizes):
+            raise KosumiError(f"sizes must be a list of board sizes, {MIN_SIZE} to {MAX_SIZE}")
+
+    def needs(self) -> Needs:
+        size, play = max(self.sizes), self.play
+        moves = self.generations * self.games * 1.2 * size**2
+        visits = play.full_share * play.visits + (1 - play.full_share) * play.fast_visits
+        return Needs.for_network(
+            self.network.weights,
+            size,
+            learned=moves * play.full_share * self.reuse,
+            evaluated=moves * visits * 0.7,
+            stored_bytes=min(moves, self.window / play.full_share) * ADVICE.itemsize,
+        )
+
+    def run(self, run: Run, budget: Budget) -> None:
+        _Generations(self, run, budget).go()
+
+
+class _Generations:
+    """The checkpoint is written when a generation is whole. Its games survive an interruption."""
+
+    def __init__(self, stage: SelfPlay, run: Run, budget: Budget) -> None:
+        self._stage, self._run, self._budget = stage, run, budget
+        self._start, self._policies = run.latest_model(), run.patterns()
+        network = joint_network(self._start, stage.network)
+        earlier = self._start.training if self._start else None
+        self._course = Course(stage, run, budget, network, earlier)
+        self._notes = self._course.notes
+        first = {"generation": 0, "jobs": 0, "games": 0, "lessons": 0, "resign_below": NEVER}
+        self._notes |= first | self._notes
+        self._replay = Replay(run, stage.name)
+        self._ladder = Ladder(run, stage.name, stage.rating, stage.sizes[0])
+        self._best = run.folder / stage.name / "best.zip"  # The model that plays the games.
+        self._records = None
+        if stage.records_share:
+            corpus = records(run, budget)
+            self._records = Lessons(
+                samplers=samplers(corpus, stage.network.encoder, False, policies=self._policies),
+                seed=run.seed,
+                variety=USUAL_VARIETY,
+                size_balance=USUAL_BALANCE,
+            )
+
+    def go(self) -> None:
+        stage, notes = self._stage, self._notes
+
+        def share_done() -> float:
+            return self._budget.share_done(notes["generation"] / stage.generations)
+
+        with Progress("Self-play", share_done) as progress:
+            model = self._export()
+            while True:
+                is_last = share_done() >= 1
+                self._run.publish(stage.name, model)
+                self._ladder.rate(model, notes["generation"], is_last)
+                if is_last:
+                    return
+                self._generation(self._promote(model), progress)
+                model = self._export()
+
+    def _generation(self, player: ModelFile, progress: Progress) -> None:
+        stage, notes, replay = self._stage, self._notes, self._replay
+        title = f"generation {notes['generation'] + 1}, {notes['games']:,} games"
+        jobs = list(self._jobs(player))
+        for _ in replay.play(play_searched_games, jobs, self._budget):
+            progress.update(f"{title}, playing")
+        fresh = Corpus.join([games for job in jobs if (games := replay.read(job.number))])
+        notes["generation"] += 1
+        notes["jobs"] += len(jobs)
+        notes["games"] += len(fresh.games)
+        notes["lessons"] += fresh.lessons
+
+        # The network has not learned these games yet, so they serve as held-out ones.
+        measure, metrics = stage.losses.measure, {}
+        if fresh.lessons:
+            metrics = self._course.test(measure, self._lessons(fresh), _TEST_POSITIONS)
+        window, losses = self._window(), []
+        lessons = self._lessons(window)
+        for _ in range(math.ceil(fresh.lessons * stage.reuse / stage.batch)):
+            step = self._course.learner.steps
+            by_records = np.random.default_rng([step]).random() < stage.records_share
+            source = self._records if self._records and by_records else lessons
+            losses.append(self._course.learn(measure, source.batch(stage.batch, step)))
+            progress.update(f"{title}, learning, loss {np.mean(losses):.3f}")
+        if stage.resign:
+            notes["resign_below"], found = audit(window, notes["resign_below"])
+            metrics |= found
+        self._course.save()
+        self._keep_notes(fresh, {"loss": float(np.mean(losses or [0]))} | metrics)
+
+    def _jobs(self, player: ModelFile) -> Iterator[SearchedGames]:
+        stage, left = self._stage, self._stage.games
+        for number in itertools.count(self._notes["jobs"]):
+            size = stage.sizes[number % len(stage.sizes)]
+            if not (games := min(left, games_a_job(size))):
+                return
+            left -= games
+            yield SearchedGames(
+                number=number,
+                model=player,
+                settings=stage.play,
+                size=size,
+                games=games,
+                resign_below=self._notes["resign_below"],
+                seed=(self._run.seed, number),
+            )
+
+    def _window(self) -> Corpus:
+        lessons = min(self._stage.window, max(1, _WINDOW_SHARE * self._notes["lessons"]))
+        return self._replay.window(lessons, before=self._notes["jobs"])
+
+    def _lessons(self, corpus: Corpus) -> Lessons:
+        blended = blend_results(corpus, self._stage.search_share)
+        by_size = samplers(blended, self._stage.network.encoder, sizes=sorted({*self._stage.sizes}))
+        return Lessons(samplers=by_size, seed=self._run.seed, variety=Variety())
+
+    def _export(self) -> ModelFile:
+        """Before the first games there is nothing to calibrate on, and so no int8 network."""
+        course, calibration = self._course, self._records.calibration() if self._records else []
+        if self._notes["generation"]:
+            calibration += self._lessons(self._window()).calibration()
+        elif self._start and self._start.networks == {"joint": vars(self._stage.network)}:
+            return self._start
+        facts = course.facts() | {"self_play_games": self._notes["games"]}
+        return export_joint(course.learner.averaged, self._policies, calibration, facts)
+
+    def _promote(self, model: ModelFile) -> ModelFile:
+        """The model to play the next games: the new one, unless it fails at the gate."""
+        if not self._stage.gate_games:
+            return model
+        if self._best.exists():
+            share = self._ladder.gate(model, self._best, self._stage.gate_games)
+            self._run.log(self._stage.name, positions=self._course.positions, gate=share)
+            if share <= _GATE:
+                return ModelFile.read(self._best)
+        model.write(self._best)
+        return model
+
+    def _keep_notes(self, fresh: Corpus, metrics: dict[str, float]) -> None:
+        name, generation, replay = self._stage.name, self._notes["generation"], self._replay
+        if replay.cpu_seconds:
+            metrics["network_share"] = replay.network_seconds / replay.cpu_seconds
+        self._run.log(
+            name,
+            positions=self._course.positions,
+            games=self._notes["games"],
+            game_length=float(fresh.games["length"].mean()),
+            **metrics,
+        )
+        folder, player = self._run.folder / "samples", f"{name} {generation - 1}"
+        folder.mkdir(exist_ok=True)
+        sample = fresh.as_sgf(0, Rules.named(RULES), PB=player, PW=player)
+        write_atomically(folder / f"{name}-{generation:05}.sgf", sample.encode())
+        (folder / f"{name}-{generation - _MOST_SAMPLE_GAMES:05}.sgf").unlink(missing_ok=True)
+        replay.prune(self._stage.keep_mb << 20)

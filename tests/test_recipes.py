@@ -1,0 +1,210 @@
+"""Each built-in recipe at toy size, and what a run survives."""
+
+import dataclasses
+import errno
+import functools
+import http.server
+import os
+import shutil
+import subprocess
+import threading
+import time
+
+import pytest
+import safetensors.torch
+import torch
+from helpers import KOSUMI, random_game
+
+from kosumi import Game, KosumiError
+from kosumi.base.settings import change
+from kosumi.model.file import ModelFile
+from kosumi.players.named import make_player
+from kosumi.players.spec import parse_player
+from kosumi.records.download import fetch
+from kosumi.records.sgf import write_sgf
+from kosumi.records.sources import read_record
+from kosumi.training.metrics import read_entries
+from kosumi.training.recipe import read_recipe, train
+
+FEW_TESTS = {"positions": 64, "test_positions": 50}
+FEW_GAMES = {"games": 2, "anchor": "montecarlo"}
+TOY = {
+    "Experts": {"size": 5, "games": 32, "play": {"visits": 4}},
+    "Patterns": {"rollout_positions": 500, "tree_positions": 500},
+    "Supervised": {"network": {"blocks": 1, "channels": 8}, **FEW_TESTS},
+    "SelfPlay": {
+        "network": {"blocks": 1, "channels": 8},
+        "sizes": [5, 4],
+        "generations": 2,
+        "games": 36,
+        "reuse": 0.2,
+        "play": {"visits": 4, "fast_visits": 2},
+        "rating": FEW_GAMES | {"visits": 2},
+    },
+    "Policy": {"network": {"size": 5, "filters": 8, "layers": 3}, **FEW_TESTS},
+    "Reinforce": {"iterations": 3, "games": 8, "pool_every": 2, "rating": FEW_GAMES},
+    "ValueData": {"games": 128},
+    "Value": FEW_TESTS,
+    "Tournament": {"rounds": 1, "seconds": 0.002, "anchor": "montecarlo"},
+}
+ZERO = """
+[[stages]]
+kind = "self-play"
+network = { blocks = 1, channels = 16 }
+sizes = [4]
+generations = 5
+games = 64
+play = { visits = 8, komi = 0.5, komi_spread = 0 }
+rating = { games = 0 }
+"""
+
+
+def toy(name, **changes):
+    recipe = read_recipe(name)
+    kinds = [type(stage).__name__ for stage in recipe.stages]
+    stages = [
+        change(change(stage, TOY[kind]), changes.get(kind, {}))
+        for stage, kind in zip(recipe.stages, kinds, strict=True)
+    ]
+    return dataclasses.replace(recipe, stages=stages)
+
+
+def plays_a_game(folder):
+    spec = parse_player("kosumi:visits=10,resign_below=0", {"model": folder / "model.zip"})
+    game, player = Game(5), make_player(spec)
+    while not game.is_over and len(game.moves) < 300:
+        game.play(player.choose(game))
+    return game.is_over
+
+
+def weights(folder):
+    return safetensors.torch.load(ModelFile.read(folder / "model.zip").members["joint.safetensors"])
+
+
+def same_weights(first, second):
+    return all(
+        torch.equal(tensor, weights(second)[name]) for name, tensor in weights(first).items()
+    )
+
+
+@pytest.fixture(scope="module")
+def records(tmp_path_factory):
+    path = tmp_path_factory.mktemp("records") / "random games.sgf"
+    games = (list(random_game(5, 20, seed))[-1] for seed in range(30))
+    path.write_text("".join(write_sgf(game, RE="B+R") for game in games), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="module")
+def zero_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zero")
+    (folder / "zero.toml").write_text(ZERO, encoding="utf-8")
+    train(read_recipe(str(folder / "zero.toml")), folder / "run")
+    return folder / "run"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("quick", {}),
+        ("zero", {"play": {"root": "puct"}, "gate_games": 2, "resign": True}),
+        ("default", {}),
+    ],
+)
+def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, capsys):
+    train(toy(name, SelfPlay=changes), tmp_path, games=[records] * (name == "default"))
+    assert capsys.readouterr().err.startswith("Expect roughly")
+    assert plays_a_game(tmp_path)
+    assert read_record(tmp_path / "samples" / "self-play-00002.sgf").size in (4, 5)
+    assert list((tmp_path / "tensorboard").iterdir())
+    assert (tmp_path / "recipe.toml").read_text(encoding="utf-8") == read_recipe(name).text
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for title in ("Loss", "Top move", "Elo against Monte Carlo 100"):
+        assert f'aria-label="{title}"' in report
+    assert any("gate" in entry for entry in read_entries(tmp_path)) == ("gate_games" in changes)
+
+
+def test_alphago_with_no_records_runs_every_stage(tmp_path):
+    train(toy("alphago"), tmp_path, threads=2)
+    assert set(ModelFile.read(tmp_path / "model.zip").networks) == {"policy", "value"}
+    assert plays_a_game(tmp_path)
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for words in ("The shipped engine played", "100 uniform rollouts", "<td>rvp</td>"):
+        assert words in report
+    matches = [e for e in read_entries(tmp_path) if e["stage"] == "tournament"]
+    assert [e["wins"] + e["losses"] + e["draws"] for e in matches] == [2] * 28
+
+
+def test_the_papers_recipe_runs_on_records(records, tmp_path):
+    recipe = toy("alphago-paper", Tournament={"variants": ["rvp"]}, Value={"source": "records"})
+    again = change(recipe.stages[3], {"name": "second-pass", "value": "value"})
+    train(dataclasses.replace(recipe, stages=[*recipe.stages, again]), tmp_path, games=[records])
+    assert not (tmp_path / "experts").exists()
+    assert (tmp_path / "second-pass.zip").exists()
+    assert plays_a_game(tmp_path)
+
+
+def test_zero_learns_to_open_in_the_centre(zero_run):
+    player = make_player(parse_player("policy:symmetry=all", {"model": zero_run / "model.zip"}))
+    result = player._search.run(Game(4, 0.5), 1)
+    centre = sum(move.prior for move in result.moves if move.move in ("B2", "B3", "C2", "C3"))
+    assert centre > 0.4  # It begins at 4 in 17.
+
+
+def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):
+    recipe = zero_run.parent / "zero.toml"
+    with subprocess.Popen(
+        [*KOSUMI, "train", recipe, "--run", tmp_path, "--threads", "1"]
+    ) as process:
+        while not (tmp_path / "self-play" / "0000004.npz").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert not same_weights(tmp_path, zero_run)
+    train(read_recipe(str(recipe)), tmp_path)
+    assert same_weights(tmp_path, zero_run)
+
+
+def test_a_run_resumes_after_a_full_disk(zero_run, tmp_path, monkeypatch):
+    recipe, writes = read_recipe(str(zero_run.parent / "zero.toml")), iter(range(100))
+
+    def fill_up(_):
+        if next(writes) > 12:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fill_up)
+        with pytest.raises(OSError, match="No space"):
+            train(recipe, tmp_path)
+    with (tmp_path / "metrics.jsonl").open("ab") as file:
+        file.write(b'{"stage": "self-pl')
+    train(recipe, tmp_path)
+    assert same_weights(tmp_path, zero_run)
+    assert read_entries(tmp_path)[-1]["games"] == 5 * 64
+
+
+def test_damaged_games_are_named_and_skipped_and_old_ones_pruned(zero_run, tmp_path, capsys):
+    folder = shutil.copytree(zero_run, tmp_path / "run")
+    (folder / "self-play" / "0000009.npz").write_bytes(b"")
+    recipe = read_recipe(str(zero_run.parent / "zero.toml"))
+    longer = change(recipe.stages[0], {"generations": 6, "keep_mb": 0})
+    train(dataclasses.replace(recipe, stages=[longer]), folder)
+    assert capsys.readouterr().err.count("0000009.npz: damaged") == 1
+    assert not same_weights(folder, zero_run)
+    kept = [(folder / "self-play" / f"{number:07}.npz").exists() for number in (0, 11)]
+    assert kept == [False, True]
+
+
+def test_records_come_from_a_url(records, tmp_path):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=records.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        site = f"http://127.0.0.1:{server.server_port}"
+        try:
+            path = fetch(f"{site}/random%20games.sgf?x=1", tmp_path)
+            with pytest.raises(KosumiError, match=r"none\.zip: cannot be downloaded: .*404"):
+                fetch(f"{site}/none.zip", tmp_path)
+        finally:
+            server.shutdown()
+    assert (list(tmp_path.iterdir()), path.suffix) == ([path], ".sgf")
+    assert path.read_bytes() == records.read_bytes()
