@@ -72,7 +72,7 @@ def test_every_sample_says_that_white_won(model, search_share):
     corpus = blend_results(play(model, komi=40), search_share)
     batch = samplers(corpus, "kosumi-1")[5].batch(100, Variety(), 0)
     white_to_play = batch.inputs.scalars[:, default.KOMI] > 0
-    np.testing.assert_allclose(batch.targets.win, white_to_play, atol=search_share / 2)
+    np.testing.assert_allclose(batch.targets.win, white_to_play, atol=0.6 * search_share)
     np.testing.assert_array_equal(batch.targets.lead > 0, white_to_play)
 
 

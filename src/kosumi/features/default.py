@@ -30,6 +30,7 @@ _OLDEST_RECENT = 12
 KOMI, KOMI_PARITY, TERRITORY_SCORING, KO, ONE_PASS, TWO_PASSES, WIDTH, FULLNESS = range(8)
 SCALARS = 8
 KOMI_UNIT = 16.0  # Points.
+MIDDLE_WIDTH, WIDTH_UNIT = 14, 5  # So 9x9 is -1, and 19x19 is 1.
 
 
 @kernel
@@ -104,5 +105,5 @@ def write_scalars(board: Board, terms: Terms, scalars: Array) -> None:
     scalars[KO] = board.ko != NO_POINT
     scalars[ONE_PASS] = board.passes >= 1
     scalars[TWO_PASSES] = board.passes >= 2
-    scalars[WIDTH] = (board.width - 14) / 5
+    scalars[WIDTH] = (board.width - MIDDLE_WIDTH) / WIDTH_UNIT
     scalars[FULLNESS] = 1.0 - board.empty_count / area

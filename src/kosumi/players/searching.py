@@ -33,7 +33,7 @@ class SearchPlayer(Player):
         seconds = min((s for s in (settings.seconds, allowance) if s is not None), default=None)
         if seconds is None and settings.visits is None:
             seconds = DEFAULT_SECONDS
-        if seconds is not None and len(game.moves) > game.size**2 / 2:
+        if seconds is not None:
             seconds = max(seconds / 2, seconds - _SECONDS_TO_COUNT * game.size**2)
         result = self._search.run(game, settings.visits, seconds, stop)
         if self._is_hopeless(game, result):

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from kosumi.base.errors import IllegalMoveError, KosumiError
+from kosumi.base.progress import say
 from kosumi.game.clock import Clock
 from kosumi.game.game import Game
 from kosumi.game.handicap import fixed_handicap, free_handicap
@@ -85,7 +86,8 @@ class GtpTable:
         try:
             self._game.play(vertex, mover)
         except IllegalMoveError as error:
-            raise KosumiError(f"illegal move: {error}") from None
+            say(str(error))  # Some referees accept only the standard words in the reply.
+            raise KosumiError("illegal move") from None
 
     def genmove(self, colour: str) -> str:
         mover, started = _colour(colour), time.monotonic()

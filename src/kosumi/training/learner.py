@@ -5,10 +5,12 @@ run needs no planned end: it can stop at any step with a good network, and go on
 """
 
 import copy
+import ctypes
 import dataclasses
 import functools
 import json
 import math
+import platform
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,6 +30,7 @@ _Network = TypeVar("_Network", bound=nn.Module)
 _WARM_UP_STEPS = 100
 _LARGEST_GRADIENT = 5.0
 _FEWEST_ROWS = 8  # For one thread.
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,7 @@ class Learner(Generic[_Network]):
     ) -> None:
         # Layers this small gain little from PyTorch's own threads. Ours each take part of a batch.
         _prepare_thread()
+        _keep_freed_memory()
         self._threads = threads
         self._pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
         self.network = network
@@ -137,3 +141,12 @@ class Learner(Generic[_Network]):
 def _prepare_thread() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc gives large blocks back to the system at once. Each step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        limits = {_M_TRIM_THRESHOLD: 2**30, _M_TOP_PAD: 2**26, _M_MMAP_THRESHOLD: 2**25}
+        for option, limit in limits.items():
+            ctypes.CDLL(None).mallopt(option, limit)

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from kosumi.base.settings import between, check_ranges
-from kosumi.features.default import KOMI, KOMI_UNIT, SCALARS, WIDTH
+from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
 from kosumi.training.layers import RELU_GAIN, Convolution, Dense
 
 _SUMMARY = 64  # Features of the whole board, in the head.
+_LEAST_CERTAINTY = 3.0  # The logit of a lead of the whole board, however unsure the network is.
 _OWNERSHIP = 2  # Among the outputs for a point.
 
 
@@ -100,7 +101,9 @@ class JointNetwork(nn.Module):
         # The network counts: its lead is its own ownership map plus komi, and its win rate is
         # that lead over its doubt. So both follow komi, and hold in games far from even.
         lead = ownership.tanh().sum(1) + KOMI_UNIT * scalars[:, KOMI] + 4 * extra_lead
-        win = lead * nn.functional.softplus(certainty - 2) + extra_win
+        width = MIDDLE_WIDTH + WIDTH_UNIT * scalars[:, WIDTH]
+        certainty = nn.functional.softplus(certainty - 2) + _LEAST_CERTAINTY / (width * width)
+        win = lead * certainty + extra_win
         return Outputs(
             torch.cat([policy, passing[:, None]], 1),
             win,

@@ -11,7 +11,7 @@ from torch import Tensor
 
 _MOMENTUM = 0.95
 _SQUARES_DECAY = 0.99
-_STEPS_BETWEEN_BASES = 40
+_STEPS_BETWEEN_BASES = 80
 _FIRST_STEPS = 8  # The statistics change fast at first: find the basis at each of these.
 _EPSILON = 1e-10
 
