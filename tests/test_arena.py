@@ -82,6 +82,12 @@ def test_draws_and_repeats_are_counted(tmp_path):
     assert (match.score(), summarise(match)["repeated_games"]) == (Score(0, 0, 3), 1)
 
 
+def test_a_game_survives_a_referee_that_cannot_count(tmp_path):
+    referee = parse_player(stubborn(tmp_path, "pass")).command
+    (outcome,) = play("policy", "random", size=7, games=1, referee=referee).outcomes
+    assert (outcome.winner, "kosumi counted it" in outcome.sgf) == (0, True)
+
+
 def test_the_sprt_ends_a_match_early():
     match = play("policy", "random", size=7, games=100, sprt=(0, 300))
     assert summarise(match)["sprt"]["accepted"] == "H1"

@@ -102,6 +102,10 @@ def test_a_seed_repeats_a_game():
         game.play(reply[2:])
 
 
+def test_any_komi_can_be_searched():
+    assert talk("boardsize 5;komi 1e308;genmove b", "--player", "alphago")[2].startswith("= ")
+
+
 def test_the_rules_flag():
     script = "play b A1;play w A2;play w B2;play w C1;play b B1"
     assert talk(script)[-1].startswith("? illegal move")
@@ -153,7 +157,8 @@ def test_a_new_time_setting_can_lengthen_the_clock(table, monkeypatch):
     table("time_settings 0 1 1;genmove b;time_settings 0 10 1;genmove w")
     table("time_left b 3 1;genmove b;time_settings 0 1 0;genmove w")
     assert 0.5 < allowed[0] < 1 < 2 < allowed[2] < 3 < 8 < allowed[1] < 10
-    assert allowed[3] is None
+    table("time_left b 30 1;genmove b;genmove b;clear_board;genmove b")
+    assert (allowed[3], 25 < allowed[4] == allowed[5] < 30, allowed[6]) == (None, True, None)
 
 
 @pytest.mark.parametrize("ending", ["end of input", "signal"])

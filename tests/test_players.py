@@ -1,12 +1,15 @@
 """Manners: passing, resigning, counting and the clock."""
 
+import dataclasses
+
 import pytest
 from helpers import finished, played
 
-from kosumi import Game, KosumiError
+from kosumi import Game, KosumiError, MoveResult, SearchResult
 from kosumi.game.clock import Clock
 from kosumi.players.counting import count
 from kosumi.players.named import make_player
+from kosumi.players.passing import move_or_pass
 from kosumi.players.spec import parse_player
 
 
@@ -89,6 +92,32 @@ def test_seki_is_found(model):
     assert (sorted(map(len, counted.seki)), counted.dead, counted.neutral) == ([6, 10], [], [])
 
 
+def test_a_seki_with_an_eye_each_is_found(model):
+    game = Game.from_diagram(
+        """
+        7 . X . O . O X
+        6 X X X O O O X
+        5 O O O X X X X
+        4 . . O X . . .
+        3 . . O X . . .
+        2 . . O X . . .
+        1 . . O X . . .
+          A B C D E F G
+        """
+    )
+    counted = count(game, model)
+    assert (sorted(map(len, counted.seki)), counted.dead) == ([4, 5], [])
+
+
+def test_it_does_not_pass_into_a_loss_when_the_search_sees_a_win(model):
+    game = finished(komi=9.5, to_play="white")
+    game.play("pass")
+    tesuji = MoveResult(move="G2", visits=99, prior=0.5, win_rate=0.9, lead=2, variation=("G2",))
+    result = SearchResult(best_move="G2", win_rate=0.9, lead=2, visits=100, moves=(tesuji,))
+    assert move_or_pass(game, result, model) == "G2"
+    assert move_or_pass(game, dataclasses.replace(result, win_rate=0.1), model) == "pass"
+
+
 def test_the_clock_never_runs_out():
     for main, period, stones in [(60, 0, 0), (0, 10, 1), (30, 20, 5), (1, 2, 1)]:
         clock, main_left, period_left, stones_left = (
@@ -118,10 +147,11 @@ def test_the_clock_takes_the_referees_word():
 
 
 def test_a_players_own_settings_go_before_the_flags():
-    spec = parse_player("kosumi:lambda=0.5,visits=9,cache=off", {"seconds": 2, "threads": 3})
+    spec = parse_player("kosumi:lambda=0.5,visits=9,cache=off", {"seconds": 2, "threads": 3}, True)
     settings = spec.settings
     assert (settings.rollout_weight, settings.visits, settings.cache) == (0.5, 9, False)
     assert (settings.seconds, settings.threads) == (None, 3)
+    assert parse_player("kosumi:visits=9", {"seconds": 2}).settings.seconds == 2
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from kosumi.game.game import Game
 from kosumi.game.notation import result_name
 from kosumi.players.counting import count
 from kosumi.players.named import make_player, model_for
-from kosumi.players.outside import OutsidePlayer
+from kosumi.players.outside import OutsidePlayer, ProgramError
 from kosumi.players.player import RESIGN, Player
 from kosumi.players.spec import PlayerSettings, PlayerSpec
 from kosumi.records.sgf import write_sgf
@@ -34,7 +34,7 @@ class Outcome:
     bout: Bout
     result: str  # As in SGF.
     ending: Literal["passes", "resignation", "forfeit", "move limit"]
-    cause: str  # Of a forfeit.
+    cause: str  # Of a forfeit, or of a count that is not the referee's.
     moves: tuple[str, ...]
     cpu_seconds: tuple[float, float]  # Black's and White's, on their own moves.
     sgf: str
@@ -70,7 +70,9 @@ def play_bout(bout: Bout) -> Outcome:
             if game.is_over:
                 ending = "passes"
                 break
-    result = result or result_name(_margin(game, bout.referee))
+    if not result:
+        margin, cause = _margin(game, bout.referee)
+        result = result_name(margin)
     black, white = (spec.label for spec in bout.players)
     notes = {"C": cause} if cause else {}
     return Outcome(
@@ -93,8 +95,13 @@ def _seat(spec: PlayerSpec, game: Game) -> Player:
     return player
 
 
-def _margin(game: Game, referee: tuple[str, ...]) -> float:
-    if not referee:
-        return count(game, model_for(PlayerSettings())).margin
-    with OutsidePlayer(referee) as program:
-        return program.score(game)
+def _margin(game: Game, referee: tuple[str, ...]) -> tuple[float, str]:
+    """Black's margin, and why the referee did not count it."""
+    note = ""
+    if referee:
+        with OutsidePlayer(referee) as program:
+            try:
+                return program.score(game), note
+            except ProgramError as error:
+                note = f"kosumi counted it, because {error}"
+    return count(game, model_for(PlayerSettings())).margin, note

@@ -66,7 +66,7 @@ class Match:
                 if folder is not None:
                     write_atomically(folder / f"game-{number:04}.sgf", outcome.sgf.encode())
                 if outcome.cause:
-                    say(f"Game {number} is forfeit: {outcome.cause}")
+                    say(f"Game {number}, {outcome.result}: {outcome.cause}")
                 progress.update(f"{score.wins}-{score.losses}" if len(self.players) == 2 else "")
                 if self.settings.sprt and score.sprt(*self.settings.sprt):
                     break

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import numbers
 import types
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -30,6 +31,9 @@ def check_ranges(settings: Any) -> None:
         if "range" not in field.metadata or value is None:
             continue
         least, most = field.metadata["range"]
+        kind = int if int in (field.type, *get_args(field.type)) else float
+        if not isinstance(value, numbers.Integral if kind is int else numbers.Real):
+            raise KosumiError(f"{field.name} must be {_KIND_NAMES[kind]}, not {value!r}")
         if not (least <= value <= most and value != math.inf):
             allowed = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
             raise KosumiError(f"{field.name} must be {allowed}, not {value}")

@@ -48,7 +48,7 @@ def match(
     if len(players) < 2:
         raise KosumiError("a match takes at least two players")
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    specs = [parse_player(player, flags) for player in players]
+    specs = [parse_player(player, flags, own_limit_alone=True) for player in players]
     for spec in specs:
         ModelFile.read(spec.settings.model)
     from kosumi.arena.match import Match, MatchSettings

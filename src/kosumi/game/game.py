@@ -65,10 +65,11 @@ class Game:
         white: Iterable[str] = (),
         to_play: Colour | None = None,
     ) -> None:
-        if not isinstance(size, int) or not MIN_SIZE <= size <= MAX_SIZE:
+        if size not in range(MIN_SIZE, MAX_SIZE + 1):
             raise KosumiError(f"the board size must be {MIN_SIZE} to {MAX_SIZE}, not {size!r}")
-        if isinstance(handicap, int):
-            handicap = [] if handicap in (0, 1) else fixed_handicap(size, handicap)
+        size = int(size)
+        if not isinstance(handicap, Iterable):
+            handicap = [] if handicap in (0, 1) else fixed_handicap(size, int(handicap))
         handicap = list(handicap)
         self._size = size
         self._rules = Rules.named(rules) if isinstance(rules, str) else rules
@@ -116,8 +117,8 @@ class Game:
 
     @komi.setter
     def komi(self, komi: float) -> None:
-        if not math.isfinite(komi):
-            raise KosumiError(f"komi must be a number, not {komi}")
+        if not isinstance(komi, int | float | np.number) or not math.isfinite(komi):
+            raise KosumiError(f"komi must be a number, not {komi!r}")
         self._komi = float(komi)
         self._terms = new_terms(self._rules, komi + handicap_bonus(self._rules, self._handicap))
 

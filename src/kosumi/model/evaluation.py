@@ -74,6 +74,8 @@ def read_answer(answers: Answers, row: int, size: int, symmetry: int, result: Ev
             mean[index] += chances[index_of(move, size, first + view)] / (total * count)
         result.win += answers.value[row + view, WIN] / count
         result.lead += answers.value[row + view, LEAD] / count
+    if not np.isfinite(result.win + result.lead):  # The search could never choose again.
+        result.win = result.lead = 0.0
     for index in range(MAX_MOVES):
         logit = np.log(mean[index]) if index < moves else 0.0
         result.logits[index] = round(

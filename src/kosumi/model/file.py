@@ -93,4 +93,8 @@ def _checked(manifest: Any, path: Path) -> dict[str, Any]:
     for key, kind in _MANIFEST_TYPES.items():
         if not isinstance(manifest.get(key), kind):
             raise ValueError(f"its manifest has no valid {key!r}")
+    if not manifest["sizes"] or any(
+        type(n) is not int or not 2 <= n <= 19 for n in manifest["sizes"]
+    ):
+        raise ValueError("its manifest has no valid 'sizes'")
     return {key: manifest[key] for key in _MANIFEST_TYPES}

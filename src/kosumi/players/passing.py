@@ -34,18 +34,18 @@ def move_or_pass(game: Game, result: SearchResult, model: Model) -> str:
     now = count(game, model)
     if best in now.neutral:
         return best
-    ranked = [move.move for move in result.moves if move.move != "pass"]
+    # A neutral point is harmless unless the search has tried it and found otherwise.
+    least_lead = result.lead - _POINTS_OF_DOUBT * game.size
+    harmless = [m.move for m in result.moves if m.move in now.neutral and m.lead >= least_lead]
     if _is_finished(game, result, now, model):
-        return next((move for move in ranked if move in now.neutral), "pass")
+        return harmless[0] if harmless else best if now.neutral else "pass"
     if best != "pass":
         return best
     # The search would pass, but the count is not what it expects. Play on if that is harmless.
     for move in result.moves:
         point = parse_move(move.move, game.size)
         unsettled = move.move != "pass" and abs(now.ownership[point]) < _FIRM
-        if move.move in now.neutral or (
-            unsettled and move.visits and not is_eye(board, point, mover)
-        ):
+        if move.move in harmless or (unsettled and move.visits and not is_eye(board, point, mover)):
             return move.move
     return "pass"
 
@@ -60,9 +60,7 @@ def _is_finished(game: Game, result: SearchResult, now: Count, model: Model) -> 
     if len(now.neutral) > _MOST_NEUTRAL * game.size**2 or margin < result.lead - doubt:
         return False
     if margin < 0 and result.win_rate > 0.5 and result.best_move != "pass":
-        point = parse_move(result.best_move, game.size)
-        if abs(now.ownership[point]) < _FIRM:
-            return False  # The search sees a way to win that the count does not.
+        return False  # The search sees a way to win that the count does not.
     if board.passes and not now.neutral:
         ownership = now.ownership  # A pass ends the game, so no weakness can be used any more.
     else:

@@ -24,7 +24,7 @@ class SearchPlayer(Player):
     def __init__(self, model: Model, settings: PlayerSettings) -> None:
         self._model, self._settings = model, settings
         self._search = Search(model, settings)
-        self._hopeless_since: dict[str, int] = {}  # By colour: a move number.
+        self._hopeless_moves: dict[str, int] = {}  # By colour, in a row.
         self._search.warm_up()
         count(Game(min(model.file.sizes), black=["A1"]), model)
 
@@ -42,6 +42,7 @@ class SearchPlayer(Player):
 
     def prepare(self, game: Game) -> None:
         self._model.check_size(game.size)
+        self._hopeless_moves.clear()
 
     def ponder(self, game: Game, stop: Stop) -> None:
         if self._settings.reuse_tree and not game.is_over:
@@ -52,15 +53,15 @@ class SearchPlayer(Player):
 
     def _is_hopeless(self, game: Game, result: SearchResult) -> bool:
         number = len(game.moves)
-        since = min(number, self._hopeless_since.pop(game.to_play, number))
+        in_a_row = 1 + self._hopeless_moves.pop(game.to_play, 0)
         if (
             result.win_rate >= self._settings.resign_below
             or result.lead > -_LEAST_DEFICIT * game.size
             or number < _EARLIEST_RESIGNATION * game.size**2 * (2 if game.handicap else 1)
         ):
             return False
-        self._hopeless_since[game.to_play] = since
-        return number - since >= 2 * (_HOPELESS_MOVES - 1)
+        self._hopeless_moves[game.to_play] = in_a_row
+        return in_a_row >= _HOPELESS_MOVES
 
 
 class PolicyPlayer(SearchPlayer):

@@ -45,7 +45,9 @@ class PlayerSpec:
     command: tuple[str, ...] = ()
 
 
-def parse_player(text: str, flags: Mapping[str, Any] | None = None) -> PlayerSpec:
+def parse_player(
+    text: str, flags: Mapping[str, Any] | None = None, own_limit_alone: bool = False
+) -> PlayerSpec:
     """The player's own settings go before `flags`, of which those that are None are not given."""
     kind, _, rest = text.partition(":")
     if kind == OUTSIDE:
@@ -56,7 +58,7 @@ def parse_player(text: str, flags: Mapping[str, Any] | None = None) -> PlayerSpe
         )
     values = {key: value for key, value in (flags or {}).items() if value is not None}
     own = dict(_split_setting(pair) for pair in rest.split(",") if pair.strip())
-    if own.keys() & {"visits", "seconds"}:  # A player's own limit stands alone.
+    if own_limit_alone and own.keys() & {"visits", "seconds"}:
         values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
     settings = change(_NAMED[kind], values | own)
     return PlayerSpec(text, kind, settings)

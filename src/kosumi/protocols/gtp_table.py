@@ -30,6 +30,7 @@ class GtpTable:
         self._model = model_for(spec.settings)
         self._player = make_player(spec)
         self._game = Game(max(self._model.file.sizes), rules=rules)
+        self._time: tuple[float, float, int] | None = None
         self._clocks: dict[Colour, Clock] = {}
         self._stop: Stop = never
         self._opponents_turn = False
@@ -111,20 +112,22 @@ class GtpTable:
         if not self._game.moves:
             raise KosumiError("cannot undo")
         self._game.undo()
+        self._player.prepare(self._game)
 
     def time_settings(self, main_time: str, period: str, stones: str) -> None:
         main, overtime, moves = _number(main_time), _number(period), _whole(stones)
         if min(main, overtime, moves) < 0:
             raise KosumiError("syntax error: times and stones cannot be negative")
-        self._clocks = {}
-        if (moves > 0) if overtime > 0 else (main > 0):  # Else there is no limit.
-            moves = moves if overtime else 0
-            self._clocks = {name: Clock(main, overtime, moves) for name in COLOUR_NAMES.values()}
+        is_limited = moves > 0 if overtime else main > 0
+        self._time = (main, overtime, moves if overtime else 0) if is_limited else None
+        self._reset_clocks()
 
     def time_left(self, colour: str, seconds: str, stones: str) -> None:
         name, left, moves = _colour(colour), _number(seconds), _whole(stones)
-        if name in self._clocks or left > 0:
-            self._clocks.setdefault(name, Clock(left)).report(left, max(moves, 0))
+        if self._time:
+            self._clocks[name].report(left, max(moves, 0))
+        elif left > 0:  # With no settings, the report is all that is known, and only for this game.
+            self._clocks[name] = Clock(0, left, moves) if moves > 0 else Clock(left)
 
     def final_score(self) -> str:
         return result_name(count(self._game, self._model).margin)
@@ -156,7 +159,12 @@ class GtpTable:
 
     def _begin(self, game: Game) -> None:
         self._game = game
-        self._clocks = {name: dataclasses.replace(clock) for name, clock in self._clocks.items()}
+        self._player.prepare(game)
+        self._reset_clocks()
+
+    def _reset_clocks(self) -> None:
+        names = COLOUR_NAMES.values()
+        self._clocks = {name: Clock(*self._time) for name in names} if self._time else {}
 
     def _empty_board(self) -> Game:
         if self._game.setup or any(move != "pass" for _, move in self._game.moves):

@@ -25,6 +25,7 @@ _DAMAGE = (
     OSError,
     EOFError,
     RuntimeError,
+    ValueError,
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
@@ -38,8 +39,8 @@ def read_records(paths: Iterable[Path]) -> Iterator[Record | RecordError]:
         try:
             yield from _read_file(path)
         except _DAMAGE as error:
-            cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-            yield RecordError(f"{path}: cannot be read: {cause}")
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            yield RecordError(f"{path}: cannot be read: {cause or 'it is cut short'}")
 
 
 def read_record(path: Path) -> Record:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from kosumi.base.chance import below, fraction
-from kosumi.base.jit import Array, inline, kernel, scratch
+from kosumi.base.jit import Array, inline, kernel, scratch, signed
 from kosumi.board.geometry import BLACK, MAX_AREA, NO_POINT, PASS
-from kosumi.board.stones import Board, is_playable, play
+from kosumi.board.stones import Board, chains_around, is_playable, play
 from kosumi.board.tactics import capture_size, is_eye, liberties_after, stones_after
 from kosumi.rollout.move_features import MOST_LOCAL, list_local
 from kosumi.rollout.playout import Playout, advance, begin, draw, set_chance
@@ -25,11 +25,16 @@ def move_limit(board: Board) -> int:
 
 @inline
 def _throws_away_a_chain(board: Board, move: int) -> bool:
-    """A self-atari too large for any nakade. A shape cannot see it, and it would spoil a seki."""
+    """A self-atari that is no nakade: too large, or with an eye. It would spoil a seki."""
+    mover = board.to_play
+    matters = stones_after(board, move, mover) > _LARGEST_SACRIFICE
+    for head in chains_around(board, move):
+        if board.colour[head] == mover and board.liberties[head] == 2:
+            matters |= is_eye(board, signed(board.liberty_sum[head]) - move, mover)
     return (
-        stones_after(board, move, board.to_play) > _LARGEST_SACRIFICE
-        and liberties_after(board, move, board.to_play, 2) == 1
-        and capture_size(board, move, board.to_play) == 0
+        matters
+        and liberties_after(board, move, mover, 2) == 1
+        and capture_size(board, move, mover) == 0
     )
 
 

@@ -200,7 +200,7 @@ class Engine:
         self, game: Game, *, visits: int | None = None, seconds: float | None = None
     ) -> SearchResult:
         """Search to whichever limit comes first; with neither, for a second."""
-        if (visits is not None and visits < 1) or (seconds is not None and not seconds >= 0):
+        if (visits is not None and not visits >= 1) or (seconds is not None and not seconds >= 0):
             raise KosumiError("visits must be at least 1, and seconds at least 0")
         if visits is None and seconds is None:
             seconds = DEFAULT_SECONDS

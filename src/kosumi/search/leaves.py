@@ -50,6 +50,7 @@ Leaf: TypeAlias = Struct
 
 MOST_DEPTH = 256
 _NO_ROW = -1
+_LARGEST_LEAD = 1e4  # Komi can be any number, and the sums must stay finite.
 _PASS_LOGIT = -3.0  # The tree policy has no pass. This makes it a poor move among the others.
 
 _LEAF = np.dtype(
@@ -248,6 +249,7 @@ def roll_out_leaves(tree: Tree, method: Method, batch: Batch) -> None:
 @inline
 def _back_up_count(tree: Tree, leaf: Leaf, area: int, is_rollout: bool) -> None:
     lead = sign(leaf.board.to_play) * (area - area_komi(leaf.board, tree.roots[leaf.root].terms))
+    lead = max(-_LARGEST_LEAD, min(lead, _LARGEST_LEAD))
     back_up(tree, leaf.path[: leaf.length], np.sign(lead), lead, is_rollout)
 
 

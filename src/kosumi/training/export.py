@@ -27,12 +27,14 @@ from kosumi.rollout.policy import PatternPolicies
 from kosumi.training.layers import folded
 from kosumi.training.network import Architecture, JointNetwork
 from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork, ValueNetwork
+from kosumi.training.rounding import round_weights
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
 _OPSET = 17
 _PROBE_ROWS = 4
-_CALIBRATION_ROWS = 4  # The quantiser averages the extremes of groups of this size.
+_ROUNDING_ROWS = 20  # Of each batch.
+_CALIBRATION_ROWS = 16  # The quantiser averages the extremes of groups of this size.
 
 
 class _ForPlay(nn.Module):
@@ -125,14 +127,26 @@ def _members(
     feed = _feed(calibration[0] if calibration else blank, slice(_PROBE_ROWS))
     members, probe = {PATTERNS: policies.to_bytes()}, feed.copy()
     for role, network in networks.items():
-        members[f"{role}.onnx"] = exact = _to_onnx(role, network, feed)
+        members[f"{role}.onnx"] = exact = _to_onnx(role, _ForPlay(network), feed)
         if calibration:
-            members[f"{role}.int8.onnx"] = _quantise(exact, calibration)
+            rounded = _to_onnx(role, _rounded(network, calibration), feed)
+            members[f"{role}.int8.onnx"] = _quantise(rounded, calibration)
         members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
         probe |= Network(role, exact).run(feed)
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **probe)
     return members | {PROBE: file.getvalue()}
+
+
+def _rounded(network: nn.Module, calibration: Sequence[Inputs]) -> _ForPlay:
+    copy = _ForPlay(network)
+
+    def run_examples() -> None:
+        for inputs in calibration:
+            copy(*map(torch.from_numpy, _feed(inputs, slice(_ROUNDING_ROWS)).values()))
+
+    round_weights(copy, run_examples)
+    return copy
 
 
 def _feed(inputs: Inputs, rows: slice) -> dict[str, Array]:
@@ -148,7 +162,7 @@ def _to_onnx(role: str, network: nn.Module, example: dict[str, Array]) -> bytes:
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a fraction of a second, where the newer one takes many.
         torch.onnx.export(
-            _ForPlay(network),
+            network,
             tuple(torch.from_numpy(array) for array in example.values()),
             file,
             input_names=list(example),
@@ -192,8 +206,7 @@ def _quantise(exact: bytes, calibration: Sequence[Inputs]) -> bytes:
                 op_types_to_quantize=kinds,
                 nodes_to_quantize=[node.name for node in nodes[: end + 1] if node.op_type in kinds],
                 per_channel=True,
-                # With 7-bit weights, products cannot saturate on x86 processors without VNNI.
-                reduce_range=True,
+                reduce_range=True,  # To the levels that the weights have been rounded to.
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,
                 extra_options={"CalibMovingAverage": True},

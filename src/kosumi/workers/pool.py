@@ -16,6 +16,8 @@ from kosumi.base.errors import KosumiError
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
+_MOST_ON_WINDOWS = 60  # It can wait for only so many processes.
+
 
 class Workers(Protocol):
     """Functions, jobs and results must be plain data that can travel to another process."""
@@ -35,7 +37,7 @@ class LocalWorkers:
     """Fresh processes, which end with this one. A single worker is this process itself."""
 
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = count = min(count, _MOST_ON_WINDOWS) if os.name == "nt" else count
         self._pool: futures.ProcessPoolExecutor | None = None
         if count > 1:
             context = multiprocessing.get_context("spawn")
