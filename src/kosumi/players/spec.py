@@ -31,7 +31,7 @@ _NAMED = {
     "alphago": PlayerSettings(**dataclasses.asdict(PAPER), resign_below=0.1),
     "rollouts": PlayerSettings(rollout_weight=1, priors="tree", expansion_threshold=2),
     "montecarlo": PlayerSettings(
-        rollout_weight=1, priors="uniform", rollouts="uniform", expansion_threshold=10**6
+        rollout_weight=1, priors="uniform", rollouts="uniform", expansion_threshold=10**6, c_puct=8
     ),
     RANDOM: PlayerSettings(),
 }

@@ -29,7 +29,7 @@ class Replay:
         self._folder.mkdir(exist_ok=True)
         self._loaded: dict[int, Corpus] = {}
         self._damaged: set[int] = set()
-        self.cpu_seconds = self.network_seconds = 0.0  # Of the jobs played by this object.
+        self.cpu_seconds = self.network_seconds = 0.0  # Of the jobs played, until reset.
 
     def numbers(self) -> list[int]:
         return sorted(

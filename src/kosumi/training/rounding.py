@@ -1,8 +1,8 @@
 """Rounding a network's convolutions to 7 bits, so that the errors cancel.
 
 Rounding each weight to the nearest level shifts every point of the board alike, and the lead is a
-sum over the points: it would be wrong by several. So each weight's error is passed on to the weights
-not yet rounded, by how their inputs go together (GPTQ, Frantar et al. 2023). The bias takes the rest.
+sum over the points: it would be wrong by several. So each weight's error is passed on to those not
+yet rounded, by how their inputs go together (GPTQ, Frantar et al. 2023). The bias takes the rest.
 """
 
 from collections.abc import Callable

@@ -37,6 +37,7 @@ from kosumi.training.stage import Needs
 from kosumi.training.supervised import USUAL_BALANCE, USUAL_VARIETY
 
 _GATE = 0.55
+_SECONDS_BETWEEN_GENERATIONS = 10  # For the export, the tests and the ratings.
 _WINDOW_SHARE = 0.5  # Of all positions so far: the first games are soon out of date.
 _TEST_POSITIONS = 200
 _MOST_SAMPLE_GAMES = 100
@@ -77,13 +78,15 @@ class SelfPlay(NetworkStage):
         size, play = max(self.sizes), self.play
         moves = self.generations * self.games * 1.2 * size**2
         visits = play.full_share * play.visits + (1 - play.full_share) * play.fast_visits
-        return Needs.for_network(
+        needs = Needs.for_network(
             self.network.weights,
             size,
             learned=moves * play.full_share * self.reuse,
             evaluated=moves * visits * 0.7,
             stored_bytes=min(moves, self.window / play.full_share) * ADVICE.itemsize,
         )
+        between_generations = self.generations * _SECONDS_BETWEEN_GENERATIONS
+        return needs._replace(cpu_seconds=needs.cpu_seconds + between_generations)
 
     def run(self, run: Run, budget: Budget) -> None:
         _Generations(self, run, budget).go()
@@ -213,6 +216,7 @@ class _Generations:
         name, generation, replay = self._stage.name, self._notes["generation"], self._replay
         if replay.cpu_seconds:
             metrics["network_share"] = replay.network_seconds / replay.cpu_seconds
+            replay.network_seconds = replay.cpu_seconds = 0.0
         self._run.log(
             name,
             positions=self._course.positions,

@@ -8,7 +8,8 @@ from kosumi.base.settings import between, check_ranges
 from kosumi.training.run import Budget, Run
 
 # Products a second on an ordinary core, counting only those of a direct forward pass.
-_LEARNING_SPEED, _PLAYING_SPEED = 1.6e10, 6e10
+_LEARNING_SPEED, _PLAYING_SPEED = 2.4e10, 1e11
+_OVERHEAD_WEIGHTS = 150_000  # What surrounds a network costs as much as this many more.
 _BYTES_A_WEIGHT = 200  # In a checkpoint, with the optimiser's state, and in the model files.
 
 
@@ -24,7 +25,7 @@ class Needs(NamedTuple):
         weights: int, size: int, learned: float = 0, evaluated: float = 0, stored_bytes: float = 0
     ) -> "Needs":
         """For so many positions learned and evaluated, and so much kept of games."""
-        work = (weights + 20_000) * size * size
+        work = (weights + _OVERHEAD_WEIGHTS) * size * size
         seconds = work * (learned / _LEARNING_SPEED + evaluated / _PLAYING_SPEED)
         kept = weights * _BYTES_A_WEIGHT + stored_bytes
         return Needs(seconds, kept, 3 * kept)
