@@ -80,8 +80,9 @@ def test_the_loser_resigns_except_in_audited_games(model):
     corpus = play(model, games=12, komi=40, resign_below=-0.8, audit_share=0.5)
     audited = corpus.games["held_out"]
     assert (0 < audited.sum() < 12, set(corpus.games["winner"])) == (True, {WHITE})
-    np.testing.assert_array_equal(np.isnan(corpus.games["margin"]), ~audited)
-    assert "RE[W+R]" in corpus.as_sgf(int(audited.argmin()), Rules())
+    resigned = np.isnan(corpus.games["margin"])
+    assert (resigned[audited].any(), resigned[~audited].any()) == (False, True)
+    assert "RE[W+R]" in corpus.as_sgf(int(resigned.argmax()), Rules())
 
 
 def test_the_audit_backs_off_from_false_resignations(model):

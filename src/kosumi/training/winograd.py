@@ -138,6 +138,7 @@ def _transforms(size: int) -> tuple[_Transform, _Transform]:
 
 
 def _sparse(matrix: Array, sources: Array, targets: Array) -> _Sparse:
+    matrix = np.pad(matrix, ((0, 0), (0, _TERMS)))  # So that every row has enough.
     terms = np.argsort(matrix == 0, axis=1, kind="stable")[:, :_TERMS].copy()
     weights = np.take_along_axis(matrix, terms, 1).astype(np.float32)
     return _Sparse(np.where(weights, terms, terms[:, :1]), weights, sources, targets)
