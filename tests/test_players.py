@@ -50,7 +50,7 @@ def test_a_game_against_itself_ends_with_the_groups_alive(model, size):
     game, player = Game(size), make_player(parse_player("kosumi:visits=30,resign_below=0,seed=1"))
     while not game.is_over:
         game.play(player.choose(game))
-        assert len(game.moves) < 20 + 2 * size * size
+        assert len(game.moves) < 80 + size * size  # Captures on 2x2 go round and round.
     assert size == 2 or count(game, model).alive
 
 
