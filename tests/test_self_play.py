@@ -1,6 +1,7 @@
 """Games that are made to learn from."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -16,18 +17,21 @@ from kosumi.search.gumbel import visits_due
 from kosumi.selfplay import sampled
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.resignation import NEVER, audit
-from kosumi.selfplay.searched import PlaySettings, SearchedGames, play_searched_games
+from kosumi.selfplay.searched import SearchedGames, play_searched_games
+from kosumi.selfplay.settings import PlaySettings
+from kosumi.selfplay.starts import starts
 from kosumi.selfplay.targets import blend_results
 from kosumi.training.lessons import samplers
 
 
-def play(model, games=6, size=5, resign_below=NEVER, **settings):
+def play(model, games=6, size=5, resign_below=NEVER, records=None, **changes):
+    settings = PlaySettings(**{"visits": 16} | changes)
     job = SearchedGames(
         number=0,
         model=model.file,
-        settings=PlaySettings(**{"visits": 16} | settings),
+        settings=settings,
         size=size,
-        games=games,
+        starts=tuple(itertools.islice(starts(settings, size, (1,), records), games)),
         resign_below=resign_below,
         seed=(1,),
     )

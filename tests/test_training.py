@@ -4,6 +4,7 @@ import dataclasses
 import json
 import subprocess
 import time
+from typing import NamedTuple
 
 import filelock
 import numpy as np
@@ -112,9 +113,7 @@ def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
 
 
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
-    recipe = read_recipe("default")
-    recipe = dataclasses.replace(recipe, stages=recipe.stages[:2])
-    train(recipe, tmp_path, games=[games], minutes=0, start=model.file)
+    train(read_recipe("improve"), tmp_path, games=[games], minutes=0, start=model.file)
     continued = ModelFile.read(tmp_path / "model.zip")
     assert continued.training["steps"] == model.file.training["steps"]
     for name in ("joint.safetensors", "patterns.npz"):
@@ -153,21 +152,28 @@ def test_winograds_convolution_is_the_ordinary_one(size):
     torch.testing.assert_close(ours, theirs, atol=3e-3, rtol=1e-3)
 
 
+class Rows(NamedTuple):
+    numbers: torch.Tensor
+
+
+def mean_square(network, batch):
+    return {"loss": network(batch.numbers).square().mean()}
+
+
 def test_threads_share_a_batch_without_changing_its_gradient():
     def gradient(threads):
         torch.manual_seed(0)
         learner, rows = Learner(torch.nn.Linear(3, 1), Schedule(), threads), torch.randn(27, 3)
-        learner.learn(lambda part: learner.network(rows[part]).square().mean(), len(rows))
+        learner.learn(mean_square, Rows(rows))
         return learner.network.weight.grad
 
     torch.testing.assert_close(gradient(1), gradient(3))
 
 
-def test_a_loss_that_is_no_number_stops_before_it_harms_the_weights():
+def test_a_loss_that_is_no_number_is_an_error():
     learner = Learner(torch.nn.Linear(1, 1), Schedule())
     with pytest.raises(KosumiError, match="not a number"):
-        learner.learn(lambda _: learner.network(torch.tensor([torch.nan])).sum(), 1)
-    assert learner.network.weight.isfinite().all()
+        learner.learn(mean_square, Rows(torch.tensor([[torch.nan]])))
 
 
 def test_a_damaged_checkpoint_is_an_error(tmp_path):

@@ -53,6 +53,22 @@ def inline(function: _Function) -> _Function:
     return _compile(function, forceinline=True)
 
 
+def steady(function: _Function) -> _Function:
+    """A kernel for a caller whose arguments keep their types: only the first call checks them.
+
+    The check holds the GIL, and for nested tuples takes longer than the work of a small batch.
+    """
+    dispatcher: Any = function
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        compiled = compiled or dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+        return compiled(*arguments)
+
+    return cast(_Function, call)
+
+
 def struct(dtype: np.dtype) -> Struct:
     """A new zeroed record, whose fields Python too can read as attributes."""
     return structs(dtype, 1)[0]

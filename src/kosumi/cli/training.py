@@ -31,6 +31,9 @@ def train(
     threads: Annotated[
         int | None, Option(min=1, metavar="N", help="Cores to use. By default, all.")
     ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. By default, the best.")
+    ] = None,
 ) -> None:
     """Run a training recipe, or resume it."""
     if not all(map(importlib.util.find_spec, _EXTRA)):
@@ -48,4 +51,5 @@ def train(
         minutes=minutes,
         start=model,
         threads=threads or usable_cores(),
+        device=device,
     )

@@ -1,6 +1,5 @@
 """Training samples, replayed and encoded from the stored games as they are needed."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,16 @@ from kosumi.base.chance import below, fraction, new_dice
 from kosumi.base.jit import Array, Struct, copy_struct, kernel, struct
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
+    BLACK,
+    PASS,
     POINTS,
     SYMMETRIES,
+    WHITE,
     index_of,
     point_at,
     sign,
 )
-from kosumi.board.stones import BOARD
+from kosumi.board.stones import BOARD, play
 from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
 from kosumi.dataset.store import colour_of, point_of, replay, stored_move
@@ -27,6 +29,7 @@ from kosumi.rollout.rollouts import learned_move, move_limit
 
 NO_TARGET = -1
 _LAST_MOVES = 20  # Only here does the way of counting change how a game is played.
+_CLEARING_SHARE = 0.35  # Likewise in self-play, which goes on to capture the dead stones.
 _KOMI_SPREAD = 0.5  # Times the board's width: how far a redrawn komi may move.
 _WIDE_KOMI_SPREAD, _WIDE_ONE_IN = 8.0, 10  # Now and then it goes far enough to decide the game.
 
@@ -58,6 +61,7 @@ class Variety(NamedTuple):
     redrawn_komi: float = 0.0
     other_counting: float = 0.0
     played_on: float = 0.0  # Positions from a rollout after the record's end. They have no move.
+    passed_out: float = 0.0  # Of the last positions: after two passes, judged as if play went on.
 
 
 class Sampler:
@@ -87,16 +91,16 @@ class Sampler:
             self._firsts = places[wanted[owners]] - games["start"][self._games]
             lengths = np.ones_like(self._games)
         self._bounds = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-        self._bench = struct(_WORKBENCH)
         self.positions = int(self._bounds[-1])
 
     def batch(self, rows: int, variety: Variety, *seed: int) -> Batch:
         """The same seed gives the same batch, which is what makes resumption exact."""
         dice = new_dice(*seed)
-        drawn = [int(fraction(dice) * self.positions) for _ in range(rows)]
+        drawn = np.random.default_rng(dice).integers(self.positions, size=rows)
         return self.batch_of(drawn, variety, dice)
 
-    def batch_of(self, positions: Sequence[int], variety: Variety, dice: Array) -> Batch:
+    def batch_of(self, positions: Array, variety: Variety, dice: Array) -> Batch:
+        """Any number of threads may call it at once."""
         rows, area = len(positions), self._size**2
         targets = Targets(
             np.zeros((rows, area + 1), np.float32),
@@ -109,11 +113,23 @@ class Sampler:
         batch = Batch(new_inputs(self._encoder, rows, self._size), targets)
         spans = np.searchsorted(self._bounds, positions, side="right") - 1
         numbers = self._firsts[spans] + positions - self._bounds[spans]
-        for row, place in enumerate(
-            zip(self._games[spans].tolist(), numbers.tolist(), strict=True)
-        ):
-            _fill(self._bench, self._corpus, *place, variety, self._tables, dice, batch, row)
+        places = np.stack([self._games[spans], numbers], 1)
+        _fill_rows(struct(_WORKBENCH), self._corpus, places, variety, self._tables, dice, batch)
         return batch
+
+
+@kernel
+def _fill_rows(
+    bench: Struct,
+    corpus: Corpus,
+    places: Array,  # int64[rows, 2]: a game, and the number of a move in it.
+    variety: Variety,
+    tables: Tables,
+    dice: Array,
+    batch: Batch,
+) -> None:
+    for row in range(len(places)):
+        _fill(bench, corpus, places[row, 0], places[row, 1], variety, tables, dice, batch, row)
 
 
 @kernel
@@ -141,9 +157,14 @@ def _fill(
         replay(board, game, corpus.moves, number)
         margin = ending.margin
         _fill_moves(corpus, game, number, symmetry, targets, row)
-        if number + _LAST_MOVES < game.length and fraction(dice) < variety.other_counting:
-            # By area, Black gains the set-up stones, and one more by moving last.
-            gain = game.setup + below(dice, 2)
+        last_moves = _CLEARING_SHARE * game.length if len(corpus.advice) else _LAST_MOVES
+        if number + last_moves >= game.length:
+            for _ in range(2 if fraction(dice) < variety.passed_out else 0):
+                play(board, PASS, board.to_play)
+        elif fraction(dice) < variety.other_counting:
+            # By area, Black gains the handicap stones, and one more by moving last.
+            gain = board.placed[BLACK] - board.placed[WHITE] - (board.to_play == WHITE)
+            gain += below(dice, 2)
             terms.komi += gain if game.territory else -gain
             terms.territory = not game.territory
     if fraction(dice) < variety.redrawn_komi:

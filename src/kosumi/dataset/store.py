@@ -179,6 +179,11 @@ def stored_moves(colours: Array, points: Array) -> Array:
 
 
 @inline
+def to_stored(colour: int, point: int) -> int:
+    return colour << _COLOUR_SHIFT | point
+
+
+@inline
 def point_of(stored: int) -> int:
     return stored & (POINTS - 1)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from kosumi.base.chance import scramble
 from kosumi.base.jit import Array, Struct, copy_struct, inline, kernel, scratch, structs
-from kosumi.board.geometry import MAX_MOVES, PASS, POINTS, SYMMETRIES, index_of, point_at
+from kosumi.board.geometry import MAX_MOVES, POINTS, SYMMETRIES, index_of, point_at
 from kosumi.board.stones import Board
 from kosumi.features.encoder import Inputs, encode
 from kosumi.game.terms import Terms, area_komi
@@ -18,6 +18,7 @@ ALL_SYMMETRIES = SYMMETRIES  # In place of one symmetry: the average over all of
 
 _LOGIT_UNIT = 1024
 _LEAST_LOGIT = -30.0
+_SEAL_WEIGHTS = np.random.RandomState(0).randint(2**31, size=MAX_MOVES, dtype=np.int32)
 
 # From the view of the player to move.
 EVALUATION = np.dtype(
@@ -56,31 +57,57 @@ def read_answer(answers: Answers, row: int, size: int, symmetry: int, result: Ev
     """Turn back and average the answers to what `ask` put at `row`."""
     first, count = views(symmetry)
     moves = size * size + 1
-    mean = scratch(MAX_MOVES, np.float32)
-    chances = scratch(MAX_MOVES, np.float32)
-    for index in range(moves):
-        mean[index] = 0.0
+    logits = scratch(MAX_MOVES, np.float32)
+    if count == 1:
+        _turn_back(answers.policy[row], size, first, logits)
+    else:
+        _average(answers.policy[row : row + count], size, logits)
     result.win = result.lead = 0.0
     for view in range(count):
-        logits = answers.policy[row + view]
-        best, total = logits[0], np.float32(0)
-        for index in range(moves):
-            best = max(best, logits[index])
-        for index in range(moves):
-            chances[index] = np.exp(logits[index] - best)
-            total += chances[index]
-        for index in range(moves):
-            move = PASS if index == moves - 1 else point_at(index // size, index % size)
-            mean[index] += chances[index_of(move, size, first + view)] / (total * count)
         result.win += answers.value[row + view, WIN] / count
         result.lead += answers.value[row + view, LEAD] / count
     if not np.isfinite(result.win + result.lead):  # The search could never choose again.
         result.win = result.lead = 0.0
-    for index in range(MAX_MOVES):
-        logit = np.log(mean[index]) if index < moves else 0.0
-        result.logits[index] = round(
-            _LOGIT_UNIT * (logit if logit > _LEAST_LOGIT else _LEAST_LOGIT)
-        )
+    for index in range(moves):
+        logit = logits[index] if logits[index] > _LEAST_LOGIT else _LEAST_LOGIT
+        result.logits[index] = np.rint(_LOGIT_UNIT * logit)
+    for index in range(moves, MAX_MOVES):
+        result.logits[index] = 0
+
+
+@inline
+def _turn_back(seen: Array, size: int, symmetry: int, logits: Array) -> None:
+    """Set `logits` to those that were `seen` under the symmetry, with the largest at 0."""
+    best = seen[0]
+    for logit in seen:
+        best = logit if logit > best else best
+    # A symmetry is linear: each step along a row or a column is a constant in what was seen.
+    corner = index_of(point_at(0, 0), size, symmetry)
+    down = index_of(point_at(1, 0), size, symmetry) - corner
+    across = index_of(point_at(0, 1), size, symmetry) - corner
+    for row in range(size):
+        for column in range(size):
+            logits[row * size + column] = seen[corner + row * down + column * across] - best
+    logits[size * size] = seen[size * size] - best
+
+
+@kernel
+def _average(policies: Array, size: int, logits: Array) -> None:
+    """The logits of the mean chances. policies: float32[SYMMETRIES, moves]."""
+    moves = size * size + 1
+    mean = scratch(MAX_MOVES, np.float32)
+    for index in range(moves):
+        mean[index] = 0.0
+    for symmetry in range(SYMMETRIES):
+        _turn_back(policies[symmetry], size, symmetry, logits)
+        total = np.float32(0)
+        for index in range(moves):
+            logits[index] = np.exp(logits[index])
+            total += logits[index]
+        for index in range(moves):
+            mean[index] += logits[index] / (total * SYMMETRIES)
+    for index in range(moves):
+        logits[index] = np.log(mean[index])
 
 
 def new_cache(most_bytes: int) -> Array:
@@ -116,5 +143,5 @@ def remember(cache: Array, key: int, evaluation: Evaluation) -> None:
 def _seal(key: int, evaluation: Evaluation) -> int:
     digest = scramble(int(evaluation.win * 2**20)) + int(evaluation.lead * 2**20)
     for index in range(MAX_MOVES):
-        digest = digest * 1_000_003 + evaluation.logits[index]
+        digest += _SEAL_WEIGHTS[index] * evaluation.logits[index]
     return key ^ scramble(digest)

@@ -15,14 +15,14 @@ from kosumi.search.method import Method
 from kosumi.search.puct import walk_down, worth
 from kosumi.search.tree import NO_NODE, Tree, candidates_of, try_candidate
 
-MOST_DRAWN = 16
 _VISITS_OF_TRUST = 50  # The paper's c_visit.
 _BANNED = -1e9
 
 
 class Plan(NamedTuple):
-    noise: Array  # float64[roots, MAX_MOVES]: a Gumbel draw for each place among the candidates.
+    noise: Array  # float32[roots, places]: a Gumbel draw for each of the candidates.
     visits: Array  # int64[roots]: how many each root's children get in all.
+    drawn_moves: int  # The paper's m.
     value_scale: float  # The paper's c_scale.
 
 
@@ -83,7 +83,8 @@ def choose(tree: Tree, settings: Struct, plan: Plan, root: int, is_final: bool) 
         visits += tree.nodes[children[place]].visits
         due = max(due, tree.nodes[children[place]].visits)
     if not is_final:
-        due = visits_due(visits, plan.visits[root], min(allowed, MOST_DRAWN, plan.visits[root]))
+        drawn = min(allowed, plan.drawn_moves, plan.visits[root])
+        due = visits_due(visits, plan.visits[root], drawn)
     best, best_score = 0, -np.inf
     for place in range(node.candidate_count):
         score = logits[place] + plan.noise[root, place]

@@ -11,7 +11,7 @@ from kosumi.board.geometry import BLACK, EMPTY, POINTS, SIGNS, WHITE, grid
 from kosumi.board.stones import Board
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.endings import ENDING, FULL_OWNERSHIP
-from kosumi.dataset.store import GAME, stored_moves
+from kosumi.dataset.store import GAME
 
 
 class Harvest(NamedTuple):
@@ -35,9 +35,9 @@ def harvest(
 
 
 def pack_game(
-    board: Board, komi: float, points: Array, advice: Array, resigned: int = EMPTY
+    board: Board, komi: float, moves: Array, advice: Array, resigned: int = EMPTY
 ) -> Corpus:
-    """One game in which Black began. It is counted by area unless the colour `resigned` did."""
+    """One game, from its stored moves. It is counted by area unless the colour `resigned` did."""
     size, length = int(board.width), int(board.move_number)
     game, ending = np.zeros(1, GAME), np.zeros(1, ENDING)
     margin = np.nan
@@ -49,5 +49,4 @@ def pack_game(
     game["winner"] = BLACK * black_won + WHITE * white_won
     game["width"], game["length"], game["komi"] = size, length, komi
     game["margin"] = ending["margin"] = margin
-    moves = stored_moves(BLACK + np.arange(length) % 2, points[:length])
-    return Corpus(game, moves, ending, advice[:length].copy())
+    return Corpus(game, moves[:length].copy(), ending, advice[:length].copy())

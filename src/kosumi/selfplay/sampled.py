@@ -7,10 +7,11 @@ import numpy as np
 
 from kosumi.base.chance import below, fraction, new_dice
 from kosumi.base.jit import Array, Struct, kernel, structs
-from kosumi.board.geometry import PASS, index_of
+from kosumi.board.geometry import BLACK, PASS, index_of
 from kosumi.board.stones import BOARD, clear, is_playable, play
 from kosumi.board.tactics import is_eye
 from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE
+from kosumi.dataset.store import stored_moves
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.rules import Rules
 from kosumi.game.terms import new_terms
@@ -64,7 +65,8 @@ def play_sampled_games(job: SampledGames) -> Harvest:
 
     advice = np.zeros(moves.shape, ADVICE)
     advice["moves"][..., 0], advice["shares"][..., 0] = moves, WHOLE_SHARE * job.kept
-    ended = [pack_game(board, job.komi, moves[at], advice[at]) for at, board in enumerate(boards)]
+    stored = stored_moves(BLACK + np.arange(len(moves.T)) % 2, moves)
+    ended = [pack_game(board, job.komi, stored[at], advice[at]) for at, board in enumerate(boards)]
     return harvest(job.number, ended, started, network_seconds)
 
 

@@ -2,29 +2,34 @@
 
 import collections
 import dataclasses
-import functools
+import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between
 from kosumi.dataset.samples import Batch
+from kosumi.training.devices import CPU
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.lessons import Lessons
 from kosumi.training.run import Budget, Run, deferred_interrupt
 from kosumi.training.stage import Stage
+from kosumi.training.tensors import Measure, Tensors, tensors_of
 
 _Network = TypeVar("_Network", bound=nn.Module)
+_Result = TypeVar("_Result")
 
-Measure = Callable[[Any, Batch, slice], dict[str, Tensor]]
-"""How a network does on some rows of a batch. It learns by the entry "loss"."""
+Plan = Callable[[int], tuple[Measure, Batch]]
+"""What to learn at a step. It depends on the step alone, and may be asked from any thread."""
 
+_MOST_FEEDERS = 12
 _SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 
@@ -44,6 +49,9 @@ class FittingStage(NetworkStage):
     """Steps between measurements on the held-out games."""
     test_positions: int = between(2000, 1)
 
+    def plan(self, measure: Measure, lessons: Lessons) -> Plan:
+        return lambda step: (measure, lessons.batch(self.batch, step))
+
 
 class Course(Generic[_Network]):
     """A stage's learner, resumed from its checkpoint if there is one.
@@ -62,7 +70,8 @@ class Course(Generic[_Network]):
         self._stage, self._run, self._budget = stage, run, budget
         self._earlier = collections.defaultdict(int, earlier or {})
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
-        self.learner = Learner(network, stage.schedule, run.threads, self._earlier["steps"])
+        steps = self._earlier["steps"]
+        self.learner = Learner(network, stage.schedule, run.threads, steps, run.device)
         self.notes: dict[str, Any] = {}  # The stage's own. They are kept with the checkpoint.
         if self._checkpoint.exists():
             self.notes = self.learner.load(self._checkpoint)
@@ -77,23 +86,35 @@ class Course(Generic[_Network]):
         self.learner.save(self._checkpoint, self.notes | self._budget.spent)
 
     def facts(self) -> dict[str, Any]:
-        cpu_seconds = self._earlier["cpu_seconds"] + self._budget.spent["cpu_seconds"]
+        spent = self._budget.spent
+        gpu_seconds = 0 if self._run.device == CPU else spent["seconds"]
         return {
             "steps": self._earlier["steps"] + self.learner.steps,
             "positions": self._earlier["positions"] + self.positions,
-            "cpu_seconds": round(cpu_seconds),
+            "cpu_seconds": round(self._earlier["cpu_seconds"] + spent["cpu_seconds"]),
+            "gpu_seconds": round(self._earlier["gpu_seconds"] + gpu_seconds),
         }
 
     def learn(self, measure: Measure, batch: Batch) -> float:
         """Take one step, and return its loss."""
-        on_rows = functools.partial(measure, self.learner.network, batch)
-        return self.learner.learn(lambda rows: on_rows(rows)["loss"], len(batch.targets.win))
+        return self.learner.learn(measure, tensors_of(batch, self._run.device))
+
+    def follow(self, plan: Plan, steps: int | None = None) -> Iterator[float]:
+        """Take a step for each loss that is drawn. For a GPU, threads make batches ahead."""
+
+        def prepare(step: int) -> tuple[Measure, Tensors]:
+            measure, batch = plan(step)
+            return measure, tensors_of(batch, self._run.device)
+
+        numbers = itertools.islice(itertools.count(self.learner.steps), steps)
+        feeders = 0 if self._run.device == CPU else min(self._run.threads, _MOST_FEEDERS)
+        return itertools.starmap(self.learner.learn, _ahead(prepare, numbers, feeders))
 
     def fit(
         self,
         stage: FittingStage,
+        plan: Plan,
         measure: Measure,
-        lessons: Lessons,
         tests: Lessons,
         most_positions: float = math.inf,
     ) -> dict[str, float]:
@@ -113,16 +134,19 @@ class Course(Generic[_Network]):
                 self._run.log(stage.name, positions=self.positions, loss=loss, **metrics)
             return metrics
 
+        losses = self.follow(plan)
         with Progress("Learning", share_done) as progress, deferred_interrupt() as interrupted:
             while share_done() < 1 and not interrupted.is_set():
-                recent.append(self.learn(measure, lessons.batch(stage.batch, self.learner.steps)))
+                recent.append(next(losses))
                 testing = self.learner.steps % stage.test_every == 0
                 if testing or time.monotonic() > saved_at + _SECONDS_BETWEEN_CHECKPOINTS:
                     self.save()
                     saved_at = time.monotonic()
-                if testing and (accuracy := test().get(f"accuracy_{lessons.main_size}")):
+                if testing and (accuracy := test().get(f"accuracy_{tests.main_size}")):
                     note = f", held-out accuracy {accuracy:.1%}"
-                progress.update(f"{self.positions:,} positions, loss {np.mean(recent):.3f}{note}")
+                progress.update(
+                    f"{self.positions:,} positions, loss {sum(recent) / len(recent):.3f}{note}"
+                )
             self.save()
         return test()
 
@@ -131,6 +155,23 @@ class Course(Generic[_Network]):
         """The averaged network's measures, by board size, always on the same positions."""
         results = collections.defaultdict(list)
         for size, batch in tests.examples(positions):
-            for name, result in measure(self.learner.averaged, batch, slice(None)).items():
+            tensors = Tensors(*(each.to(self._run.device) for each in tensors_of(batch, CPU)))
+            for name, result in measure(self.learner.averaged, tensors).items():
                 results[f"{name}_{size}"].append(result.item())
         return {name: round(float(np.mean(each)), 4) for name, each in results.items()}
+
+
+def _ahead(
+    work: Callable[[int], _Result], numbers: Iterable[int], threads: int
+) -> Iterator[_Result]:
+    """`map`, with so many threads that keep a little ahead."""
+    if not threads:
+        yield from map(work, numbers)
+        return
+    waiting: collections.deque[Future[_Result]] = collections.deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for number in numbers:
+            waiting.append(pool.submit(work, number))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)

@@ -1,19 +1,16 @@
 """Expert games for a run that was given none: the shipped engine plays them."""
 
 import dataclasses
+import itertools
 
 from kosumi.base.files import replacing
 from kosumi.base.settings import between
-from kosumi.game.rules import Rules
 from kosumi.model.file import ModelFile
 from kosumi.selfplay.resignation import NEVER
-from kosumi.selfplay.searched import (
-    RULES,
-    PlaySettings,
-    SearchedGames,
-    games_a_job,
-    play_searched_games,
-)
+from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
+from kosumi.selfplay.settings import PlaySettings
+from kosumi.selfplay.starts import starts
+from kosumi.selfplay.table import RULES
 from kosumi.training.metrics import log_entry
 from kosumi.training.network import Architecture
 from kosumi.training.replay import Replay
@@ -26,7 +23,7 @@ class Experts(Stage):
     size: int = between(9, 2, 19)
     games: int = between(5000, 1)
     """Unless `--minutes` says how long."""
-    play: PlaySettings = PlaySettings(visits=16, komi=7.5, komi_spread=0)
+    play: PlaySettings = PlaySettings(visits=16, komi=7.5, komi_spread=0, clears_dead_stones=True)
 
     def is_needed(self, run: Run) -> bool:
         return not run.has_records
@@ -41,14 +38,15 @@ class Experts(Stage):
         games = min(self.games, games_a_job(self.size))
 
         def job(number: int) -> SearchedGames:
+            seed = (run.seed, number)
             return SearchedGames(
                 number=number,
                 model=model,
                 settings=self.play,
                 size=self.size,
-                games=games,
+                starts=(*itertools.islice(starts(self.play, self.size, seed), games),),
                 resign_below=NEVER,
-                seed=(run.seed, number),
+                seed=seed,
             )
 
         replay.fill(play_searched_games, job, self.games / games, budget)
@@ -57,7 +55,7 @@ class Experts(Stage):
             for corpus in replay.every_job():
                 count += len(corpus.games)
                 for number in range(len(corpus.games)):
-                    file.write(corpus.as_sgf(number, Rules.named(RULES)).encode())
+                    file.write(corpus.as_sgf(number, RULES).encode())
         note = (
             f"No records were given, so no human game is in this run. The shipped engine played "
             f"the {count:,} expert games, at {self.play.visits} visits a move."

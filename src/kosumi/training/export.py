@@ -1,5 +1,6 @@
 """From a PyTorch network to a model file, and back."""
 
+import copy
 import dataclasses
 import io
 import logging
@@ -37,7 +38,7 @@ _ROUNDING_ROWS = 20  # Of each batch.
 _CALIBRATION_ROWS = 16  # The quantiser averages the extremes of groups of this size.
 
 
-class _ForPlay(nn.Module):
+class ForPlay(nn.Module):
     """A network with the outputs that a model file promises for its role."""
 
     def __init__(self, network: nn.Module) -> None:
@@ -94,7 +95,7 @@ def joint_network(model: ModelFile | None, architecture: Architecture) -> JointN
     """The model's network, or a new one. Blocks that the model lacks are added, and do nothing."""
     network = JointNetwork(architecture)
     if model is not None:
-        stored = _load(model, JOINT, Architecture(), JointNetwork)
+        stored = stored_joint_network(model)
         blocks = max(stored.architecture.blocks, architecture.blocks)
         if architecture != dataclasses.replace(stored.architecture, blocks=blocks):
             raise KosumiError(
@@ -103,6 +104,10 @@ def joint_network(model: ModelFile | None, architecture: Architecture) -> JointN
             )
         network.load_state_dict(stored.state_dict(), strict=False)
     return network
+
+
+def stored_joint_network(model: ModelFile) -> JointNetwork:
+    return _load(model, JOINT, Architecture(), JointNetwork)
 
 
 def policy_network(model: ModelFile) -> PolicyNetwork:
@@ -126,8 +131,9 @@ def _members(
 ) -> dict[str, bytes]:
     feed = _feed(calibration[0] if calibration else blank, slice(_PROBE_ROWS))
     members, probe = {PATTERNS: policies.to_bytes()}, feed.copy()
-    for role, network in networks.items():
-        members[f"{role}.onnx"] = exact = _to_onnx(role, _ForPlay(network), feed)
+    for role, anywhere in networks.items():
+        network = copy.deepcopy(anywhere).cpu()
+        members[f"{role}.onnx"] = exact = _to_onnx(role, ForPlay(network), feed)
         if calibration:
             rounded = _to_onnx(role, _rounded(network, calibration), feed)
             members[f"{role}.int8.onnx"] = _quantise(rounded, calibration)
@@ -138,15 +144,15 @@ def _members(
     return members | {PROBE: file.getvalue()}
 
 
-def _rounded(network: nn.Module, calibration: Sequence[Inputs]) -> _ForPlay:
-    copy = _ForPlay(network)
+def _rounded(network: nn.Module, calibration: Sequence[Inputs]) -> ForPlay:
+    twin = ForPlay(network)
 
     def run_examples() -> None:
         for inputs in calibration:
-            copy(*map(torch.from_numpy, _feed(inputs, slice(_ROUNDING_ROWS)).values()))
+            twin(*map(torch.from_numpy, _feed(inputs, slice(_ROUNDING_ROWS)).values()))
 
-    round_weights(copy, run_examples)
-    return copy
+    round_weights(twin, run_examples)
+    return twin
 
 
 def _feed(inputs: Inputs, rows: slice) -> dict[str, Array]:

@@ -55,11 +55,18 @@ class Ladder:
         self._folder = run.folder / stage
         self._folder.mkdir(exist_ok=True)
 
+    def is_due(self, generation: int) -> bool:
+        before = max(self._rated(), default=-1)
+        has_waited = before < 0 or generation >= max(self._settings.first, _SPACING * before)
+        return bool(self._settings.games) and has_waited
+
+    def _rated(self) -> dict[int, Path]:
+        return {int(path.stem[6:]): path for path in self._folder.glob("rated-*.zip")}
+
     def rate(self, model: ModelFile, generation: int, is_last: bool) -> None:
         """Play and log the matches, if this generation is due. Only the last rated is kept."""
-        rated = {int(path.stem[6:]): path for path in self._folder.glob("rated-*.zip")}
-        before = max(rated, default=-1)
-        due = is_last or before < 0 or generation >= max(self._settings.first, _SPACING * before)
+        rated = self._rated()
+        before, due = max(rated, default=-1), is_last or self.is_due(generation)
         if not self._settings.games or generation <= before or not due:
             return
         opponents = [anchor_player(self._settings.anchor, self._settings.anchor_level)]

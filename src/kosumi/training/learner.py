@@ -11,7 +11,7 @@ import functools
 import json
 import math
 import platform
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
@@ -23,7 +23,9 @@ from torch import Tensor, nn
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.settings import between, check_ranges
-from kosumi.training.soap import Soap
+from kosumi.training.devices import CPU, Lane, half_precision
+from kosumi.training.soap import Soap, Spread
+from kosumi.training.tensors import Measure
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
@@ -49,73 +51,109 @@ class Schedule:
 
 
 class _Sgd:
+    """With the methods of `Soap`."""
+
     def __init__(self, parameters: Iterable[tuple[str, Tensor]], weight_decay: float) -> None:
-        self._sgd = torch.optim.SGD([each for _, each in parameters], weight_decay=weight_decay)
+        self._parameters: list[Any] = [each for _, each in parameters]
+        self._weight_decay, self._rate = weight_decay, self._parameters[0].new_zeros(())
         self.state = {"steps": torch.zeros((), dtype=torch.int64)}
 
-    def step(self, rate: float, _: object) -> None:
+    def prepare(self, rate: float, _: Spread) -> None:
         self.state["steps"] += 1
-        self._sgd.param_groups[0]["lr"] = rate
-        self._sgd.step()
+        self._rate.fill_(rate)
+
+    @torch.no_grad()
+    def step(self, _: Spread) -> None:
+        for each in self._parameters:
+            each -= self._rate * (each.grad + self._weight_decay * each)
 
 
 class Learner(Generic[_Network]):
     """`earlier_steps` are those that the network had before this run. The schedule counts them."""
 
     def __init__(
-        self, network: _Network, schedule: Schedule, threads: int = 1, earlier_steps: int = 0
+        self,
+        network: _Network,
+        schedule: Schedule,
+        threads: int = 1,
+        earlier_steps: int = 0,
+        device: torch.device = CPU,
     ) -> None:
         # Layers this small gain little from PyTorch's own threads. Ours each take part of a batch.
         _prepare_thread()
         _keep_freed_memory()
-        self._threads = threads
         self._pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
-        self.network = network
+        self._threads = threads if device == CPU else 1
+        self.device, self.network = device, network.to(device)
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._schedule, self._earlier_steps = schedule, earlier_steps
         kind = Soap if schedule.optimiser == "soap" else _Sgd
         self._optimiser = kind(network.named_parameters(), schedule.weight_decay)
+        self._newest_share = torch.zeros((), device=device)  # Of the average.
+        self._lane = Lane(device, urgent=True) if device.type == "cuda" else None
+        self._landings: dict[torch.Size, Any] = {}  # Where batches of each shape go on the device.
 
     @property
     def steps(self) -> int:
         return int(self._optimiser.state["steps"])
 
-    def learn(self, mean_loss: Callable[[slice], Tensor], rows: int) -> float:
-        """Take one step on a batch, and return its loss. `mean_loss` measures some of its rows."""
-        parameters = list(self.network.parameters())
-        parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
-
-        def differentiate(part: int) -> tuple[Tensor, ...]:
-            first, end = rows * part // parts, rows * (part + 1) // parts
-            loss = mean_loss(slice(first, end)) * ((end - first) / rows)
-            return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
-
-        shares = zip(*self._pool.map(differentiate, range(parts)), strict=True)
-        loss, *gradients = (functools.reduce(torch.add, terms) for terms in shares)
-        for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.grad = gradient
-        norm = nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
+    def learn(self, measure: Measure, batch: tuple[Tensor, ...]) -> float:
+        """Take one step on a named tuple of tensors with as many rows, and return its loss."""
         step, schedule = self.steps + 1, self._schedule
-        if not (loss.isfinite() and norm.isfinite()):
-            raise KosumiError(
-                f"the loss is not a number at step {step:,}. "
-                "The last good checkpoint is kept: try a lower rate"
-            )
         age = self._earlier_steps + step
         decay = min(1, step / _WARM_UP_STEPS) / math.sqrt(1 + age / schedule.steady_steps)
         if schedule.optimiser == "sgd":
             decay = 0.5 ** (age // schedule.steady_steps)
-        self._optimiser.step(schedule.rate * decay, self._pool.map)
+        self._optimiser.prepare(schedule.rate * decay, self._pool.map)
+        self._newest_share.fill_(1 / (1 + schedule.averaged_share * age))
+        work = functools.partial(self._step, measure, self._landed(batch))
+        outcome = self._lane.run((measure, batch[0].shape), work) if self._lane else work()
+        loss, norm = outcome.tolist()
+        if not math.isfinite(loss + norm):
+            raise KosumiError(
+                f"the loss is not a number at step {step:,}. "
+                "The last good checkpoint is kept: try a lower rate"
+            )
+        return loss
+
+    def _landed(self, batch: Any) -> Any:
+        if self.device == CPU:
+            return batch
+        if (shape := batch[0].shape) not in self._landings:
+            self._landings[shape] = batch._make(each.to(self.device) for each in batch)
+        for landing, each in zip(self._landings[shape], batch, strict=True):
+            landing.copy_(each, non_blocking=self._lane is not None)
+        return self._landings[shape]
+
+    def _step(self, measure: Measure, batch: Any) -> Tensor:
+        """The loss and the gradient's norm. Nothing in here may wait for the device."""
+        parameters, rows = list(self.network.parameters()), len(batch[0])
+        parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
+        spread: Spread = self._pool.map if self._threads > 1 else map
+
+        def differentiate(part: int) -> tuple[Tensor, ...]:
+            first, end = rows * part // parts, rows * (part + 1) // parts
+            with half_precision(self.device):
+                loss = measure(self.network, batch._make(each[first:end] for each in batch))["loss"]
+            loss = loss * ((end - first) / rows)
+            return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
+
+        shares = zip(*spread(differentiate, range(parts)), strict=True)
+        loss, *gradients = (functools.reduce(torch.add, terms) for terms in shares)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient.contiguous()
+        norm = nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT)
+        self._optimiser.step(spread)
         with torch.no_grad():
-            for mean, now in zip(
-                self.averaged.parameters(), self.network.parameters(), strict=True
-            ):
-                mean.lerp_(now, 1 / (1 + schedule.averaged_share * age))
-        return loss.item()
+            means: list[Tensor] = list(self.averaged.parameters())
+            moves = torch._foreach_sub([*parameters], means)
+            torch._foreach_mul_(moves, self._newest_share)
+            torch._foreach_add_(means, moves)
+        return torch.stack([loss, norm])
 
     def save(self, path: Path, notes: dict[str, Any]) -> None:
         """Write a checkpoint. `load` gives the notes back."""
-        tensors = {name: tensor.cpu().contiguous() for name, tensor in self._tensors().items()}
+        tensors = {name: tensor.to(CPU, copy=True) for name, tensor in self._tensors().items()}
         write_atomically(path, safetensors.torch.save(tensors, {"notes": json.dumps(notes)}))
 
     def load(self, path: Path) -> dict[str, Any]:

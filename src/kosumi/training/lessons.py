@@ -30,7 +30,7 @@ class Lessons:
 
     @property
     def main_size(self) -> int:
-        return max(self.samplers, key=lambda size: self.samplers[size].positions)
+        return max(self.samplers, key=lambda size: self.samplers[size].positions, default=0)
 
     def batch(self, rows: int, step: int) -> Batch:
         shares = np.array([each.positions for each in self.samplers.values()]) ** self.size_balance

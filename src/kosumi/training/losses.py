@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from kosumi.base.settings import between, check_ranges
-from kosumi.dataset.samples import NO_TARGET, Batch
+from kosumi.dataset.samples import NO_TARGET
 from kosumi.training.network import JointNetwork
+from kosumi.training.tensors import Tensors
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -22,12 +23,9 @@ class LossWeights:
     def __post_init__(self) -> None:
         check_ranges(self)
 
-    def measure(self, network: JointNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+    def measure(self, network: JointNetwork, batch: Tensors) -> dict[str, Tensor]:
         """Each loss, their weighted sum as "loss", and the share of the moves guessed."""
-        planes, scalars, policy, reply, win, lead, ownership, counted = (
-            torch.from_numpy(array[rows])
-            for array in (batch.inputs.planes, batch.inputs.scalars, *batch.targets)
-        )
+        planes, scalars, policy, reply, win, lead, ownership, counted = batch
         said, width = network(planes, scalars), planes.shape[1]
         reply_errors = functional.cross_entropy(
             said.reply, reply, ignore_index=NO_TARGET, reduction="none"

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
-from kosumi.training.layers import RELU_GAIN, Convolution, Dense
+from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards
 
 _SUMMARY = 64  # Features of the whole board, in the head.
 _LEAST_CERTAINTY = 3.0  # The logit of a lead of the whole board, however unsure the network is.
@@ -55,10 +55,8 @@ class _Block(nn.Module):
         self.pooled = Dense(channels, channels, gain=0.5, bias=False) if pools else None
 
     def forward(self, trunk: Tensor) -> Tensor:
-        inner = self.first(trunk)
-        if self.pooled is not None:
-            inner = inner.add_(self.pooled(_mean(trunk))[:, :, None, None])
-        return self.second(inner.relu_()).add_(trunk).relu_()
+        pooled = None if self.pooled is None else self.pooled(_mean(trunk))[:, :, None, None]
+        return self.second(self.first(trunk, pooled), trunk)
 
 
 class JointNetwork(nn.Module):
@@ -86,8 +84,8 @@ class JointNetwork(nn.Module):
 
     def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
         """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
-        trunk = self.stem(planes.float().permute(0, 3, 1, 2))
-        trunk = self.blocks(trunk.add_(self.stem_scalars(scalars)[:, :, None, None]).relu_())
+        trunk = self.stem(as_boards(planes), self.stem_scalars(scalars)[:, :, None, None])
+        trunk = self.blocks(trunk)
 
         points = trunk.permute(0, 2, 3, 1).flatten(1, 2)  # [rows, size * size, channels]
         mean = points.mean(1)

@@ -29,27 +29,26 @@ from kosumi.training.losses import accuracy
 from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork
 from kosumi.training.run import Budget, Run
 from kosumi.training.stage import Needs
+from kosumi.training.tensors import Tensors
 
 _GAMES_A_JOB = 64
 
 
-def _surprise(network: PolicyNetwork, batch: Batch, rows: slice) -> tuple[Tensor, Tensor, Tensor]:
+def _surprise(network: PolicyNetwork, batch: Tensors) -> tuple[Tensor, Tensor, Tensor]:
     """-log p(move) for each row, the logits and the target. Passes and eye fills count 0."""
-    planes = torch.from_numpy(batch.inputs.planes[rows])
-    can_play = torch.nn.functional.pad(planes[..., alphago.SENSIBLE].flatten(1), (0, 1))
-    logits, target = network(planes), torch.from_numpy(batch.targets.policy[rows]) * can_play
+    can_play = torch.nn.functional.pad(batch.planes[..., alphago.SENSIBLE].flatten(1), (0, 1))
+    logits, target = network(batch.planes), batch.policy * can_play
     return torch.nn.functional.cross_entropy(logits, target, reduction="none"), logits, target
 
 
-def _imitation(network: PolicyNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
-    surprise, logits, target = _surprise(network, batch, rows)
+def _imitation(network: PolicyNetwork, batch: Tensors) -> dict[str, Tensor]:
+    surprise, logits, target = _surprise(network, batch)
     return {"loss": surprise.mean(), "accuracy": accuracy(logits, target)}
 
 
-def _reinforcement(network: PolicyNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
+def _reinforcement(network: PolicyNetwork, batch: Tensors) -> dict[str, Tensor]:
     """The batch's `win` holds each move's advantage: the result less the baseline."""
-    advantage = torch.from_numpy(batch.targets.win[rows])
-    return {"loss": (advantage * _surprise(network, batch, rows)[0]).mean()}
+    return {"loss": (batch.win * _surprise(network, batch)[0]).mean()}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -69,7 +68,8 @@ class Policy(FittingStage):
             )
             for held_out in (False, True)
         )
-        facts = {"held_out": course.fit(self, _imitation, lessons, tests)} | course.facts()
+        held_out = course.fit(self, self.plan(_imitation, lessons), _imitation, tests)
+        facts = {"held_out": held_out} | course.facts()
         network = course.learner.averaged
         run.publish(
             self.name, export_paper(network, None, run.patterns(), lessons.calibration(), facts)
@@ -84,7 +84,7 @@ class Reinforce(NetworkStage):
     """A stage whose value network is the baseline. By default it is each colour's mean result."""
     schedule: Schedule = Schedule(rate=0.0002, weight_decay=0, averaged_share=0.1)
     batch: int = between(512, 1, 1_000_000)
-    """Moves to a step. Each move of an iteration is learned once, in order of chance."""
+    """Moves to a step. Each move of an iteration is learned about once, in order of chance."""
     iterations: int = between(300, 1)
     """Unless `--minutes` says how long."""
     games: int = between(128, 2)
@@ -165,8 +165,9 @@ class Reinforce(NetworkStage):
         (sampler,) = samplers(games, ENCODER).values()
         as_black, as_white = (np.sign(games.games["margin"][side::2]).mean() for side in (0, 1))
         order = np.random.default_rng(seed).permutation(sampler.positions)
-        for part, positions in enumerate(np.array_split(order, max(1, len(order) // self.batch))):
-            batch = sampler.batch_of(positions.tolist(), Variety(), new_dice(*seed, part))
+        parts = max(1, round(len(order) / self.batch))  # All of one shape, which a GPU needs.
+        for part, positions in enumerate(np.resize(order, (parts, self.batch))):
+            batch = sampler.batch_of(positions, Variety(), new_dice(*seed, part))
             is_black = batch.inputs.planes[:, 0, 0, alphago.BLACK_TO_PLAY]
             baseline = np.where(is_black, as_black, -as_white)
             if judge is not None:

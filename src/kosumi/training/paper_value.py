@@ -4,13 +4,11 @@ import dataclasses
 from typing import Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from kosumi.arena.judges import errors_by_move
 from kosumi.base.settings import between
 from kosumi.dataset.corpus import Corpus
-from kosumi.dataset.samples import Batch
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
 from kosumi.selfplay.packing import longest_game
@@ -25,6 +23,7 @@ from kosumi.training.paper_networks import ENCODER, PaperShape, ValueNetwork
 from kosumi.training.replay import Replay
 from kosumi.training.run import Budget, Run
 from kosumi.training.stage import Needs, Stage
+from kosumi.training.tensors import Tensors
 
 _GAMES_A_JOB = 128
 _LATEST_POSITION = 450 / 361  # The paper's last move to draw, for each point of the board.
@@ -72,9 +71,8 @@ class ValueData(Stage):
         Replay(run, self.name).fill(play_sampled_games, job, self.games / games, budget)
 
 
-def _square_error(network: ValueNetwork, batch: Batch, rows: slice) -> dict[str, Tensor]:
-    said = network(torch.from_numpy(batch.inputs.planes[rows]))
-    return {"loss": (said - torch.from_numpy(2 * batch.targets.win[rows] - 1)).square().mean()}
+def _square_error(network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:
+    return {"loss": (network(batch.planes) - (2 * batch.win - 1)).square().mean()}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -106,7 +104,8 @@ class Value(FittingStage):
             for held_out in (False, True)
         )
         most = self.most_passes * lessons.samplers[policy.shape.size].positions
-        facts = {"held_out": course.fit(self, _square_error, lessons, tests, most)} | course.facts()
+        held_out = course.fit(self, self.plan(_square_error, lessons), _square_error, tests, most)
+        facts = {"held_out": held_out} | course.facts()
         value, policies = course.learner.averaged, run.patterns()
         model = export_paper(policy, value, policies, lessons.calibration(), facts)
         run.publish(self.name, model)

@@ -18,6 +18,8 @@ from kosumi.base.progress import duration, say
 from kosumi.base.settings import change
 from kosumi.model.file import ModelFile
 from kosumi.records.download import checked_source
+from kosumi.training.devices import CPU, choose_device
+from kosumi.training.distil import Distil
 from kosumi.training.experts import Experts
 from kosumi.training.paper_policy import Policy, Reinforce
 from kosumi.training.paper_value import Value, ValueData
@@ -35,6 +37,7 @@ _STAGES: dict[str, Stage] = {
     "patterns": Patterns(),
     "supervised": Supervised(),
     "self-play": SelfPlay(),
+    "distil": Distil(),
     "experts": Experts(),
     "policy": Policy(),
     "reinforce": Reinforce(),
@@ -100,14 +103,16 @@ def train(
     minutes: float | None = None,
     start: ModelFile | None = None,
     threads: int = 1,
+    device: str | None = None,
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
     sources = [checked_source(str(source)) for source in games]
     seconds = math.inf if minutes is None else 60 * minutes
     names = [stage.name for stage in recipe.stages]
+    place = choose_device(device)
     with (
         LocalWorkers(threads) as workers,
-        open_run(folder, recipe.table, sources, start, workers) as run,
+        open_run(folder, recipe.table, sources, start, workers, place) as run,
     ):
         write_atomically(folder / "recipe.toml", recipe.text.encode())
         shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
@@ -142,5 +147,7 @@ def _forecast(run: Run, stages: list[Stage], seconds: float) -> None:
         f"Expect roughly {duration(seconds)} with --threads {run.threads}, less any time "
         f"already spent, and {disk / 1e6:,.0f} MB of disk and {memory / 1e9:.1f} GB of memory."
     )
+    if run.device != CPU:
+        say(f"The networks learn on {run.device}, which can take far less time.")
     if (free := shutil.disk_usage(run.folder).free) < disk:
         say(f"Only {free / 1e6:,.0f} MB of disk is free.")

@@ -42,12 +42,16 @@ class Replay:
         """Run and store the jobs that have no whole file yet. Yields their numbers."""
         due = (job for job in jobs if self.read(job.number) is None)
         for harvest in self._run.workers.run(function, due):
-            harvest.corpus.write(self._path(harvest.number))
-            self._damaged.discard(harvest.number)
+            self.store(harvest.number, harvest.corpus)
             self.cpu_seconds += harvest.cpu_seconds
             self.network_seconds += harvest.network_seconds
             budget.count_work(harvest.cpu_seconds, self._run.workers)
             yield harvest.number
+
+    def store(self, number: int, corpus: Corpus) -> None:
+        corpus.write(self._path(number))
+        self._damaged.discard(number)
+        self._loaded.pop(number, None)
 
     def fill(
         self,

@@ -21,7 +21,7 @@ def round_weights(network: nn.Module, run_examples: Callable[[], None]) -> None:
     """Change a folded network in place. `run_examples` shows it positions like those of play."""
     moments: dict[nn.Module, Tensor] = {}
 
-    def watch(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+    def watch(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         assert isinstance(layer, Convolution)
         width = layer.weight.shape[2]
         patches = nn.functional.unfold(inputs[0], width, padding=width // 2).mT.flatten(0, 1)

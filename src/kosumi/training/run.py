@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import torch
 
 from kosumi.arena.ratings import Score
 from kosumi.base.errors import KosumiError
@@ -68,6 +69,7 @@ class Run:
     folder: Path
     seed: int
     workers: Workers
+    device: torch.device
     _state: dict[str, Any]
 
     @property
@@ -163,6 +165,7 @@ def open_run(
     games: Sequence[str],
     start: ModelFile | None,
     workers: Workers,
+    device: torch.device,
 ) -> Iterator[Run]:
     """Begin a run in `folder` or take it up again, and keep other processes out meanwhile."""
     _read_state(folder)  # Before the lock, which would leave a file in a wrong folder.
@@ -189,7 +192,8 @@ def open_run(
             raise KosumiError(f"{folder}: not begun from that model: leave out --from to resume it")
         for leftover in folder.rglob("*.partial"):
             leftover.unlink()
-        run = Run(folder, recipe["seed"], workers, state | {"games": games or state["games"]})
+        state["games"] = games or state["games"]
+        run = Run(folder, recipe["seed"], workers, device, state)
         run.close_stages(run.closed_stages)
         yield run
     finally:

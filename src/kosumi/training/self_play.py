@@ -1,9 +1,10 @@
 """Learning from self-play, as AlphaGo Zero does: play a generation of games, learn, and repeat."""
 
+import contextlib
 import dataclasses
-import itertools
+import functools
 import math
-from collections.abc import Iterator
+import time
 
 import numpy as np
 
@@ -13,20 +14,15 @@ from kosumi.base.progress import Progress
 from kosumi.base.settings import between
 from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
 from kosumi.dataset.corpus import ADVICE, Corpus
-from kosumi.dataset.samples import Variety
-from kosumi.game.rules import Rules
+from kosumi.dataset.samples import Batch, Variety
 from kosumi.model.file import ModelFile
 from kosumi.selfplay.resignation import NEVER, audit
-from kosumi.selfplay.searched import (
-    RULES,
-    PlaySettings,
-    SearchedGames,
-    games_a_job,
-    play_searched_games,
-)
+from kosumi.selfplay.settings import PlaySettings
+from kosumi.selfplay.table import RULES
 from kosumi.selfplay.targets import blend_results
 from kosumi.training.course import Course, NetworkStage
 from kosumi.training.export import export_joint, joint_network
+from kosumi.training.game_sources import GamesByWorkers, GameSource, Order, games_on_gpu
 from kosumi.training.ladder import Ladder, RatingSettings
 from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import LossWeights
@@ -34,7 +30,8 @@ from kosumi.training.network import Architecture
 from kosumi.training.replay import Replay
 from kosumi.training.run import Budget, Run
 from kosumi.training.stage import Needs
-from kosumi.training.supervised import USUAL_BALANCE, USUAL_VARIETY
+from kosumi.training.supervised import USUAL_BALANCE
+from kosumi.training.tensors import Measure
 
 _GATE = 0.55
 _SECONDS_BETWEEN_GENERATIONS = 10  # For the export, the tests and the ratings.
@@ -51,6 +48,8 @@ class SelfPlay(NetworkStage):
     rating: RatingSettings = RatingSettings()
     sizes: tuple[int, ...] = (9,)
     """The jobs take them in turn. Repeat a size to give it more games."""
+    visits: tuple[int, ...] = ()
+    """For each of the sizes, in place of those in `play`."""
     generations: int = between(100, 1)
     """Unless `--minutes` says how long."""
     games: int = between(256, 1)
@@ -62,7 +61,11 @@ class SelfPlay(NetworkStage):
     search_share: float = between(0.5, 0, 1)
     """Of the value targets, the share that comes from the searches and not from the result."""
     records_share: float = between(0.0, 0, 1)
-    """The share of the batches that come from `--games`."""
+    """The share of the batches that come from `--games`. They teach only their moves."""
+    other_counting: float = between(0.0, 0, 1)
+    """The share of the positions that are shown as if territory were counted."""
+    passed_out: float = between(0.0, 0, 1)
+    """The share of the late positions that are shown as if both players had passed."""
     gate_games: int = between(0, 0)
     """If any: a new network plays only once it has won 55% of as many against the last."""
     resign: bool = False
@@ -73,6 +76,8 @@ class SelfPlay(NetworkStage):
         super().__post_init__()
         if not self.sizes or not all(MIN_SIZE <= size <= MAX_SIZE for size in self.sizes):
             raise KosumiError(f"sizes must be a list of board sizes, {MIN_SIZE} to {MAX_SIZE}")
+        if self.visits and (len(self.visits) != len(self.sizes) or min(self.visits) < 2):
+            raise KosumiError("visits must be a list with a number, at least 2, for each size")
 
     def needs(self) -> Needs:
         size, play = max(self.sizes), self.play
@@ -107,15 +112,17 @@ class _Generations:
         self._replay = Replay(run, stage.name)
         self._ladder = Ladder(run, stage.name, stage.rating, stage.sizes[0])
         self._best = run.folder / stage.name / "best.zip"  # The model that plays the games.
-        self._records = None
-        if stage.records_share:
-            corpus = records(run, budget)
+        self._corpus = self._records = None
+        if stage.records_share or stage.play.recorded_share:
+            self._corpus = records(run, budget)
             self._records = Lessons(
-                samplers=samplers(corpus, stage.network.encoder, False, policies=self._policies),
+                samplers=samplers(self._corpus, stage.network.encoder, held_out=False),
                 seed=run.seed,
-                variety=USUAL_VARIETY,
+                variety=Variety(redrawn_komi=0.2, other_counting=0.3),
                 size_balance=USUAL_BALANCE,
             )
+        # Records keep the policy broad. But their results depend on who played, as at a handicap.
+        self._by_moves = dataclasses.replace(stage.losses, win=0, lead=0, ownership=0)
 
     def go(self) -> None:
         stage, notes = self._stage, self._notes
@@ -123,63 +130,68 @@ class _Generations:
         def share_done() -> float:
             return self._budget.share_done(notes["generation"] / stage.generations)
 
-        with Progress("Self-play", share_done) as progress:
-            model = self._export()
-            while True:
+        model = self._publish(is_last=share_done() >= 1)
+        if share_done() >= 1:
+            return
+        with Progress("Self-play", share_done) as progress, self._source(model) as source:
+            published_at, is_last = time.monotonic(), False
+            while not is_last:
+                self._generation(source, self._promote(model), progress)
                 is_last = share_done() >= 1
-                self._run.publish(stage.name, model)
-                self._ladder.rate(model, notes["generation"], is_last)
-                if is_last:
-                    return
-                self._generation(self._promote(model), progress)
-                model = self._export()
+                is_due = time.monotonic() - published_at >= source.seconds_between_models
+                if not is_last and (is_due or self._ladder.is_due(notes["generation"])):
+                    model, published_at = self._publish(is_last), time.monotonic()
+        self._publish(is_last)
 
-    def _generation(self, player: ModelFile, progress: Progress) -> None:
-        stage, notes, replay = self._stage, self._notes, self._replay
+    def _publish(self, is_last: bool) -> ModelFile:
+        model = self._export()
+        self._run.publish(self._stage.name, model)
+        self._ladder.rate(model, self._notes["generation"], is_last)
+        return model
+
+    def _source(self, model: ModelFile) -> contextlib.AbstractContextManager[GameSource]:
+        stage = self._stage
+        visits = stage.visits or (stage.play.visits,) * len(stage.sizes)
+        boards = [
+            (size, dataclasses.replace(stage.play, visits=its_visits))
+            for size, its_visits in zip(stage.sizes, visits, strict=True)
+        ]
+        order = Order(boards, stage.games, self._corpus, self._run, self._replay)
+        if self._run.device.type == "cuda" and not stage.gate_games:
+            return games_on_gpu(order, model, self._course.learner.averaged, self._notes["jobs"])
+        return contextlib.nullcontext(GamesByWorkers(order, self._budget))
+
+    def _generation(self, source: GameSource, player: ModelFile, progress: Progress) -> None:
+        stage, notes = self._stage, self._notes
         title = f"generation {notes['generation'] + 1}, {notes['games']:,} games"
-        jobs = list(self._jobs(player))
-        for _ in replay.play(play_searched_games, jobs, self._budget):
-            progress.update(f"{title}, playing")
-        fresh = Corpus.join([games for job in jobs if (games := replay.read(job.number))])
+        waiting = functools.partial(progress.update, f"{title}, playing")
+        files, metrics = source.play(player, notes["jobs"], notes["resign_below"], waiting)
+        fresh = Corpus.join([games for number in files if (games := self._replay.read(number))])
         notes["generation"] += 1
-        notes["jobs"] += len(jobs)
+        notes["jobs"] = files.stop
         notes["games"] += len(fresh.games)
         notes["lessons"] += fresh.lessons
 
         # The network has not learned these games yet, so they serve as held-out ones.
-        measure, metrics = stage.losses.measure, {}
         if fresh.lessons:
-            metrics = self._course.test(measure, self._lessons(fresh), _TEST_POSITIONS)
+            tests = self._lessons(fresh)
+            metrics |= self._course.test(stage.losses.measure, tests, _TEST_POSITIONS)
         window, losses = self._window(), []
         lessons = self._lessons(window)
-        for _ in range(math.ceil(fresh.lessons * stage.reuse / stage.batch)):
-            step = self._course.learner.steps
-            by_records = np.random.default_rng([step]).random() < stage.records_share
-            source = self._records if self._records and by_records else lessons
-            losses.append(self._course.learn(measure, source.batch(stage.batch, step)))
-            progress.update(f"{title}, learning, loss {np.mean(losses):.3f}")
+
+        def plan(step: int) -> tuple[Measure, Batch]:
+            if self._records and np.random.default_rng([step]).random() < stage.records_share:
+                return self._by_moves.measure, self._records.batch(stage.batch, step)
+            return stage.losses.measure, lessons.batch(stage.batch, step)
+
+        for loss in self._course.follow(plan, math.ceil(fresh.lessons * stage.reuse / stage.batch)):
+            losses.append(loss)
+            progress.update(f"{title}, learning, loss {sum(losses) / len(losses):.3f}")
         if stage.resign:
             notes["resign_below"], found = audit(window, notes["resign_below"])
             metrics |= found
         self._course.save()
         self._keep_notes(fresh, {"loss": float(np.mean(losses or [0]))} | metrics)
-
-    def _jobs(self, player: ModelFile) -> Iterator[SearchedGames]:
-        stage, left = self._stage, self._stage.games
-        for number in itertools.count(self._notes["jobs"]):
-            size = stage.sizes[number % len(stage.sizes)]
-            if not (games := min(left, games_a_job(size))):
-                return
-            left -= games
-            yield SearchedGames(
-                number=number,
-                model=player,
-                settings=stage.play,
-                size=size,
-                games=games,
-                resign_below=self._notes["resign_below"],
-                seed=(self._run.seed, number),
-            )
 
     def _window(self) -> Corpus:
         lessons = min(self._stage.window, max(1, _WINDOW_SHARE * self._notes["lessons"]))
@@ -188,7 +200,9 @@ class _Generations:
     def _lessons(self, corpus: Corpus) -> Lessons:
         blended = blend_results(corpus, self._stage.search_share)
         by_size = samplers(blended, self._stage.network.encoder, sizes=sorted({*self._stage.sizes}))
-        return Lessons(samplers=by_size, seed=self._run.seed, variety=Variety())
+        stage = self._stage
+        variety = Variety(other_counting=stage.other_counting, passed_out=stage.passed_out)
+        return Lessons(samplers=by_size, seed=self._run.seed, variety=variety)
 
     def _export(self) -> ModelFile:
         """Before the first games there is nothing to calibrate on, and so no int8 network."""
@@ -214,9 +228,6 @@ class _Generations:
 
     def _keep_notes(self, fresh: Corpus, metrics: dict[str, float]) -> None:
         name, generation, replay = self._stage.name, self._notes["generation"], self._replay
-        if replay.cpu_seconds:
-            metrics["network_share"] = replay.network_seconds / replay.cpu_seconds
-            replay.network_seconds = replay.cpu_seconds = 0.0
         self._run.log(
             name,
             positions=self._course.positions,
@@ -226,7 +237,7 @@ class _Generations:
         )
         folder, player = self._run.folder / "samples", f"{name} {generation - 1}"
         folder.mkdir(exist_ok=True)
-        sample = fresh.as_sgf(0, Rules.named(RULES), PB=player, PW=player)
+        sample = fresh.as_sgf(0, RULES, PB=player, PW=player)
         write_atomically(folder / f"{name}-{generation:05}.sgf", sample.encode())
         (folder / f"{name}-{generation - _MOST_SAMPLE_GAMES:05}.sgf").unlink(missing_ok=True)
         replay.prune(self._stage.keep_mb << 20)

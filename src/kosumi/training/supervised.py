@@ -41,7 +41,8 @@ class Supervised(FittingStage):
             size_balance=self.size_balance,
         )
         tests = Lessons(samplers=samplers(corpus, encoder, held_out=True), seed=run.seed)
-        held_out = course.fit(self, self.losses.measure, lessons, tests)
+        measure = self.losses.measure
+        held_out = course.fit(self, self.plan(measure, lessons), measure, tests)
         say("Exporting the network.")
         facts = course.facts() | {"games": len(corpus.games), "held_out": held_out}
         model = export_joint(course.learner.averaged, policies, lessons.calibration(), facts)

@@ -1,0 +1,93 @@
+"""Distillation (Hinton et al. 2015): a quick network learns from a larger one of the same run.
+
+The large one makes better games, and learns more from them. Its answers are also a far steadier
+lesson than one game's move and result.
+"""
+
+import dataclasses
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kosumi.base.errors import KosumiError
+from kosumi.base.settings import between
+from kosumi.dataset.samples import Batch, Variety
+from kosumi.selfplay.targets import blend_results
+from kosumi.training.course import Course, FittingStage
+from kosumi.training.export import export_joint, stored_joint_network
+from kosumi.training.layers import folded
+from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.losses import LossWeights
+from kosumi.training.network import Architecture, JointNetwork
+from kosumi.training.replay import Replay
+from kosumi.training.run import Budget, Run
+from kosumi.training.stage import Needs
+from kosumi.training.supervised import USUAL_BALANCE
+from kosumi.training.tensors import Measure, Tensors
+
+# The teacher judges whatever it is shown, so here komi can be redrawn freely.
+_VARIETY = Variety(redrawn_komi=0.2, other_counting=0.3, passed_out=0.05)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Distil(FittingStage):
+    """The teacher is the model of the stage before, or the one in `--from`."""
+
+    network: Architecture = Architecture()
+    losses: LossWeights = LossWeights(win=2.5, lead=1.0, ownership=3.0)
+    games: str | None = None
+    """A stage of self-play, whose latest positions are learned as well as the records'."""
+    window: int = between(250_000, 1)
+    records_share: float = between(0.3, 0, 1)
+    """Of the batches, if there are `games`."""
+    moves_share: float = between(0.4, 0, 1)
+    """Of the policy's target, the share that comes from the record's move or from the search."""
+
+    def needs(self) -> Needs:
+        return Needs.for_network(2 * self.network.weights, 19, learned=self.positions)
+
+    def run(self, run: Run, budget: Budget) -> None:
+        if (model := run.latest_model()) is None:
+            raise KosumiError("there is no teacher: put a stage before this one, or give --from")
+        if model.encoder != (encoder := self.network.encoder):
+            raise KosumiError(f"{model.name}: a teacher needs the encoder {encoder} too")
+        teacher = folded(stored_joint_network(model)).to(run.device)
+        course = Course(self, run, budget, JointNetwork(self.network))
+        corpus = records(run, budget)
+        recorded = played = Lessons(
+            samplers=samplers(corpus, encoder, held_out=False),
+            seed=run.seed,
+            variety=_VARIETY,
+            size_balance=USUAL_BALANCE,
+        )
+        if self.games:
+            window = blend_results(Replay(run, self.games).window(self.window), 1)
+            played = Lessons(samplers=samplers(window, encoder), seed=run.seed, variety=_VARIETY)
+
+        def taught(network: JointNetwork, batch: Tensors) -> dict[str, Tensor]:
+            return self.losses.measure(network, _relabelled(batch, teacher, self.moves_share))
+
+        def plan(step: int) -> tuple[Measure, Batch]:
+            by_records = np.random.default_rng([step]).random() < self.records_share
+            return taught, (recorded if by_records else played).batch(self.batch, step)
+
+        tests = Lessons(samplers=samplers(corpus, encoder, held_out=True), seed=run.seed)
+        held_out = course.fit(self, plan, self.losses.measure, tests)
+        facts = course.facts() | {"held_out": held_out, "teacher": model.training}
+        calibration = played.calibration() + (recorded.calibration() if self.games else [])
+        run.publish(
+            self.name, export_joint(course.learner.averaged, run.patterns(), calibration, facts)
+        )
+
+
+@torch.no_grad()
+def _relabelled(batch: Tensors, teacher: JointNetwork, moves_share: float) -> Tensors:
+    said = teacher(batch.planes, batch.scalars)
+    return batch._replace(
+        policy=said.policy.float().softmax(1).lerp(batch.policy, moves_share),
+        win=said.win.float().sigmoid(),
+        lead=said.lead.float(),
+        ownership=said.ownership.float().tanh(),
+        counted=torch.ones_like(batch.counted),
+    )

@@ -1,0 +1,110 @@
+"""Where a generation's games come from: jobs for the workers, or threads around a GPU."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+from kosumi.dataset.corpus import Corpus
+from kosumi.model.file import ModelFile
+from kosumi.model.model import Model
+from kosumi.selfplay.endless import EndlessGames
+from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
+from kosumi.selfplay.settings import PlaySettings
+from kosumi.selfplay.starts import starts
+from kosumi.selfplay.table import Table
+from kosumi.training.gpu_player import GpuPlayer, seats_for
+from kosumi.training.network import JointNetwork
+from kosumi.training.replay import Replay
+from kosumi.training.run import Budget, Run
+
+
+class Order(NamedTuple):
+    boards: list[tuple[int, PlaySettings]]  # Sizes, which jobs or threads take in turn.
+    games: int  # In a generation.
+    records: Corpus | None
+    run: Run
+    replay: Replay
+
+
+class GameSource(Protocol):
+    seconds_between_models: float
+    """How often it is worth exporting the network."""
+
+    def play(
+        self, model: ModelFile, first: int, resign_below: float, while_waiting: Callable[[], None]
+    ) -> tuple[range, dict[str, float]]:
+        """Store a generation. Returns its files' numbers, from `first` on, and some metrics."""
+
+
+class GamesByWorkers:
+    seconds_between_models = 0.0
+
+    def __init__(self, order: Order, budget: Budget) -> None:
+        self._order, self._budget = order, budget
+
+    def play(
+        self, model: ModelFile, first: int, resign_below: float, while_waiting: Callable[[], None]
+    ) -> tuple[range, dict[str, float]]:
+        boards, left, records, run, replay = self._order
+        jobs: list[SearchedGames] = []
+        while left:
+            number = first + len(jobs)
+            (size, settings), seed = boards[number % len(boards)], (run.seed, number)
+            its_starts = starts(settings, size, seed, records)
+            job = SearchedGames(
+                number=number,
+                model=model,
+                settings=settings,
+                size=size,
+                starts=(*itertools.islice(its_starts, min(left, games_a_job(size))),),
+                resign_below=resign_below,
+                seed=seed,
+            )
+            jobs.append(job)
+            left -= len(job.starts)
+        replay.network_seconds = replay.cpu_seconds = 0.0
+        for _ in replay.play(play_searched_games, jobs, self._budget):
+            while_waiting()
+        share = replay.cpu_seconds and replay.network_seconds / replay.cpu_seconds
+        return range(first, first + len(jobs)), {"network_share": share} if share else {}
+
+
+class _GamesOnGpu:
+    """The games go on while the network learns, and a game may see several networks."""
+
+    seconds_between_models = 300.0
+
+    def __init__(self, order: Order, model: ModelFile, network: JointNetwork, first: int) -> None:
+        self._replay, self._network = order.replay, network
+        self._player = GpuPlayer(network, {size for size, _ in order.boards})
+        opened, tables = Model(model), []
+        for number in range(max(order.run.threads, len(order.boards))):
+            size, settings = order.boards[number % len(order.boards)]
+            seed = (order.run.seed, first, number)
+            table = Table(opened, settings, size, seats_for(size), seed, self._player.evaluate)
+            tables.append((table, starts(settings, size, seed, order.records)))
+        self.games = EndlessGames(tables, order.games)
+        self._counted_at, self._counted = time.monotonic(), 0
+
+    def play(
+        self, model: ModelFile, first: int, resign_below: float, while_waiting: Callable[[], None]
+    ) -> tuple[range, dict[str, float]]:
+        self._player.update(self._network)
+        self.games.resign_below = resign_below
+        self._replay.store(first, self.games.take(while_waiting))
+        now, evaluations = time.monotonic(), self.games.evaluations
+        speed = (evaluations - self._counted) / (now - self._counted_at)
+        self._counted_at, self._counted = now, evaluations
+        return range(first, first + 1), {"evaluations_a_second": speed}
+
+
+@contextlib.contextmanager
+def games_on_gpu(
+    order: Order, model: ModelFile, network: JointNetwork, first: int
+) -> Iterator[GameSource]:
+    """`network` plays, as it stands at the start of each generation."""
+    source = _GamesOnGpu(order, model, network, first)
+    with source.games:
+        yield source

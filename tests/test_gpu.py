@@ -1,0 +1,66 @@
+"""The CUDA paths, against the CPU's. They run only where PyTorch finds a GPU."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from test_recipes import plays_a_game, records, toy  # noqa: F401
+from test_self_play import play
+
+from kosumi.dataset.samples import Variety
+from kosumi.model.file import ModelFile
+from kosumi.model.networks import Networks
+from kosumi.selfplay.targets import blend_results
+from kosumi.training.devices import CPU
+from kosumi.training.export import stored_joint_network
+from kosumi.training.gpu_player import GpuPlayer
+from kosumi.training.learner import Learner, Schedule
+from kosumi.training.lessons import samplers
+from kosumi.training.losses import LossWeights
+from kosumi.training.metrics import read_entries
+from kosumi.training.recipe import train
+from kosumi.training.tensors import tensors_of
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+CUDA = torch.device("cuda")
+
+
+@pytest.fixture(scope="module")
+def sampler(model):
+    return samplers(blend_results(play(model, size=9, visits=4), 0), "kosumi-1")[9]
+
+
+@pytest.mark.parametrize("optimiser", ["sgd", "soap"])
+def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
+    network, losses = stored_joint_network(model.file), {}
+    for device in (CPU, CUDA):
+        schedule = Schedule(optimiser=optimiser, rate=0.02 if optimiser == "sgd" else 0.004)
+        learner = Learner(copy.deepcopy(network), schedule, device=device)
+        batches = (tensors_of(sampler.batch(64, Variety(), step), device) for step in range(40))
+        losses[device] = [learner.learn(LossWeights().measure, batch) for batch in batches]
+    np.testing.assert_allclose(losses[CUDA], losses[CPU], rtol=0.05)
+    assert np.mean(losses[CUDA][-10:]) < 0.95 * np.mean(losses[CUDA][:10])
+
+
+def test_threads_get_the_answers_of_the_exported_network(model, sampler):
+    player = GpuPlayer(stored_joint_network(model.file).to(CUDA), {9})
+    exact = Networks(model.file, exact=True)
+    asked = [(sampler.batch(rows, Variety(), rows).inputs, rows) for rows in range(1, 400, 23)]
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda each: player.evaluate(*each), asked))
+    for ours, question in zip(answers, asked, strict=True):
+        theirs = exact.evaluate(*question)
+        np.testing.assert_allclose(ours.policy, theirs.policy, atol=0.1)
+        np.testing.assert_allclose(ours.value, theirs.value, atol=0.3)
+        np.testing.assert_allclose(ours.ownership, theirs.ownership, atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["default", "alphago"])
+def test_a_recipe_runs_on_the_gpu(name, records, tmp_path):  # noqa: F811
+    train(toy(name, Tournament={"variants": ["vp"]}), tmp_path, games=[records], device="cuda")
+    assert plays_a_game(tmp_path)
+    assert ModelFile.read(tmp_path / "model.zip").training["gpu_seconds"] > 0
+    speeds = [entry for entry in read_entries(tmp_path) if "evaluations_a_second" in entry]
+    assert len(speeds) == 2 * (name == "default")
