@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from test_recipes import plays_a_game, records, toy  # noqa: F401
+from test_recipes import plays_a_game, records, toy, weights  # noqa: F401
 from test_self_play import play
+from test_team import train_in_processes
 
 from kosumi.dataset.samples import Variety
 from kosumi.model.file import ModelFile
@@ -64,3 +65,10 @@ def test_a_recipe_runs_on_the_gpu(name, records, tmp_path):  # noqa: F811
     assert ModelFile.read(tmp_path / "model.zip").training["gpu_seconds"] > 0
     speeds = [entry for entry in read_entries(tmp_path) if "evaluations_a_second" in entry]
     assert len(speeds) == 2 * (name == "default")
+
+
+def test_torchrun_learns_through_nccl(records, tmp_path):  # noqa: F811
+    recipe = train_in_processes(torch.cuda.device_count(), "cuda", tmp_path, records)
+    train(recipe, tmp_path / "alone", games=[records], device="cpu")
+    ours, theirs = weights(tmp_path / "run"), weights(tmp_path / "alone")
+    torch.testing.assert_close(ours, theirs, atol=0.02, rtol=0)

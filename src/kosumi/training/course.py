@@ -71,7 +71,7 @@ class Course(Generic[_Network]):
         self._earlier = collections.defaultdict(int, earlier or {})
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
         steps = self._earlier["steps"]
-        self.learner = Learner(network, stage.schedule, run.threads, steps, run.device)
+        self.learner = Learner(network, stage.schedule, run.threads, steps, run.device, run.team)
         self.notes: dict[str, Any] = {}  # The stage's own. They are kept with the checkpoint.
         if self._checkpoint.exists():
             self.notes = self.learner.load(self._checkpoint)

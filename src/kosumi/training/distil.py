@@ -5,6 +5,7 @@ lesson than one game's move and result.
 """
 
 import dataclasses
+import functools
 
 import numpy as np
 import torch
@@ -65,8 +66,7 @@ class Distil(FittingStage):
             window = blend_results(Replay(run, self.games).window(self.window), 1)
             played = Lessons(samplers=samplers(window, encoder), seed=run.seed, variety=_VARIETY)
 
-        def taught(network: JointNetwork, batch: Tensors) -> dict[str, Tensor]:
-            return self.losses.measure(network, _relabelled(batch, teacher, self.moves_share))
+        taught = functools.partial(self._measure, teacher)
 
         def plan(step: int) -> tuple[Measure, Batch]:
             by_records = np.random.default_rng([step]).random() < self.records_share
@@ -79,6 +79,11 @@ class Distil(FittingStage):
         run.publish(
             self.name, export_joint(course.learner.averaged, run.patterns(), calibration, facts)
         )
+
+    def _measure(
+        self, teacher: JointNetwork, network: JointNetwork, batch: Tensors
+    ) -> dict[str, Tensor]:
+        return self.losses.measure(network, _relabelled(batch, teacher, self.moves_share))
 
 
 @torch.no_grad()

@@ -25,6 +25,7 @@ from kosumi.base.files import write_atomically
 from kosumi.base.settings import between, check_ranges
 from kosumi.training.devices import CPU, Lane, half_precision
 from kosumi.training.soap import Soap, Spread
+from kosumi.training.team import Team
 from kosumi.training.tensors import Measure
 
 _Network = TypeVar("_Network", bound=nn.Module)
@@ -78,19 +79,24 @@ class Learner(Generic[_Network]):
         threads: int = 1,
         earlier_steps: int = 0,
         device: torch.device = CPU,
+        team: Team | None = None,
     ) -> None:
         # Layers this small gain little from PyTorch's own threads. Ours each take part of a batch.
         _prepare_thread()
         _keep_freed_memory()
         self._pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
         self._threads = threads if device == CPU else 1
+        self._spread: Spread = self._pool.map if self._threads > 1 else map
         self.device, self.network = device, network.to(device)
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._schedule, self._earlier_steps = schedule, earlier_steps
         kind = Soap if schedule.optimiser == "soap" else _Sgd
         self._optimiser = kind(network.named_parameters(), schedule.weight_decay)
         self._newest_share = torch.zeros((), device=device)  # Of the average.
-        self._lane = Lane(device, urgent=True) if device.type == "cuda" else None
+        self._lane = Lane(device, urgent=True) if device.type == "cuda" and not team else None
+        self._team = team
+        if team:
+            team.take_up(self.network)
         self._landings: dict[torch.Size, Any] = {}  # Where batches of each shape go on the device.
 
     @property
@@ -127,9 +133,20 @@ class Learner(Generic[_Network]):
 
     def _step(self, measure: Measure, batch: Any) -> Tensor:
         """The loss and the gradient's norm. Nothing in here may wait for the device."""
+        loss = (self._team.backward if self._team else self._backward)(measure, batch)
+        parameters = list(self.network.parameters())
+        norm = nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT)
+        self._optimiser.step(self._spread)
+        with torch.no_grad():
+            means: list[Tensor] = list(self.averaged.parameters())
+            moves = torch._foreach_sub([*parameters], means)
+            torch._foreach_mul_(moves, self._newest_share)
+            torch._foreach_add_(means, moves)
+        return torch.stack([loss, norm])
+
+    def _backward(self, measure: Measure, batch: Any) -> Tensor:
         parameters, rows = list(self.network.parameters()), len(batch[0])
         parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
-        spread: Spread = self._pool.map if self._threads > 1 else map
 
         def differentiate(part: int) -> tuple[Tensor, ...]:
             first, end = rows * part // parts, rows * (part + 1) // parts
@@ -138,18 +155,11 @@ class Learner(Generic[_Network]):
             loss = loss * ((end - first) / rows)
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
 
-        shares = zip(*spread(differentiate, range(parts)), strict=True)
+        shares = zip(*self._spread(differentiate, range(parts)), strict=True)
         loss, *gradients = (functools.reduce(torch.add, terms) for terms in shares)
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()
-        norm = nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT)
-        self._optimiser.step(spread)
-        with torch.no_grad():
-            means: list[Tensor] = list(self.averaged.parameters())
-            moves = torch._foreach_sub([*parameters], means)
-            torch._foreach_mul_(moves, self._newest_share)
-            torch._foreach_add_(means, moves)
-        return torch.stack([loss, norm])
+        return loss
 
     def save(self, path: Path, notes: dict[str, Any]) -> None:
         """Write a checkpoint. `load` gives the notes back."""

@@ -29,6 +29,7 @@ from kosumi.training.run import MODEL, Budget, Run, open_run
 from kosumi.training.self_play import SelfPlay
 from kosumi.training.stage import Needs, Stage
 from kosumi.training.supervised import Supervised
+from kosumi.training.team import joined_team
 from kosumi.training.tournament import Tournament
 from kosumi.workers.pool import LocalWorkers
 
@@ -107,33 +108,40 @@ def train(
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
     sources = [checked_source(str(source)) for source in games]
-    seconds = math.inf if minutes is None else 60 * minutes
-    names = [stage.name for stage in recipe.stages]
-    place = choose_device(device)
-    with (
-        LocalWorkers(threads) as workers,
-        open_run(folder, recipe.table, sources, start, workers, place) as run,
-    ):
-        write_atomically(folder / "recipe.toml", recipe.text.encode())
-        shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
-        budgets = [seconds * share / sum(shares) if share else 0.0 for share in shares]
-        first = len(run.closed_stages)
-        _forecast(run, recipe.stages[first:], sum(budgets[first:]))
-        try:
-            for number, stage in list(enumerate(recipe.stages))[first:]:
-                run.close_stages(names[:number])
-                if stage.is_needed(run):
-                    say(f"Stage {number + 1} of {len(names)}: {stage.name}.")
-                    torch.manual_seed(run.seed)
-                    stage.run(run, Budget(budgets[number]))
-                    write_report(folder)
-        except KeyboardInterrupt:
-            write_report(folder)
-            say("The same command resumes the run.")
-            raise
+    with joined_team(device) as team:
+        if team and not team.leads:
+            team.serve()
+            return
+        place = team.device if team else choose_device(device)
+        with (
+            LocalWorkers(threads) as workers,
+            open_run(folder, recipe.table, sources, start, workers, place, team) as run,
+        ):
+            _follow(recipe, run, math.inf if minutes is None else 60 * minutes)
     say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
         say(f"Play against the model with: kosumi terminal --model {folder / MODEL}")
+
+
+def _follow(recipe: Recipe, run: Run, seconds: float) -> None:
+    write_atomically(run.folder / "recipe.toml", recipe.text.encode())
+    names = [stage.name for stage in recipe.stages]
+    shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
+    budgets = [seconds * share / sum(shares) if share else 0.0 for share in shares]
+    first = len(run.closed_stages)
+    _forecast(run, recipe.stages[first:], sum(budgets[first:]))
+    try:
+        for number, stage in list(enumerate(recipe.stages))[first:]:
+            run.close_stages(names[:number])
+            if stage.is_needed(run):
+                say(f"Stage {number + 1} of {len(names)}: {stage.name}.")
+                torch.manual_seed(run.seed)
+                stage.run(run, Budget(budgets[number]))
+                write_report(run.folder)
+    except KeyboardInterrupt:
+        write_report(run.folder)
+        say("The same command resumes the run.")
+        raise
 
 
 def _forecast(run: Run, stages: list[Stage], seconds: float) -> None:

@@ -24,6 +24,7 @@ from kosumi.model.file import PATTERNS, ModelFile
 from kosumi.records.download import fetch
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.training.metrics import log_entry, log_metrics
+from kosumi.training.team import Team
 from kosumi.workers.pool import Workers
 
 FORMAT = 1
@@ -70,6 +71,7 @@ class Run:
     seed: int
     workers: Workers
     device: torch.device
+    team: Team | None
     _state: dict[str, Any]
 
     @property
@@ -166,6 +168,7 @@ def open_run(
     start: ModelFile | None,
     workers: Workers,
     device: torch.device,
+    team: Team | None,
 ) -> Iterator[Run]:
     """Begin a run in `folder` or take it up again, and keep other processes out meanwhile."""
     _read_state(folder)  # Before the lock, which would leave a file in a wrong folder.
@@ -193,7 +196,7 @@ def open_run(
         for leftover in folder.rglob("*.partial"):
             leftover.unlink()
         state["games"] = games or state["games"]
-        run = Run(folder, recipe["seed"], workers, device, state)
+        run = Run(folder, recipe["seed"], workers, device, team, state)
         run.close_stages(run.closed_stages)
         yield run
     finally:
