@@ -86,9 +86,10 @@ def play_bout(bout: Bout) -> Outcome:
         margin, cause = _margin(game, bout.referee)
         result = result_name(margin)
     black, white = (spec.label for spec in bout.players)
+    light = [dataclasses.replace(spec, file=None) for spec in bout.players]
     notes = {"C": cause} if cause else {}
     return Outcome(
-        bout=bout,
+        bout=dataclasses.replace(bout, players=(light[0], light[1])),
         result=result,
         ending=ending,
         cause=cause,

@@ -14,6 +14,7 @@ from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between, check_ranges
 from kosumi.game.game import Game
+from kosumi.players.named import portable
 from kosumi.players.spec import PlayerSpec
 from kosumi.workers.pool import Workers
 
@@ -79,13 +80,12 @@ class Match:
         length = usual_length(start.size) if length is None else length
         source, numbers = openings(start, length, settings.seed), itertools.count(1)
         opening: list[str] = []
+        players = [portable(spec) for spec in self.players]
         for index in range(settings.games):
             opening = opening if index % 2 else next(source)
             for (first, second), number in zip(self.pairs, numbers, strict=False):
                 seats = (second, first) if index % 2 else (first, second)
-                black, white = (
-                    _seeded(self.players[seat], settings.seed, number) for seat in seats
-                )
+                black, white = (_seeded(players[seat], settings.seed, number) for seat in seats)
                 yield Bout(
                     number=number,
                     seats=seats,

@@ -13,6 +13,7 @@ import typer
 import kosumi
 from kosumi.base.errors import KosumiError
 from kosumi.cli import measuring, playing, records, training
+from kosumi.workers import cluster
 
 _USAGE, _INTERRUPTED = 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's 700 makes loading Numba a good deal slower.
@@ -75,4 +76,5 @@ def _fail(message: str, status: int = 1) -> NoReturn:
     with contextlib.suppress(OSError):
         print(f"kosumi: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
         sys.stdout.flush()
+    cluster.leave()
     os._exit(status)  # Without waiting for threads that read or compile.

@@ -2,6 +2,8 @@
 
 import json
 import secrets
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -46,18 +48,21 @@ def match(
         tuple[float, float] | None,
         Option(metavar="ELO0 ELO1", help="Stop once the games decide between these two gaps."),
     ] = None,
+    device: options.Device = None,
+    ray: options.Ray = None,
 ) -> None:
     """Play a match or a round robin, and give Elo with 95% intervals."""
     if len(players) < 2:
         raise KosumiError("a match takes at least two players")
-    flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
+    limits = {"visits": visits, "seconds": seconds}
+    flags = {"model": model, "threads": threads, "device": device, **limits}
     specs = [parse_player(player, flags, own_limit_alone=True) for player in players]
     for spec in specs:
         ModelFile.read(spec.settings.model)
     from kosumi.arena.match import Match, MatchSettings
     from kosumi.arena.standings import describe, summarise
     from kosumi.workers.cores import usable_cores
-    from kosumi.workers.pool import LocalWorkers
+    from kosumi.workers.pool import open_workers
 
     settings = MatchSettings(
         size=size,
@@ -70,10 +75,15 @@ def match(
         referee=() if referee is None else parse_command(referee.removeprefix("gtp:")),
         sprt=sprt,
     )
-    parallel = parallel or max(1, usable_cores() // max(spec.settings.threads for spec in specs))
-    contest = Match(specs, settings)
+    contest, each = Match(specs, settings), max(spec.settings.threads for spec in specs)
+    parallel = min(parallel or max(1, usable_cores() // each), games * len(contest.pairs))
+    if any(spec.settings.ray for spec in specs):
+        if ray:
+            raise KosumiError("a cluster can take either the games or a player's search, not both")
+        parallel = 1  # The player has the whole cluster.
     try:
-        with LocalWorkers(min(parallel, games * len(contest.pairs))) as workers:
+        # Ray tells of a lost worker on standard output.
+        with redirect_stdout(sys.stderr), open_workers(parallel * each, ray, each) as workers:
             contest.play(workers, out)
     finally:  # A match that is cut short still says what it found.
         if contest.outcomes:
@@ -132,11 +142,21 @@ def bench(
     pachi: Annotated[
         str | None, Option(metavar="COMMAND", help="Compare with Pachi: the program alone.")
     ] = None,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Instead, measure a distributed search's master there."),
+    ] = None,
 ) -> None:
     """Measure speeds, and print a signature of the search."""
     peers = [() if command is None else parse_command(command) for command in (katago, pachi)]
-    ModelFile.read(model)
+    file = ModelFile.read(model)
     from kosumi.arena.bench import describe, run_bench
+    from kosumi.arena.master_bench import describe_master, measure_master
+    from kosumi.model.model import Model
 
+    if ray:
+        results = measure_master(Model(file), ray, seconds)
+        print(json.dumps(results, indent=1) if as_json else describe_master(results))
+        return
     result = run_bench(str(model) if model else None, seconds, threads, *peers)
     print(json.dumps(result, indent=1) if as_json else describe(result))

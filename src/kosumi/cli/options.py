@@ -9,6 +9,14 @@ Model = Annotated[
     Path | None, Option(metavar="FILE", help="A model file. The default is the shipped one.")
 ]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Threads to search with.")]
+Device = Annotated[
+    str | None,
+    Option(metavar="NAME", help="cpu, cuda, cuda:N, directml or coreml. By default, the best."),
+]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, auto, or local."),
+]
 Visits = Annotated[int | None, Option(min=1, metavar="N", help="Most visits for a move.")]
 Seconds = Annotated[
     float | None,

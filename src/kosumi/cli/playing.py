@@ -13,6 +13,7 @@ from kosumi.players.spec import STRONGEST, one_player, parse_own_player, parse_p
 from kosumi.protocols import bot
 from kosumi.protocols import gtp as protocol
 from kosumi.protocols.streams import take_standard_streams
+from kosumi.workers import cluster
 from kosumi.workers.cores import threads_for_one_user
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def gtp(
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings in TOML. Flags go before them.")
     ] = None,
+    device: options.Device = None,
+    ray: options.Ray = None,
 ) -> None:
     """Speak GTP on standard input and output, for a Go client or server."""
     flags = dict(locals())
@@ -75,6 +78,7 @@ def analysis(
     threads: options.Threads = None,
     memory_mb: options.Memory = _ANALYSIS_MEMORY_MB,
     seed: options.Seed = None,
+    device: options.Device = None,
 ) -> None:
     """Speak KataGo's JSON analysis protocol, for KaTrain and other programs."""
     settings = parse_own_player(STRONGEST, locals()).settings
@@ -87,6 +91,7 @@ def analysis(
 
 
 def _leave() -> NoReturn:
+    cluster.leave()
     sys.stderr.flush()
     os._exit(0)  # Threads may still be reading or compiling, and there is nothing to save.
 
@@ -108,10 +113,12 @@ def play(
     games: Annotated[
         Path | None, Option(metavar="DIR", help="Keep games here, not in your data folder.")
     ] = None,
+    device: options.Device = None,
 ) -> None:
     """Play and study in the browser."""
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
-    settings, level = parse_own_player(STRONGEST, flags).settings, one_player(None, level)
+    settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
+    level = one_player(None, level)
     from platformdirs import user_data_path
 
     from kosumi.web import server

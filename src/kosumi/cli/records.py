@@ -59,10 +59,11 @@ def review(
     model: options.Model = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
+    device: options.Device = None,
 ) -> None:
     """Find the worst moves of games. Writes an HTML report and an annotated SGF for each."""
     flags = {"model": model, "threads": threads or threads_for_one_user(), "seed": seed}
-    settings = parse_own_player(STRONGEST, flags).settings
+    settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
     Rules.named(rules or "chinese")
     from kosumi.players.named import model_for
     from kosumi.review.batch import review_files

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
+from kosumi.cli import options
 from kosumi.model.file import ModelFile
 
 _EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
@@ -34,6 +35,7 @@ def train(
     device: Annotated[
         str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. By default, the best.")
     ] = None,
+    ray: options.Ray = None,
 ) -> None:
     """Run a training recipe, or resume it."""
     if not all(map(importlib.util.find_spec, _EXTRA)):
@@ -52,4 +54,5 @@ def train(
         start=model,
         threads=threads or usable_cores(),
         device=device,
+        ray=ray,
     )

@@ -35,7 +35,7 @@ _DAMAGE = (
 )
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelFile:
     name: str = "the model"  # For messages.
     encoder: str
@@ -43,6 +43,9 @@ class ModelFile:
     networks: dict[str, dict[str, Any]]  # Each role's architecture.
     training: dict[str, Any]  # Facts, for people and for the schedule of further training.
     members: Mapping[str, bytes]
+
+    def __hash__(self) -> int:
+        return hash(self.members.get(PROBE))
 
     @staticmethod
     def read(path: str | os.PathLike[str] | None = None) -> "ModelFile":

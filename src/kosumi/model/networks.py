@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
-from kosumi.base.errors import ModelError
+from kosumi.base.errors import KosumiError, ModelError
 from kosumi.base.jit import Array
 from kosumi.base.progress import say
 from kosumi.features.encoder import ENCODERS, Inputs
+from kosumi.model.devices import CPU, Provider, provider_for
 from kosumi.model.file import PROBE, ModelFile
 
 # The roles, and what each answers. A model has the first, or the second with or without the third.
@@ -37,14 +38,16 @@ class Answers(NamedTuple):
 class Network:
     """One thread to a call: the search has threads of its own, and they share the network."""
 
-    def __init__(self, role: str, onnx: bytes) -> None:
+    def __init__(self, role: str, onnx: bytes, provider: Provider = CPU) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = _ONLY_FATAL_LOGS
         self._session = onnxruntime.InferenceSession(
-            onnx, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            onnx, options, providers=[provider], enable_fallback=False
         )
+        if provider[0] not in self._session.get_providers():
+            raise KosumiError(f"{provider[0]} did not start: is there a GPU, with its libraries?")
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._outputs = OUTPUTS[role]
 
@@ -54,9 +57,12 @@ class Network:
 
 
 class Networks:
-    """Runs each in int8 if this processor computes that faithfully, and else in float."""
+    """Runs each in int8 if this processor computes that faithfully, and else in float.
 
-    def __init__(self, model: ModelFile, exact: bool = False) -> None:
+    A GPU runs them in float. If one fails that `device` did not ask for, the processor takes over.
+    """
+
+    def __init__(self, model: ModelFile, exact: bool = False, device: str | None = None) -> None:
         roles = set(model.networks)
         if model.encoder not in ENCODERS or roles not in ({JOINT}, {POLICY}, {POLICY, VALUE}):
             raise ModelError(f"{model.name}: its kind of network is unknown here: upgrade kosumi")
@@ -66,9 +72,10 @@ class Networks:
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(f"{model.name}: damaged: {PROBE}: {error}") from None
         self.has_value, self.has_points = roles != {POLICY}, roles == {JOINT}
-        self.is_int8 = not exact
-        self._by_role: dict[str, Network] = {}
-        for role in model.networks:
+        self._by_role = _on_gpu(model, device)
+        self.is_on_gpu = bool(self._by_role)
+        self.is_int8 = not exact and not self.is_on_gpu
+        for role in () if self.is_on_gpu else model.networks:
             int8 = None if exact else model.members.get(f"{role}.int8.onnx")
             network = _proven(role, int8, probe) if int8 else None
             if int8 and not network:
@@ -97,6 +104,21 @@ class Networks:
             elif said[name].shape != (rows, length):  # Kernels read it without bounds checks.
                 raise ModelError(f"{self._name}: its network's {name} has the wrong shape")
         return Answers(**said)
+
+
+def _on_gpu(model: ModelFile, device: str | None) -> dict[str, Network]:
+    if (provider := provider_for(device)) == CPU:
+        return {}
+    try:
+        return {
+            role: Network(role, model.member(f"{role}.onnx"), provider) for role in model.networks
+        }
+    except Exception as error:  # ONNX Runtime's errors have no common base.
+        cause = str(error).strip().splitlines()[0]
+        if device:
+            raise KosumiError(f"the device {device} cannot be used: {cause}") from None
+        say(f"Using the processor, since the GPU cannot be used: {cause}")
+        return {}
 
 
 def _proven(role: str, onnx: bytes, probe: dict[str, Array]) -> Network | None:

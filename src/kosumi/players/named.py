@@ -1,5 +1,6 @@
 """Making the player that a spec names."""
 
+import dataclasses
 import functools
 import random
 from pathlib import Path
@@ -36,11 +37,19 @@ def _read_once(path: Path, _changed_at: int) -> ModelFile:
     return ModelFile.read(path)
 
 
-def model_for(settings: PlayerSettings) -> Model:
-    """A process reads a player's model once, however many games it plays."""
+def _file_for(settings: PlayerSettings) -> ModelFile:
     path = Path(settings.model or SHIPPED)
-    changed_at = path.stat().st_mtime_ns if path.is_file() else 0
-    return open_model(_read_once(path, changed_at), settings.int8)
+    return _read_once(path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
+    """A process reads a player's model once, however many games it plays."""
+    return open_model(file or _file_for(settings), settings.int8, settings.device)
+
+
+def portable(spec: PlayerSpec) -> PlayerSpec:
+    """The same player, for any machine that has kosumi."""
+    return dataclasses.replace(spec, file=_file_for(spec.settings)) if spec.settings.model else spec
 
 
 def make_player(spec: PlayerSpec) -> Player:
@@ -50,7 +59,7 @@ def make_player(spec: PlayerSpec) -> Player:
     if spec.kind == RANDOM:
         return RandomPlayer(spec.settings.seed)
     kind = PolicyPlayer if spec.kind == POLICY else SearchPlayer
-    return kind(model_for(spec.settings), spec.settings)
+    return kind(model_for(spec.settings, spec.file), spec.settings)
 
 
 def warm_up(model: str | None = None) -> None:

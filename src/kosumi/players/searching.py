@@ -20,10 +20,19 @@ _LONGEST_PONDER = 600.0  # Seconds: the opponent may have gone away.
 _SECONDS_TO_COUNT = 1.5e-4  # For each point of the board, to choose whether to pass.
 
 
+def _new_search(model: Model, settings: PlayerSettings) -> Search:
+    if settings.ray is None:
+        return Search(model, settings)
+    from kosumi.search.distributed import DistributedSearch, crew_for  # Spares the usual start.
+
+    crew = crew_for(settings.ray, model.file, settings.int8, settings.device)
+    return DistributedSearch(model, settings, crew, settings.workers)
+
+
 class SearchPlayer(Player):
     def __init__(self, model: Model, settings: PlayerSettings) -> None:
         self._model, self._settings = model, settings
-        self.search = Search(model, settings)
+        self.search = _new_search(model, settings)
         self._hopeless_moves: dict[str, int] = {}  # By colour, in a row.
         self.search.warm_up()
         load_counting(model)

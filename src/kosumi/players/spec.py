@@ -31,6 +31,10 @@ class PlayerSettings(SearchSettings):
     """For the policy player. 0 plays its top move, and 1 draws moves by their priors."""
     choices: int | None = between(None, 1)
     """It draws only among so many of the likeliest."""
+    ray: str | None = None
+    """The address of a Ray cluster, whose workers then evaluate and roll out the leaves."""
+    workers: int | None = between(None, 1)
+    """It uses only so many of them."""
 
 
 _NAMED = {
@@ -51,6 +55,7 @@ class PlayerSpec:
     kind: str
     settings: PlayerSettings
     command: tuple[str, ...] = ()
+    file: ModelFile | None = None  # The model in the settings, for a machine without that path.
 
 
 def parse_player(

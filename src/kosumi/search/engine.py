@@ -31,8 +31,9 @@ from kosumi.search.tree import NO_NODE, candidate_of, clear_tree, is_full, new_t
 
 MOST_VISITS = 2**30  # The counts have 32 bits.
 
-_NO_ANSWERS = Answers(*np.zeros((3, 0, 0), np.float32))
+NO_ANSWERS = Answers(*np.zeros((3, 0, 0), np.float32))
 _POINTS_A_BATCH = 400  # Small boards need several positions to keep the processor busy.
+_GPU_LEAVES = 32
 _POINTS_BETWEEN_CHECKS = 6000  # With no network: visits times the board's area.
 
 
@@ -180,9 +181,9 @@ class Search:
 
     def _batches_for(self, size: int) -> list[Batch]:
         if size not in self._batches:
-            fitting = (
-                min(max(1, _POINTS_A_BATCH // size**2), 8) if self.settings.uses_network else 1
-            )
+            fitting = min(max(1, _POINTS_A_BATCH // size**2), 8)
+            fitting = _GPU_LEAVES if self.model.networks.is_on_gpu else fitting
+            fitting = fitting if self.settings.uses_network else 1
             leaves, encoder = self.settings.batch or fitting, self.model.file.encoder
             self._batches = {
                 size: [
@@ -213,18 +214,19 @@ class Search:
         tree, method, effort = self.tree, self._method, Effort()
         root, tally = tree.roots[0], batch.tally
         uses_network, rolls_out = self.settings.uses_network, self.settings.rollout_weight > 0
-        wanted = self.settings.priors == "network", self.settings.rollout_weight < 1
         times = max(1, _POINTS_BETWEEN_CHECKS // int(root.board.width) ** 2)
         while time.monotonic() < deadline and not stop():
             if not uses_network:
-                visits = visit_without_network(tree, method, batch, _NO_ANSWERS, times)
+                visits = visit_without_network(tree, method, batch, NO_ANSWERS, times)
             elif visits := descend(tree, method, batch):
                 if rolls_out:
                     roll_out_leaves(tree, method, batch)
-                answers = _NO_ANSWERS
+                answers = NO_ANSWERS
                 if rows := tally["rows"]:
                     started = time.perf_counter()
-                    answers = self.model.networks.evaluate(batch.inputs, rows, *wanted)
+                    answers = self.model.networks.evaluate(
+                        batch.inputs, rows, *self.settings.wanted
+                    )
                     effort.network_seconds += time.perf_counter() - started
                     effort.evaluations += int(rows)
                 deliver(tree, method, batch, answers)
@@ -248,7 +250,8 @@ class Engine:
         self, model: str | os.PathLike[str] | None = None, settings: SearchSettings | None = None
     ) -> None:
         settings = settings or SearchSettings()
-        self._search = Search(open_model(ModelFile.read(model), settings.int8), settings)
+        opened = open_model(ModelFile.read(model), settings.int8, settings.device)
+        self._search = Search(opened, settings)
 
     def search(
         self, game: Game, *, visits: int | None = None, seconds: float | None = None

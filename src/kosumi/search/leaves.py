@@ -36,6 +36,7 @@ from kosumi.model.evaluation import (
     read_answer,
     recall,
     remember,
+    views,
 )
 from kosumi.model.networks import Answers
 from kosumi.rollout.move_features import NO_CHANCE, tree_logits
@@ -45,6 +46,7 @@ from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
 from kosumi.search.method import Method
 from kosumi.search.tree import (
     DONE,
+    NO_CANDIDATE,
     NOT_YET,
     UNDER_WAY,
     Node,
@@ -79,7 +81,11 @@ _LEAF = np.dtype(
     ],
     align=True,
 )
-_TALLY = np.dtype([(name, np.int64) for name in ("leaves", "rows", "next_root", "cache_hits")])
+_TALLY = np.dtype(
+    [(name, np.int64) for name in ("leaves", "rows", "next_root", "cache_hits")]
+    + [("is_remote", np.bool_)],  # Then a worker encodes the leaves.
+    align=True,
+)
 
 
 class Batch(NamedTuple):
@@ -245,26 +251,53 @@ def _request_evaluation(tree: Tree, method: Method, batch: Batch, leaf: Leaf) ->
     if settings.all_symmetries:
         leaf.symmetry = ALL_SYMMETRIES
     leaf.row = batch.tally.rows
-    batch.tally.rows = ask(leaf.board, terms, leaf.symmetry, batch.inputs, leaf.row)
+    batch.tally.rows += views(leaf.symmetry)[1]
+    if not batch.tally.is_remote:
+        ask(leaf.board, terms, leaf.symmetry, batch.inputs, leaf.row)
 
 
 @kernel
 def roll_out_leaves(tree: Tree, method: Method, batch: Batch) -> None:
     """Play each leaf out once, and back the result up."""
-    owners = scratch(POINTS, np.uint8)
-    playout, settings = batch.playout, method.settings
     for leaf in batch.leaves[: batch.tally.leaves]:
         if _is_counted(tree, leaf):
             area = _final_area(tree, leaf)
         else:
-            if settings.uniform_rollouts:
-                copy_struct(playout.board, leaf.board)
-                roll_out_uniformly(playout.board, batch.dice)
-            else:
-                chance = settings.last_good_reply
-                roll_out(playout, leaf.board, method.tables, method.replies, chance, batch.dice)
-            area = count_area(playout.board.colour, owners)
+            area = rolled_out_area(leaf.board, method, batch.playout, batch.dice)
         _back_up_count(tree, leaf, area, True)
+
+
+@kernel
+def rolled_out_area(board: Board, method: Method, playout: Struct, dice: Array) -> int:
+    """Black's margin at the end of a rollout."""
+    if method.settings.uniform_rollouts:
+        copy_struct(playout.board, board)
+        roll_out_uniformly(playout.board, dice)
+    else:
+        chance = method.settings.last_good_reply
+        roll_out(playout, board, method.tables, method.replies, chance, dice)
+    return count_area(playout.board.colour, scratch(POINTS, np.uint8))
+
+
+@kernel
+def back_up_rollouts(tree: Tree, batch: Batch, areas: Array) -> None:
+    """Like `roll_out_leaves`, with the results of a worker's rollouts."""
+    for number, leaf in enumerate(batch.leaves[: batch.tally.leaves]):
+        area = _final_area(tree, leaf) if _is_counted(tree, leaf) else areas[number]
+        _back_up_count(tree, leaf, area, True)
+
+
+@kernel
+def abandon(tree: Tree, batch: Batch) -> None:
+    """Empty a batch that will get no answers, and leave its work for later visits."""
+    for leaf in batch.leaves[: batch.tally.leaves]:
+        node = last_node(tree, leaf)
+        if leaf.wants_value:
+            node.valuation = NOT_YET
+        if leaf.wants_priors and node.expansion == UNDER_WAY:
+            node.expansion, node.candidate_count, node.first_candidate = NOT_YET, 0, NO_CANDIDATE
+        turn_back(tree, leaf)
+    batch.tally.leaves = batch.tally.rows = 0
 
 
 @inline

@@ -46,6 +46,8 @@ class SearchSettings:
     """Leaves to one call of the network. None suits it to the board's size."""
     threads: int = between(1, 1, 1024)
     int8: bool = True
+    device: str | None = None
+    """cpu, cuda, cuda:N, directml or coreml. By default a GPU, if ONNX Runtime has one."""
     cache: bool = True
     """Remember evaluations, in a sixth of the memory."""
     reuse_tree: bool = True
@@ -59,7 +61,12 @@ class SearchSettings:
 
     @property
     def uses_network(self) -> bool:
-        return self.priors == "network" or self.rollout_weight < 1
+        return any(self.wanted)
+
+    @property
+    def wanted(self) -> tuple[bool, bool]:
+        """Whether the search uses the network's policy, and its value."""
+        return self.priors == "network", self.rollout_weight < 1
 
 
 # Silver et al. 2016, Extended Data Table 5.

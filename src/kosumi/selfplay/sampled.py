@@ -36,11 +36,12 @@ class SampledGames:
     size: int
     komi: float
     seed: tuple[int, ...]
+    device: str | None = None
 
 
 def play_sampled_games(job: SampledGames) -> Harvest:
     started, network_seconds = time.process_time(), 0.0
-    networks = [Networks(model) for model in job.models]
+    networks = [Networks(model, device=job.device) for model in job.models]
     inputs = [new_inputs(model.encoder, _MOST_ROWS, job.size) for model in job.models]
     boards, moves = structs(BOARD, len(job.movers)), np.zeros(job.movers.shape, np.uint16)
     terms, dice = new_terms(RULES, job.komi), new_dice(*job.seed)

@@ -5,7 +5,7 @@ import time
 
 from kosumi.dataset.corpus import Corpus
 from kosumi.model.file import ModelFile
-from kosumi.model.model import Model
+from kosumi.model.model import open_model
 from kosumi.selfplay.packing import Harvest, harvest
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import Start
@@ -23,6 +23,7 @@ class SearchedGames:
     starts: tuple[Start, ...]  # One for each game.
     resign_below: float  # A win from -1 to 1. With -1 nobody resigns.
     seed: tuple[int, ...]
+    device: str | None = None
 
 
 def games_a_job(size: int) -> int:
@@ -32,7 +33,8 @@ def games_a_job(size: int) -> int:
 
 def play_searched_games(job: SearchedGames) -> Harvest:
     started = time.process_time()
-    table = Table(Model(job.model), job.settings, job.size, len(job.starts), job.seed)
+    model = open_model(job.model, True, job.device)
+    table = Table(model, job.settings, job.size, len(job.starts), job.seed)
     for seat, start in enumerate(job.starts):
         table.begin(seat, start, job.resign_below)
     games: dict[int, Corpus] = {}

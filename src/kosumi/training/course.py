@@ -71,7 +71,9 @@ class Course(Generic[_Network]):
         self._earlier = collections.defaultdict(int, earlier or {})
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
         steps = self._earlier["steps"]
-        self.learner = Learner(network, stage.schedule, run.threads, steps, run.device, run.team)
+        self.learner = Learner(
+            network, stage.schedule, run.means.threads, steps, run.means.device, run.means.team
+        )
         self.notes: dict[str, Any] = {}  # The stage's own. They are kept with the checkpoint.
         if self._checkpoint.exists():
             self.notes = self.learner.load(self._checkpoint)
@@ -87,7 +89,7 @@ class Course(Generic[_Network]):
 
     def facts(self) -> dict[str, Any]:
         spent = self._budget.spent
-        gpu_seconds = 0 if self._run.device == CPU else spent["seconds"]
+        gpu_seconds = 0 if self._run.means.device == CPU else spent["seconds"]
         return {
             "steps": self._earlier["steps"] + self.learner.steps,
             "positions": self._earlier["positions"] + self.positions,
@@ -97,17 +99,19 @@ class Course(Generic[_Network]):
 
     def learn(self, measure: Measure, batch: Batch) -> float:
         """Take one step, and return its loss."""
-        return self.learner.learn(measure, tensors_of(batch, self._run.device))
+        return self.learner.learn(measure, tensors_of(batch, self._run.means.device))
 
     def follow(self, plan: Plan, steps: int | None = None) -> Iterator[float]:
         """Take a step for each loss that is drawn. For a GPU, threads make batches ahead."""
 
         def prepare(step: int) -> tuple[Measure, Tensors]:
             measure, batch = plan(step)
-            return measure, tensors_of(batch, self._run.device)
+            return measure, tensors_of(batch, self._run.means.device)
 
         numbers = itertools.islice(itertools.count(self.learner.steps), steps)
-        feeders = 0 if self._run.device == CPU else min(self._run.threads, _MOST_FEEDERS)
+        feeders = (
+            0 if self._run.means.device == CPU else min(self._run.means.threads, _MOST_FEEDERS)
+        )
         return itertools.starmap(self.learner.learn, _ahead(prepare, numbers, feeders))
 
     def fit(
@@ -155,7 +159,7 @@ class Course(Generic[_Network]):
         """The averaged network's measures, by board size, always on the same positions."""
         results = collections.defaultdict(list)
         for size, batch in tests.examples(positions):
-            tensors = Tensors(*(each.to(self._run.device) for each in tensors_of(batch, CPU)))
+            tensors = Tensors(*(each.to(self._run.means.device) for each in tensors_of(batch, CPU)))
             for name, result in measure(self.learner.averaged, tensors).items():
                 results[f"{name}_{size}"].append(result.item())
         return {name: round(float(np.mean(each)), 4) for name, each in results.items()}

@@ -53,7 +53,7 @@ class Distil(FittingStage):
             raise KosumiError("there is no teacher: put a stage before this one, or give --from")
         if model.encoder != (encoder := self.network.encoder):
             raise KosumiError(f"{model.name}: a teacher needs the encoder {encoder} too")
-        teacher = folded(stored_joint_network(model)).to(run.device)
+        teacher = folded(stored_joint_network(model)).to(run.means.device)
         course = Course(self, run, budget, JointNetwork(self.network))
         corpus = records(run, budget)
         recorded = played = Lessons(

@@ -47,6 +47,7 @@ class Experts(Stage):
                 starts=(*itertools.islice(starts(self.play, self.size, seed), games),),
                 resign_below=NEVER,
                 seed=seed,
+                device=run.means.playing_device,
             )
 
         replay.fill(play_searched_games, job, self.games / games, budget)

@@ -61,6 +61,7 @@ class GamesByWorkers:
                 starts=(*itertools.islice(its_starts, min(left, games_a_job(size))),),
                 resign_below=resign_below,
                 seed=seed,
+                device=run.means.playing_device,
             )
             jobs.append(job)
             left -= len(job.starts)
@@ -79,8 +80,8 @@ class _GamesOnGpu:
     def __init__(self, order: Order, model: ModelFile, network: JointNetwork, first: int) -> None:
         self._replay, self._network = order.replay, network
         self._player = GpuPlayer(network, {size for size, _ in order.boards})
-        opened, tables = Model(model), []
-        for number in range(max(order.run.threads, len(order.boards))):
+        opened, tables = Model(model, device="cpu"), []
+        for number in range(max(order.run.means.threads, len(order.boards))):
             size, settings = order.boards[number % len(order.boards)]
             seed = (order.run.seed, first, number)
             table = Table(opened, settings, size, seats_for(size), seed, self._player.evaluate)

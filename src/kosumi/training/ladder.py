@@ -88,7 +88,7 @@ class Ladder:
             model.write(Path(folder, "model.zip"))
             players = [self._player("new", Path(folder, "model.zip")), other]
             match = Match(players, MatchSettings(size=self._size, games=games, seed=seed))
-            match.play(self._run.workers, show_progress=False)
+            match.play(self._run.means.workers, show_progress=False)
         return match.score()
 
     def _player(self, label: str, path: Path) -> PlayerSpec:

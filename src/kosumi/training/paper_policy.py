@@ -150,11 +150,14 @@ class Reinforce(NetworkStage):
                 size=size,
                 komi=self.komi,
                 seed=(run.seed, iteration, first),
+                device=run.means.playing_device,
             )
             for first in range(0, self.games, _GAMES_A_JOB)
         )
-        harvests = sorted(run.workers.run(play_sampled_games, jobs), key=lambda each: each.number)
-        budget.count_work(sum(harvest.cpu_seconds for harvest in harvests), run.workers)
+        harvests = sorted(
+            run.means.workers.run(play_sampled_games, jobs), key=lambda each: each.number
+        )
+        budget.count_work(sum(harvest.cpu_seconds for harvest in harvests), run.means.workers)
         games = blend_results(Corpus.join([harvest.corpus for harvest in harvests]), 0)
         colours = np.where(movers[:, 0] == 0, BLACK, WHITE)
         return games, float(np.mean(games.games["winner"] == colours))

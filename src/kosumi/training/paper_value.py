@@ -66,6 +66,7 @@ class ValueData(Stage):
                 size=size,
                 komi=self.komi,
                 seed=(run.seed, number),
+                device=run.means.playing_device,
             )
 
         Replay(run, self.name).fill(play_sampled_games, job, self.games / games, budget)

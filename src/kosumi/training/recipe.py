@@ -25,13 +25,13 @@ from kosumi.training.paper_policy import Policy, Reinforce
 from kosumi.training.paper_value import Value, ValueData
 from kosumi.training.patterns import Patterns
 from kosumi.training.report import REPORT, write_report
-from kosumi.training.run import MODEL, Budget, Run, open_run
+from kosumi.training.run import MODEL, Budget, Means, Run, open_run
 from kosumi.training.self_play import SelfPlay
 from kosumi.training.stage import Needs, Stage
 from kosumi.training.supervised import Supervised
 from kosumi.training.team import joined_team
 from kosumi.training.tournament import Tournament
-from kosumi.workers.pool import LocalWorkers
+from kosumi.workers.pool import open_workers
 
 _BUILT_IN = Path(__file__).with_name("recipes")
 _STAGES: dict[str, Stage] = {
@@ -105,6 +105,7 @@ def train(
     start: ModelFile | None = None,
     threads: int = 1,
     device: str | None = None,
+    ray: str | None = None,
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
     sources = [checked_source(str(source)) for source in games]
@@ -113,11 +114,11 @@ def train(
             team.serve()
             return
         place = team.device if team else choose_device(device)
-        with (
-            LocalWorkers(threads) as workers,
-            open_run(folder, recipe.table, sources, start, workers, place, team) as run,
-        ):
-            _follow(recipe, run, math.inf if minutes is None else 60 * minutes)
+        with open_workers(threads, ray) as workers:
+            playing_device = "cpu" if device == "cpu" else None
+            means = Means(workers, threads, place, team, ray is not None, playing_device)
+            with open_run(folder, recipe.table, sources, start, means) as run:
+                _follow(recipe, run, math.inf if minutes is None else 60 * minutes)
     say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
         say(f"Play against the model with: kosumi terminal --model {folder / MODEL}")
@@ -147,15 +148,15 @@ def _follow(recipe: Recipe, run: Run, seconds: float) -> None:
 def _forecast(run: Run, stages: list[Stage], seconds: float) -> None:
     needs = [stage.needs() for stage in stages if stage.is_needed(run)] or [Needs()]
     if seconds == math.inf:
-        seconds = sum(need.cpu_seconds for need in needs) / run.threads
+        seconds = sum(need.cpu_seconds for need in needs) / run.means.threads
     disk = sum(need.disk_bytes for need in needs) + _RECORDS_DISK * run.has_records
-    processes = _TRAINER_MEMORY + _WORKER_MEMORY * run.threads
+    processes = _TRAINER_MEMORY + _WORKER_MEMORY * run.means.threads
     memory = processes + max(need.memory_bytes for need in needs)
     say(
-        f"Expect roughly {duration(seconds)} with --threads {run.threads}, less any time "
+        f"Expect roughly {duration(seconds)} with --threads {run.means.threads}, less any time "
         f"already spent, and {disk / 1e6:,.0f} MB of disk and {memory / 1e9:.1f} GB of memory."
     )
-    if run.device != CPU:
-        say(f"The networks learn on {run.device}, which can take far less time.")
+    if run.means.device != CPU:
+        say(f"The networks learn on {run.means.device}, which can take far less time.")
     if (free := shutil.disk_usage(run.folder).free) < disk:
         say(f"Only {free / 1e6:,.0f} MB of disk is free.")

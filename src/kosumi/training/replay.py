@@ -41,11 +41,11 @@ class Replay:
     ) -> Iterator[int]:
         """Run and store the jobs that have no whole file yet. Yields their numbers."""
         due = (job for job in jobs if self.read(job.number) is None)
-        for harvest in self._run.workers.run(function, due):
+        for harvest in self._run.means.workers.run(function, due):
             self.store(harvest.number, harvest.corpus)
             self.cpu_seconds += harvest.cpu_seconds
             self.network_seconds += harvest.network_seconds
-            budget.count_work(harvest.cpu_seconds, self._run.workers)
+            budget.count_work(harvest.cpu_seconds, self._run.means.workers)
             yield harvest.number
 
     def store(self, number: int, corpus: Corpus) -> None:

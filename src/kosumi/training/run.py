@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 import torch
@@ -54,7 +54,7 @@ class Budget:
 
     def count_work(self, cpu_seconds: float, workers: Workers) -> None:
         """Add a job's time, unless it ran in this process."""
-        self._cpu_zero -= cpu_seconds if workers.count > 1 else 0.0
+        self._cpu_zero -= 0.0 if workers.in_this_process else cpu_seconds
 
     def share_done(self, by_count: float) -> float:
         """A stage with a limit of time runs to it, and one without to its count."""
@@ -65,18 +65,23 @@ class Budget:
         return self.spent["seconds"] / self.seconds if self.seconds else 1.0
 
 
+class Means(NamedTuple):
+    """What a run has to work with. It may resume with others."""
+
+    workers: Workers
+    threads: int  # On this machine.
+    device: torch.device
+    team: Team | None
+    is_on_cluster: bool
+    playing_device: str | None  # For the workers' ONNX Runtime.
+
+
 @dataclasses.dataclass(eq=False)
 class Run:
     folder: Path
     seed: int
-    workers: Workers
-    device: torch.device
-    team: Team | None
+    means: Means
     _state: dict[str, Any]
-
-    @property
-    def threads(self) -> int:
-        return self.workers.count
 
     @property
     def closed_stages(self) -> list[str]:
@@ -166,9 +171,7 @@ def open_run(
     recipe: dict[str, Any],
     games: Sequence[str],
     start: ModelFile | None,
-    workers: Workers,
-    device: torch.device,
-    team: Team | None,
+    means: Means,
 ) -> Iterator[Run]:
     """Begin a run in `folder` or take it up again, and keep other processes out meanwhile."""
     _read_state(folder)  # Before the lock, which would leave a file in a wrong folder.
@@ -196,7 +199,7 @@ def open_run(
         for leftover in folder.rglob("*.partial"):
             leftover.unlink()
         state["games"] = games or state["games"]
-        run = Run(folder, recipe["seed"], workers, device, team, state)
+        run = Run(folder, recipe["seed"], means, state)
         run.close_stages(run.closed_stages)
         yield run
     finally:

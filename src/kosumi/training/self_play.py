@@ -157,7 +157,8 @@ class _Generations:
             for size, its_visits in zip(stage.sizes, visits, strict=True)
         ]
         order = Order(boards, stage.games, self._corpus, self._run, self._replay)
-        if self._run.device.type == "cuda" and not stage.gate_games:
+        means = self._run.means
+        if means.device.type == "cuda" and not (stage.gate_games or means.is_on_cluster):
             return games_on_gpu(order, model, self._course.learner.averaged, self._notes["jobs"])
         return contextlib.nullcontext(GamesByWorkers(order, self._budget))
 

@@ -67,7 +67,7 @@ class Tournament(Stage):
                 seed = run.seed * 1000 + len(rounds)
                 match = Match(players, MatchSettings(size=size, games=2, seed=seed))
                 progress.update(f"round {len(rounds) + 1}")
-                match.play(run.workers, show_progress=not progress.is_live)
+                match.play(run.means.workers, show_progress=not progress.is_live)
                 games = "".join(outcome.sgf for outcome in match.outcomes)
                 (run.folder / "samples").mkdir(exist_ok=True)
                 name = f"{self.name}-{len(rounds) + 1:05}.sgf"

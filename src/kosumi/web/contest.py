@@ -62,7 +62,7 @@ class Contest(Room):
         stones = free_handicap(choices.size, choices.handicap) if choices.handicap > 1 else []
         self._game = Game(choices.size, choices.komi, choices.rules, handicap=stones)
         given = desk.settings
-        flags: dict[str, Any] = {"model": given.model, "seed": given.seed}
+        flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
         if self._level == FULL:
             flags |= {"threads": given.threads, "seconds": given.seconds}
         self._engine = make_player(parse_player(self._level, flags))

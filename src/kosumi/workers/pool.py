@@ -1,6 +1,7 @@
-"""Jobs on this machine's cores."""
+"""Workers for jobs, and those that are processes on this machine."""
 
 import concurrent.futures as futures
+import contextlib
 import itertools
 import multiprocessing.connection
 import os
@@ -12,6 +13,7 @@ from typing import Protocol, Self, TypeVar
 import psutil
 
 from kosumi.base.errors import KosumiError
+from kosumi.workers.ray_pool import RayWorkers
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -22,7 +24,10 @@ _MOST_ON_WINDOWS = 60  # It can wait for only so many processes.
 class Workers(Protocol):
     """Functions, jobs and results must be plain data that can travel to another process."""
 
-    count: int
+    in_this_process: bool
+
+    @property
+    def count(self) -> int: ...
 
     def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
         """The results as they come. A job is drawn only when a worker is free for it."""
@@ -34,6 +39,7 @@ class LocalWorkers:
     def __init__(self, count: int) -> None:
         self.count = count = min(count, _MOST_ON_WINDOWS) if os.name == "nt" else count
         self._pool: futures.ProcessPoolExecutor | None = None
+        self.in_this_process = count == 1
         if count > 1:
             context = multiprocessing.get_context("spawn")
             self._orders, self._lifeline = context.Pipe(duplex=False)
@@ -64,6 +70,15 @@ class LocalWorkers:
             self._lifeline.close()
             self._pool.shutdown(cancel_futures=True)
             self._orders.close()
+
+
+def open_workers(
+    cores: int, ray: str | None, cores_a_job: int = 1
+) -> contextlib.AbstractContextManager[Workers]:
+    """On the Ray cluster at that address, or else on so many of this machine's cores."""
+    if ray is None:
+        return LocalWorkers(max(1, cores // cores_a_job))
+    return contextlib.nullcontext(RayWorkers(ray, max(cores, cores_a_job), cores_a_job))
 
 
 def _serve(lifeline: multiprocessing.connection.Connection) -> None:

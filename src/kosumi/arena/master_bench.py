@@ -1,0 +1,68 @@
+"""What the master of a distributed search can feed, with workers that answer at once."""
+
+import pickle
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from kosumi.arena.signature import sample_game
+from kosumi.model.model import Model
+from kosumi.search.distributed import DistributedSearch
+from kosumi.search.errands import Errand, Report
+from kosumi.search.settings import SearchSettings
+from kosumi.workers.crew import Crew
+
+_SIZE = 19
+_BATCHES = (4, 16, 64, 256)
+_LOGIT_SPREAD, _VALUE_SPREAD = 2.5, 0.1  # For a tree about as deep as a real one.
+
+
+def _prepare_guesser() -> Callable[[Errand], Report]:
+    dice, rows = np.random.default_rng(0), 2 * max(_BATCHES)
+    policy = dice.normal(0, _LOGIT_SPREAD, (rows, _SIZE**2 + 1)).astype(np.float32)
+    value = dice.normal(0, _VALUE_SPREAD, (rows, 2)).astype(np.float32)
+
+    def answer(errand: Errand) -> Report:
+        drawn = dice.integers(rows, size=errand.rows)
+        return Report(policy[drawn].tobytes(), value[drawn].tobytes(), b"")
+
+    return answer
+
+
+class _Weighed(Crew[Errand, Report]):
+    """It keeps the last errand, to tell its size."""
+
+    def send(self, worker: object, errand: Errand) -> object:
+        self.last = errand
+        return super().send(worker, errand)
+
+
+def measure_master(model: Model, address: str, seconds: float) -> list[dict[str, int]]:
+    """For each size of batch, on 19x19. The CPU time includes that of Ray's own threads."""
+    model.check_size(_SIZE)
+    crew, results = _Weighed(address, _prepare_guesser), []
+    for batch in _BATCHES:
+        settings = SearchSettings(batch=batch, cache=False, seed=0, memory_mb=1000)
+        search = DistributedSearch(model, settings, crew)
+        search.warm_up()
+        started, cpu_started = time.perf_counter(), time.process_time()
+        search.run(sample_game(_SIZE), seconds=seconds)
+        leaves, last = max(search.effort.evaluations, 1), crew.last
+        results.append(
+            {
+                "batch": batch,
+                "leaves_a_second": round(leaves / (time.perf_counter() - started)),
+                "cpu_microseconds_a_leaf": round(
+                    1e6 * (time.process_time() - cpu_started) / leaves
+                ),
+                "bytes_a_leaf": len(pickle.dumps((last, _prepare_guesser()(last)))) // last.count,
+            }
+        )
+    return results
+
+
+def describe_master(results: list[dict[str, int]]) -> str:
+    titles = ("Batch", "Leaves a second", "CPU microseconds", "Bytes a leaf")
+    rows = [titles, *([f"{number:,}" for number in each.values()] for each in results)]
+    return "\n".join("".join(f"{cell:>20}" for cell in row) for row in rows)

@@ -1,0 +1,139 @@
+"""Distributed APV-MCTS, as in the AlphaGo paper. This master owns the tree, and only walks it.
+
+Batches of leaves go to the workers, and come back in any order. Their virtual losses keep the
+other batches away meanwhile, and are given back if an answer is lost or late.
+"""
+
+import functools
+import time
+from collections.abc import Hashable
+
+import numpy as np
+
+from kosumi.base.chance import new_dice
+from kosumi.base.jit import steady
+from kosumi.model.file import ModelFile
+from kosumi.model.model import Model
+from kosumi.model.networks import Answers
+from kosumi.search.engine import NO_ANSWERS, Search
+from kosumi.search.errands import LEAF_COLUMNS, Errand, Report, list_leaves, prepare_worker
+from kosumi.search.leaves import Batch, abandon, back_up_rollouts, deliver, new_batch
+from kosumi.search.puct import descend
+from kosumi.search.settings import SearchSettings, Stop
+from kosumi.search.tree import is_full
+from kosumi.workers.crew import Crew
+
+_POINTS_AN_ERRAND = 1500  # Leaves times the board's area: enough work to be worth the journey.
+_MOST_LEAVES = 16
+_SECONDS_BETWEEN_CHECKS = 0.01
+_LEAST_PATIENCE = 0.25  # Seconds.
+_PATIENCE = 10  # Times the usual wait.
+_SECONDS_TO_GATHER = 120  # At most, before the first search: the workers may have to compile.
+
+
+@functools.cache
+def crew_for(address: str, file: ModelFile, int8: bool, device: str | None) -> Crew[Errand, Report]:
+    """The searches of a process share their workers, and so must take turns."""
+    return Crew(address, functools.partial(prepare_worker, file, int8, device))
+
+
+class DistributedSearch(Search):
+    """It uses at most `workers` of the crew. While none is free to work, it works alone."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: SearchSettings,
+        crew: Crew[Errand, Report],
+        workers: int | None = None,
+    ) -> None:
+        super().__init__(model, settings)
+        self._crew, self._workers, self._usual_wait = crew, workers, 0.0
+        self._away: dict[Hashable, tuple[Batch, float]] = {}  # With the time that each left.
+        self._spare: dict[int, list[Batch]] = {}  # By board size.
+        self._leaves = np.zeros((settings.batch or _MOST_LEAVES, LEAF_COLUMNS), np.int16)
+        self._descend, self._deliver = steady(descend), steady(deliver)
+        self._list_leaves, self._back_up_rollouts = steady(list_leaves), steady(back_up_rollouts)
+        self.lost_leaves = 0
+
+    def warm_up(self) -> None:
+        self._crew.collect(0)
+        super().warm_up()
+        nothing = self._new_batch(min(self.model.file.sizes))
+        self._list_leaves(self.tree, nothing, self._leaves)
+        self._back_up_rollouts(self.tree, nothing, np.zeros(0, np.int64))
+        abandon(self.tree, nothing)
+        deadline = time.monotonic() + _SECONDS_TO_GATHER
+        while self._crew.is_starting and time.monotonic() < deadline:
+            self._crew.collect(1)
+
+    def _work_together(self, batches: list[Batch], deadline: float, stop: Stop) -> None:
+        root = self.tree.roots[0]
+        spare = self._spare.setdefault(int(root.board.width), [])
+        size, place = int(root.board.width), (root.board.tobytes(), root.terms.tobytes())
+        try:
+            while (now := time.monotonic()) < deadline and not stop():
+                worker = self._crew.free_worker(self._workers)
+                if worker is not None:
+                    batch = spare.pop() if spare else self._new_batch(size)
+                    if self._descend(self.tree, self._method, batch):
+                        self._send(worker, batch, place)
+                        continue
+                    spare.append(batch)
+                if not self._away:
+                    if root["visits_left"] <= 0 or is_full(self.tree):
+                        return
+                    until = min(deadline, now + _SECONDS_BETWEEN_CHECKS)
+                    super()._work_together(batches, until, stop)
+                self._collect(min(deadline - now, _SECONDS_BETWEEN_CHECKS) if self._away else 0)
+        finally:
+            for ticket in list(self._away):
+                self._receive(ticket, None)
+
+    def _new_batch(self, size: int) -> Batch:
+        leaves = self.settings.batch or min(_POINTS_AN_ERRAND // size**2, _MOST_LEAVES)
+        dice = new_dice(self._seed, -1 - len(self._away))
+        batch = new_batch(leaves, self._method, self.model.file.encoder, size, dice)
+        batch.tally.is_remote = True
+        return batch
+
+    def _send(self, worker: Hashable, batch: Batch, place: tuple[bytes, bytes]) -> None:
+        settings, count, rows = self.settings, int(batch.tally["leaves"]), int(batch.tally["rows"])
+        rollouts = settings.rollouts if settings.rollout_weight else None
+        if not (rows or rollouts):  # The cache knew them all.
+            self._finish(batch, NO_ANSWERS)
+            return
+        leaves = self._leaves[:count, : self._list_leaves(self.tree, batch, self._leaves)]
+        errand = Errand(*place, leaves.tobytes(), count, rows, settings.wanted, rollouts)
+        self._away[self._crew.send(worker, errand)] = batch, time.monotonic()
+
+    def _collect(self, seconds: float) -> None:
+        for ticket, report in self._crew.collect(seconds):
+            if ticket in self._away:  # Otherwise it has been given up.
+                self._receive(ticket, report)
+        too_early = time.monotonic() - max(_LEAST_PATIENCE, _PATIENCE * self._usual_wait)
+        for ticket in [ticket for ticket, (_, left) in self._away.items() if left < too_early]:
+            self._usual_wait += _LEAST_PATIENCE / _PATIENCE  # Perhaps the workers are just slow.
+            self._receive(ticket, None)
+
+    def _receive(self, ticket: Hashable, report: Report | None) -> None:
+        batch, left = self._away.pop(ticket)
+        size, rows = batch.inputs.planes.shape[1], int(batch.tally["rows"])
+        if report is None:
+            self.lost_leaves += int(batch.tally["leaves"])
+            abandon(self.tree, batch)
+            self._spare[size].append(batch)
+            return
+        self._usual_wait += 0.1 * (time.monotonic() - left - self._usual_wait)
+        if report.areas:
+            areas = np.frombuffer(bytearray(report.areas), np.int64)
+            self._back_up_rollouts(self.tree, batch, areas)
+        policy = np.frombuffer(bytearray(report.policy), np.float32).reshape(rows, size**2 + 1)
+        value = np.frombuffer(bytearray(report.value), np.float32).reshape(rows, 2)
+        self._finish(batch, Answers(policy, value, NO_ANSWERS.ownership))
+
+    def _finish(self, batch: Batch, answers: Answers) -> None:
+        self.effort.visits += int(batch.tally["leaves"])
+        self.effort.evaluations += len(answers.policy)
+        self._deliver(self.tree, self._method, batch, answers)
+        self._spare[batch.inputs.planes.shape[1]].append(batch)
