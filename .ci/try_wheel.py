@@ -1,4 +1,7 @@
-"""Build the wheel, install it alone in a new environment, and have it play a move elsewhere."""
+"""Build the wheel, install it alone in a new environment, and have it play a move elsewhere.
+
+It has nowhere to keep its kernels, as in a read-only container.
+"""
 
 import os
 import re
@@ -18,10 +21,12 @@ with tempfile.TemporaryDirectory() as name:
     subprocess.run([*pip, "install", "--only-binary", ":all:", *folder.glob("*.whl")], check=True)
     if list((folder / "venv").rglob("site-packages/torch")):
         raise SystemExit("a plain install brought torch")
+    nowhere = str(next(folder.glob("*.whl")) / "home")
     replies = subprocess.check_output(
         [programs / "kosumi", "gtp", "--visits", "50"],
         input="boardsize 9\ngenmove b\nquit\n",
         cwd=folder,
+        env=os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "KOSUMI_CACHE_DIR"], nowhere),
         encoding="utf-8",
     )
     if not (move := re.search(r"^= ([A-HJ][1-9])$", replies, re.MULTILINE)):

@@ -6,6 +6,24 @@ from helpers import require
 from kosumi.players.named import model_for
 from kosumi.players.spec import PlayerSettings
 
+SLOW_FILES = [
+    "recipes",
+    "browser",
+    "gtp",
+    "training",
+    "cluster",
+    "arena",
+    "search",
+    "rules",
+    "team",
+]
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that parallel workers finish together."""
+    ranks = {f"test_{name}": rank for rank, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
+
 
 @pytest.fixture(scope="session")
 def model():

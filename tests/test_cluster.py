@@ -74,8 +74,8 @@ def test_self_play_loses_no_game_and_counts_none_twice(cluster, tmp_path):
     recipe = read_recipe(str(tmp_path / "zero.toml"))
     recipe.stages[0] = change(recipe.stages[0], {"generations": 2})
     with killing_a_worker("_work"):
-        train(recipe, tmp_path / "far", device="cpu", ray=cluster.address)
-    train(recipe, tmp_path / "near", device="cpu")
+        train(recipe, tmp_path / "far", ray=cluster.address)
+    train(recipe, tmp_path / "near")
     far, near = (
         [Corpus.read(path).moves.tolist() for path in sorted(tmp_path.glob(f"{run}/*/*.npz"))]
         for run in ("far", "near")

@@ -69,6 +69,6 @@ def test_a_recipe_runs_on_the_gpu(name, records, tmp_path):  # noqa: F811
 
 def test_torchrun_learns_through_nccl(records, tmp_path):  # noqa: F811
     recipe = train_in_processes(torch.cuda.device_count(), "cuda", tmp_path, records)
-    train(recipe, tmp_path / "alone", games=[records], device="cpu")
+    train(recipe, tmp_path / "alone", games=[records])
     ours, theirs = weights(tmp_path / "run"), weights(tmp_path / "alone")
     torch.testing.assert_close(ours, theirs, atol=0.02, rtol=0)

@@ -251,19 +251,22 @@ def test_the_handshake_loads_nothing_slow():
     assert subprocess.check_output([KOSUMI[0], "-c", code]).strip() == b"set()"
 
 
-def test_it_plays_with_nowhere_to_write(tmp_path):
+SCORE = [KOSUMI[0], "-c", "import kosumi; g = kosumi.Game(5); g.play('C3'); print(g.score())"]
+HASTY = {"NUMBA_OPT": "0"}  # Compiles sooner.
+
+
+def test_kernels_run_with_nowhere_to_write(tmp_path):
+    """The whole engine takes long to compile. It plays so in .ci/try_wheel.py."""
     (tmp_path / "file").touch()
     nowhere = str(tmp_path / "file" / "home")
     environment = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "KOSUMI_CACHE_DIR"], nowhere)
-    assert talk("boardsize 5;genmove b", **environment)[1].startswith("= ")
+    assert subprocess.check_output(SCORE, env=os.environ | HASTY | environment).strip() == b"17.5"
 
 
 def test_copies_that_start_at_once_share_a_cache_even_if_it_is_damaged(tmp_path):
-    code = "import kosumi; game = kosumi.Game(5); game.play('C3'); print(game.score())"
-    environment = os.environ | {"KOSUMI_CACHE_DIR": str(tmp_path)}
+    environment = os.environ | HASTY | {"KOSUMI_CACHE_DIR": str(tmp_path)}
     for _ in range(2):
-        command = [KOSUMI[0], "-c", code]
-        copies = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in "abc"]
+        copies = [subprocess.Popen(SCORE, env=environment, stdout=subprocess.PIPE) for _ in "abc"]
         assert [copy.communicate()[0].strip() for copy in copies] == [b"17.5"] * 3
         compiled = list(tmp_path.rglob("*.nb?"))
         assert compiled

@@ -1,20 +1,22 @@
 """The model file and its networks."""
 
 import dataclasses
+import io
 import json
 import zipfile
 
 import numpy as np
+import onnxruntime
 import pytest
 from helpers import finished, refusal
 
-from kosumi import Engine, Game, ModelError
+from kosumi import Engine, Game, KosumiError, ModelError
 from kosumi.base.jit import struct
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
 from kosumi.model.evaluation import EVALUATION, new_cache, recall, remember
 from kosumi.model.file import SHIPPED, ModelFile
-from kosumi.model.networks import LEAD, WIN, Networks
+from kosumi.model.networks import LEAD, WIN, Networks, _proven
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 
@@ -44,6 +46,34 @@ def test_int8_agrees_with_float(model, size):
     assert abs(fast.value - exact.value)[:, WIN].mean() < 0.05
     assert abs(fast.value - exact.value)[:, LEAD].mean() < 1.5
     assert abs(fast.ownership - exact.ownership).mean() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("device", "cause"), [("directml", "needs the package"), ("tpu", "must be")]
+)
+def test_a_missing_device_is_refused_in_one_line(device, cause):
+    assert cause in refusal("match", "policy", "random", "--device", device, "--parallel", 1)
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_does_not_start_leaves_the_processor(model, monkeypatch, capsys):
+    present = ["CUDAExecutionProvider", *onnxruntime.get_available_providers()]
+    if present.count(present[0]) > 1:
+        pytest.skip("this ONNX Runtime has CUDA")
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: present)
+    assert not Networks(model.file).is_on_gpu
+    assert "Using the processor" in capsys.readouterr().err
+    with pytest.raises(KosumiError, match="cuda cannot be used"):
+        Networks(model.file, device="cuda")
+
+
+@pytest.mark.parametrize(("noise", "is_int8"), [(0, True), (3, False)])
+def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
+    probe = dict(np.load(io.BytesIO(model.file.member("probe.npz"))))
+    logits = probe["policy"]
+    logits[logits < logits.max(1, keepdims=True) - 9] -= 20
+    logits += np.random.default_rng(0).normal(0, noise, logits.shape)
+    assert (_proven("joint", model.file.member("joint.int8.onnx"), probe) is not None) == is_int8
 
 
 def test_a_bad_int8_network_falls_back_to_float(model):

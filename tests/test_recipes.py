@@ -157,7 +157,7 @@ def test_zero_learns_to_open_in_the_centre(zero_run):
 def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):
     recipe = zero_run.parent / "zero.toml"
     with subprocess.Popen(
-        [*KOSUMI, "train", recipe, "--run", tmp_path, "--threads", "1"]
+        [*KOSUMI, "train", recipe, "--run", tmp_path, "--threads", "1", "--device", "cpu"]
     ) as process:
         while not (tmp_path / "self-play" / "0000004.npz").exists():
             assert process.poll() is None

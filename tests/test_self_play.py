@@ -5,21 +5,29 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import records_in
+from helpers import finished, records_in
 
 from kosumi import KosumiError, Rules
 from kosumi.board.geometry import BLACK, WHITE
-from kosumi.dataset.corpus import WHOLE_SHARE, Corpus
+from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE, Corpus
+from kosumi.dataset.endings import ENDING
 from kosumi.dataset.samples import Variety
-from kosumi.dataset.store import point_of
+from kosumi.dataset.store import GAME, point_of, stored_moves
 from kosumi.features import default
+from kosumi.features.encoder import new_inputs
+from kosumi.game.game import position_of
+from kosumi.game.notation import parse_move
 from kosumi.search.gumbel import visits_due
+from kosumi.search.tree import clear_tree, give_candidates, new_tree, plant
 from kosumi.selfplay import sampled
+from kosumi.selfplay.clearing import ask_about_passers, put_off_passes
+from kosumi.selfplay.endless import EndlessGames
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.resignation import NEVER, audit
 from kosumi.selfplay.searched import SearchedGames, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
+from kosumi.selfplay.table import Table
 from kosumi.selfplay.targets import blend_results
 from kosumi.training.lessons import samplers
 
@@ -101,6 +109,60 @@ def test_the_audit_backs_off_from_false_resignations(model):
     corpus.games["winner"][90:] = BLACK
     threshold, metrics = audit(corpus, -0.8)
     assert (threshold, metrics["false_resignations"]) == (pytest.approx(-0.86), 0.1)
+
+
+def test_games_go_on_from_training_records_with_komi_evened(model):
+    stones = [(BLACK, "C3"), (BLACK, "E5"), (BLACK, "C5"), (WHITE, "A1"), (BLACK, "E3")]
+    moves = stored_moves(*np.array([(colour, parse_move(at, 7)) for colour, at in stones]).T)
+    games = np.zeros(2, GAME)
+    games["width"], games["komi"], games["held_out"] = 7, 0.5, [False, True]
+    games["start"], games["setup"], games["length"] = [0, 3], [3, 0], 2
+    records = Corpus(games, moves, np.zeros(2, ENDING), np.empty(0, ADVICE))
+    options = {"size": 7, "records": records, "recorded_share": 1, "komi_spread": 0, "visits": 4}
+    plain, evened = play(model, **options), play(model, evened_share=1, **options)
+    for number, start in enumerate(plain.games["start"]):
+        assert replayed(plain, number, Rules()).moves[:3] == [("black", at) for _, at in stones[:3]]
+        assert not plain.advice["shares"][start : start + 3].any()
+    assert set(plain.games["komi"]) == {0.5}
+    assert (evened.games["komi"] > 10).all()
+
+
+def test_nobody_passes_before_dead_stones_are_captured(model):
+    game = finished(add=[("white", "C8")], remove=["B8", "B7", "B3", "B2"])
+    tree, asked = new_tree(1 << 20, 1, 10), np.zeros(1, np.int64)
+    for ownership, passing in ((0.3, 0.5), (0.9, 0)):
+        clear_tree(tree)
+        plant(tree, 0, position_of(game))
+        node = tree.nodes[tree.roots[0].node]
+        moves = np.array([parse_move(at, 9) for at in ("pass", "C7", "A1", "D8")], np.uint16)
+        give_candidates(tree, node, moves)
+        priors = tree.candidates.prior[1:5]
+        priors[:] = 0.5, 0.1, 0.3, 0.1
+        assert ask_about_passers(tree, new_inputs("kosumi-1", 1, 9), asked) == 1
+        black = np.where(np.arange(81) % 9 < 5, ownership, -1).astype(np.float32)
+        put_off_passes(tree, asked, black[None])
+        liberty = 0.1 + (0.5 - passing) / 2
+        assert priors.tolist() == pytest.approx([passing, liberty, 0.3, liberty])
+
+
+def test_endless_games_are_whole_although_seats_are_used_again(model):
+    settings = PlaySettings(visits=4, random_share=0.5)
+    tables = [(Table(model, settings, n, 3, (n,)), starts(settings, n, (n,))) for n in (4, 5)]
+    with EndlessGames(tables, 20) as endless:
+        corpus = Corpus.join([endless.take(lambda: None) for _ in range(2)])
+    assert (len(corpus.games) >= 40, set(corpus.games["width"])) == (True, {4, 5})
+    for number, facts in enumerate(corpus.games):
+        game = replayed(corpus, number, Rules())
+        assert game.is_over or facts["length"] == longest_game(game.size)
+
+
+def test_a_table_that_fails_is_heard_of(model):
+    def fail(*_):
+        raise KosumiError("the device is gone")
+
+    tables = [(Table(model, PlaySettings(), 5, 1, (1,), fail), starts(PlaySettings(), 5, (1,)))]
+    with EndlessGames(tables, 1) as endless, pytest.raises(KosumiError, match="gone"):
+        endless.take(lambda: None)
 
 
 def test_a_policy_beats_random_moves_with_either_colour(model):

@@ -36,13 +36,13 @@ def train_in_processes(count, device, folder, games):
 
 def test_two_processes_learn_as_one_and_one_takes_over(records, tmp_path):  # noqa: F811
     recipe = train_in_processes(2, "cpu", tmp_path, records)
-    train(recipe, tmp_path / "alone", games=[records], device="cpu")
+    train(recipe, tmp_path / "alone", games=[records])
     halfway = weights(tmp_path / "run")
     torch.testing.assert_close(halfway, weights(tmp_path / "alone"), atol=1e-4, rtol=0)
 
     recipe.stages[0] = change(recipe.stages[0], {"positions": 1320})
     for name in ("run", "alone"):
-        train(recipe, tmp_path / name, device="cpu")
+        train(recipe, tmp_path / name)
     assert ModelFile.read(tmp_path / "run" / "model.zip").training["steps"] == 40
     last = weights(tmp_path / "run")
     torch.testing.assert_close(last, weights(tmp_path / "alone"), atol=1e-4, rtol=0)

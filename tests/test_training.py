@@ -18,6 +18,7 @@ from kosumi.arena.accuracy import measure_accuracy
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
 from kosumi.model.file import ModelFile
+from kosumi.model.model import Model
 from kosumi.model.networks import Networks
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
@@ -83,6 +84,7 @@ def test_every_policy_learns_and_the_model_plays(toy_run, games):
 def test_a_killed_run_resumes_to_the_same_weights(toy_run, games, tmp_path):
     recipe, folder = recipe_in(tmp_path), tmp_path / "run"
     flags = ["--run", folder, "--games", games / "learn.sgf", "--threads", "1"]
+    flags += ["--device", "cpu"]
     with subprocess.Popen([*KOSUMI, "train", tmp_path / "toy.toml", *flags]) as process:
         while not (folder / "supervised.safetensors").exists():
             assert process.poll() is None
@@ -110,6 +112,16 @@ def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
     with pytest.raises(KosumiError, match="holds other files"):
         train(recipe_in(tmp_path), games)
     assert json.loads((toy_run / "run.json").read_bytes())["format"] == 1
+
+
+def test_a_pupil_learns_its_teachers_judgement(model, games, tmp_path):
+    recipe = TOY[TOY.rindex("[[") :].replace("supervised", "distil") + "moves_share = 0"
+    train(recipe_in(tmp_path, recipe), tmp_path / "run", games=[games], start=model.file)
+    pupil = Model(ModelFile.read(tmp_path / "run" / "model.zip"))
+    assert pupil.file.training["teacher"] == model.file.training
+    positions = [position_of(list(random_game(7, 12, seed))[-1]) for seed in range(30)]
+    owners = [np.ravel([each.ownership(at) for at in positions]) for each in (model, pupil)]
+    assert np.corrcoef(owners)[0, 1] > 0.7
 
 
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):

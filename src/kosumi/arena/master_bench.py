@@ -40,7 +40,6 @@ class _Weighed(Crew[Errand, Report]):
 
 def measure_master(model: Model, address: str, seconds: float) -> list[dict[str, int]]:
     """For each size of batch, on 19x19. The CPU time includes that of Ray's own threads."""
-    model.check_size(_SIZE)
     crew, results = _Weighed(address, _prepare_guesser), []
     for batch in _BATCHES:
         settings = SearchSettings(batch=batch, cache=False, seed=0, memory_mb=1000)

@@ -30,7 +30,7 @@ class _StandIn(Networks):
     """Answers in whole-number arithmetic on the planes: the same on every processor."""
 
     def __init__(self) -> None:
-        self.has_value = self.has_points = True
+        self.has_value, self.has_points, self.is_on_gpu = True, True, False
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True

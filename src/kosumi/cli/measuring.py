@@ -144,19 +144,29 @@ def bench(
     ] = None,
     ray: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Instead, measure a distributed search's master there."),
+        Option(metavar="ADDRESS", help="Instead, measure this Ray cluster, or local."),
     ] = None,
 ) -> None:
     """Measure speeds, and print a signature of the search."""
     peers = [() if command is None else parse_command(command) for command in (katago, pachi)]
     file = ModelFile.read(model)
-    from kosumi.arena.bench import describe, run_bench
-    from kosumi.arena.master_bench import describe_master, measure_master
-    from kosumi.model.model import Model
-
     if ray:
-        results = measure_master(Model(file), ray, seconds)
-        print(json.dumps(results, indent=1) if as_json else describe_master(results))
+        _bench_cluster(file, ray, seconds, as_json)
         return
+    from kosumi.arena.bench import describe, run_bench
+
     result = run_bench(str(model) if model else None, seconds, threads, *peers)
     print(json.dumps(result, indent=1) if as_json else describe(result))
+
+
+def _bench_cluster(file: ModelFile, address: str, seconds: float, as_json: bool) -> None:
+    from kosumi.arena.master_bench import describe_master, measure_master
+    from kosumi.model.model import Model
+    from kosumi.selfplay.bench import describe_self_play, measure_self_play
+
+    (model := Model(file)).check_size(19)
+    with redirect_stdout(sys.stderr):
+        games = measure_self_play(file, address)  # First: the master's workers keep their cores.
+        master = measure_master(model, address, seconds)
+    text = f"{describe_self_play(games)}\n{describe_master(master)}"
+    print(json.dumps({"self_play": games, "master": master}, indent=1) if as_json else text)

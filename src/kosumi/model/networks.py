@@ -21,7 +21,8 @@ WIN, LEAD = range(2)
 
 _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
-_TOLERANCE = {"policy": 0.5, "value": 3.0, "ownership": 0.1}
+# For the policy it is of the chance that is misplaced: logits spread ever wider as it learns.
+_TOLERANCE = {"policy": 0.15, "value": 3.0, "ownership": 0.1}
 
 
 class Answers(NamedTuple):
@@ -125,8 +126,16 @@ def _proven(role: str, onnx: bytes, probe: dict[str, Array]) -> Network | None:
     """The network, if it loads and gives the stored answers."""
     try:
         network = Network(role, onnx)
-        errors = {name: answer - probe[name] for name, answer in network.run(probe).items()}
+        said = network.run(probe)
+        errors = {name: answer - probe[name] for name, answer in said.items()}
+        if "policy" in said:
+            errors["policy"] = abs(_chances(said["policy"]) - _chances(probe["policy"])).sum(1) / 2
     except Exception:  # ONNX Runtime's errors have no common base.
         return None
     close = all(np.sqrt(np.mean(errors[name] ** 2)) <= _TOLERANCE[name] for name in errors)
     return network if close else None
+
+
+def _chances(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

@@ -104,7 +104,7 @@ def train(
     minutes: float | None = None,
     start: ModelFile | None = None,
     threads: int = 1,
-    device: str | None = None,
+    device: str | None = "cpu",
     ray: str | None = None,
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
