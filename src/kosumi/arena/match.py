@@ -1,6 +1,7 @@
 """Playing the games of a match or a round robin."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,8 @@ from kosumi.base.settings import between, check_ranges
 from kosumi.game.game import Game
 from kosumi.players.named import portable
 from kosumi.players.spec import PlayerSpec
-from kosumi.workers.pool import Workers
+from kosumi.workers.cores import usable_cores
+from kosumi.workers.pool import Workers, open_workers
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -62,7 +64,7 @@ class Match:
                 raise KosumiError(f"{folder}: holds another match's games: choose a new folder")
         games = self.settings.games * len(self.pairs)
         with Progress("Playing", lambda: len(self.outcomes) / games, show_progress) as progress:
-            for outcome in workers.run(play_bout, self._bouts()):
+            for outcome in workers.run(play_bout, self.bouts()):
                 self.outcomes.append(outcome)
                 number, score = outcome.bout.number, self.score()
                 if folder is not None:
@@ -73,7 +75,7 @@ class Match:
                 if self.settings.sprt and score.sprt(*self.settings.sprt):
                     break
 
-    def _bouts(self) -> Iterator[Bout]:
+    def bouts(self) -> Iterator[Bout]:
         """Every pair plays each opening twice, with the colours swapped."""
         settings, length = self.settings, self.settings.opening_moves
         start = Game(settings.size, settings.komi, settings.rules)
@@ -102,6 +104,19 @@ class Match:
         met = (each for each in self.outcomes if {*each.bout.seats} == {player, opponent})
         winners = collections.Counter(outcome.winner for outcome in met)
         return Score(winners[player], winners[opponent], winners[None])
+
+
+def workers_for(
+    players: Sequence[PlayerSpec], games: int, parallel: int | None, ray: str | None
+) -> contextlib.AbstractContextManager[Workers]:
+    """By default, for as many games at once as the cores allow."""
+    each = max(player.settings.cores for player in players)
+    parallel = min(parallel or max(1, usable_cores() // each), games)
+    if any(player.settings.ray for player in players):
+        if ray:
+            raise KosumiError("a cluster can take either the games or a player's search, not both")
+        parallel = 1  # The player has the whole cluster.
+    return open_workers(parallel * each, ray, each)
 
 
 def _seeded(spec: PlayerSpec, seed: int, index: int) -> PlayerSpec:

@@ -12,7 +12,7 @@ import typer
 
 import kosumi
 from kosumi.base.errors import KosumiError
-from kosumi.cli import measuring, playing, records, training
+from kosumi.cli import measuring, playing, records, training, tuning
 from kosumi.workers import cluster
 
 _USAGE, _INTERRUPTED = 2, 130
@@ -29,6 +29,7 @@ for _command in (
     records.diagram,
     records.convert,
     measuring.match,
+    tuning.tune,
     measuring.evaluate,
     measuring.bench,
     training.train,

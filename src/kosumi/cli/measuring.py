@@ -34,10 +34,7 @@ def match(
     ] = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
-    parallel: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Games at once. By default, what the cores allow."),
-    ] = None,
+    parallel: options.Parallel = None,
     opening_moves: Annotated[
         int | None, Option(min=0, metavar="N", help="Moves drawn for each pair of games.")
     ] = None,
@@ -59,10 +56,8 @@ def match(
     specs = [parse_player(player, flags, own_limit_alone=True) for player in players]
     for spec in specs:
         ModelFile.read(spec.settings.model)
-    from kosumi.arena.match import Match, MatchSettings
+    from kosumi.arena.match import Match, MatchSettings, workers_for
     from kosumi.arena.standings import describe, summarise
-    from kosumi.workers.cores import usable_cores
-    from kosumi.workers.pool import open_workers
 
     settings = MatchSettings(
         size=size,
@@ -75,15 +70,11 @@ def match(
         referee=() if referee is None else parse_command(referee.removeprefix("gtp:")),
         sprt=sprt,
     )
-    contest, each = Match(specs, settings), max(spec.settings.threads for spec in specs)
-    parallel = min(parallel or max(1, usable_cores() // each), games * len(contest.pairs))
-    if any(spec.settings.ray for spec in specs):
-        if ray:
-            raise KosumiError("a cluster can take either the games or a player's search, not both")
-        parallel = 1  # The player has the whole cluster.
+    contest = Match(specs, settings)
+    opened = workers_for(specs, games * len(contest.pairs), parallel, ray)
     try:
         # Ray tells of a lost worker on standard output.
-        with redirect_stdout(sys.stderr), open_workers(parallel * each, ray, each) as workers:
+        with redirect_stdout(sys.stderr), opened as workers:
             contest.play(workers, out)
     finally:  # A match that is cut short still says what it found.
         if contest.outcomes:

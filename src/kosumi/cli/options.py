@@ -17,6 +17,9 @@ Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Work on this Ray cluster: HOST:PORT, auto, or local."),
 ]
+Parallel = Annotated[
+    int | None, Option(min=1, metavar="N", help="Games at once. By default, what the cores allow.")
+]
 Visits = Annotated[int | None, Option(min=1, metavar="N", help="Most visits for a move.")]
 Seconds = Annotated[
     float | None,
@@ -30,7 +33,7 @@ Player = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="kosumi, policy, alphago, rollouts, montecarlo or random. Or NAME:key=value,...",
+        help="kosumi, policy, alphago, rave, uct, random and others. Or NAME:key=value,...",
     ),
 ]
 Level = Annotated[

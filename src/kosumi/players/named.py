@@ -2,21 +2,18 @@
 
 import dataclasses
 import functools
-import random
 from pathlib import Path
 
-import numpy as np
-
-from kosumi.board.geometry import POINTS
-from kosumi.board.tactics import is_eye
-from kosumi.game.game import Game, position_of
-from kosumi.game.notation import parse_move
+from kosumi.game.game import Game
 from kosumi.model.file import SHIPPED, ModelFile
 from kosumi.model.model import Model, open_model
+from kosumi.players.alphabeta import AlphaBetaPlayer
 from kosumi.players.outside import OutsidePlayer
-from kosumi.players.player import Brief, Player
+from kosumi.players.player import Player
 from kosumi.players.searching import PolicyPlayer, SearchPlayer
+from kosumi.players.simple import RandomPlayer
 from kosumi.players.spec import (
+    ALPHABETA,
     OUTSIDE,
     POLICY,
     RANDOM,
@@ -25,7 +22,6 @@ from kosumi.players.spec import (
     PlayerSpec,
     parse_player,
 )
-from kosumi.rollout.move_features import tree_logits
 from kosumi.search.engine import Search
 from kosumi.search.settings import SearchSettings
 
@@ -58,6 +54,8 @@ def make_player(spec: PlayerSpec) -> Player:
         return OutsidePlayer(spec.command)
     if spec.kind == RANDOM:
         return RandomPlayer(spec.settings.seed)
+    if spec.kind == ALPHABETA:
+        return AlphaBetaPlayer(spec.settings)
     kind = PolicyPlayer if spec.kind == POLICY else SearchPlayer
     return kind(model_for(spec.settings, spec.file), spec.settings)
 
@@ -79,33 +77,3 @@ def search_of(player: Player, spec: PlayerSpec) -> Search:
     given = spec.settings
     settings = SearchSettings(threads=given.threads, int8=given.int8, seed=given.seed)
     return Search(model_for(given), settings)
-
-
-def _sensible_moves(game: Game) -> dict[str, int]:
-    """The legal moves that fill no eye of the mover's, with their points."""
-    board = position_of(game).board
-    points = {move: parse_move(move, game.size) for move in game.legal_moves()[:-1]}
-    return {move: at for move, at in points.items() if not is_eye(board, at, int(board.to_play))}
-
-
-class PatternPlayer(Player):
-    """The tree policy's top move. It needs no network and no time, so it serves when all fails."""
-
-    def __init__(self, model: Model) -> None:
-        self._tables = model.patterns.tables
-        self.choose(Game(2))  # Loads its kernels.
-
-    def choose(self, game: Game, brief: Brief = Brief()) -> str:
-        logits, moves = np.zeros(POINTS, np.float32), _sensible_moves(game)
-        tree_logits(position_of(game).board, self._tables, logits)
-        return max(moves, key=lambda move: logits[moves[move]], default="pass")
-
-
-class RandomPlayer(Player):
-    """Plays any legal move that fills no eye of its own."""
-
-    def __init__(self, seed: int | None) -> None:
-        self._dice = random.Random(seed)
-
-    def choose(self, game: Game, brief: Brief = Brief()) -> str:
-        return self._dice.choice(list(_sensible_moves(game)) or ["pass"])

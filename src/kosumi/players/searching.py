@@ -21,9 +21,14 @@ _SECONDS_TO_COUNT = 1.5e-4  # For each point of the board, to choose whether to 
 
 
 def _new_search(model: Model, settings: PlayerSettings) -> Search:
+    """The rarer kinds are imported here, which spares the usual start."""
+    if settings.selection == "uct":
+        from kosumi.search.classic import UctSearch
+
+        return UctSearch(model, settings, settings)
     if settings.ray is None:
         return Search(model, settings)
-    from kosumi.search.distributed import DistributedSearch, crew_for  # Spares the usual start.
+    from kosumi.search.distributed import DistributedSearch, crew_for
 
     crew = crew_for(settings.ray, model.file, settings.int8, settings.device)
     return DistributedSearch(model, settings, crew, settings.workers)

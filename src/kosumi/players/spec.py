@@ -5,19 +5,34 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, change
+from kosumi.base.settings import between, change, check_ranges
 from kosumi.model.file import ModelFile
 from kosumi.players.levels import LEVELS, is_level, nearest_level
-from kosumi.search.settings import PAPER, SearchSettings
+from kosumi.search.settings import PAPER, SearchSettings, UctSettings
 
 STRONGEST, POLICY, RANDOM, OUTSIDE = "kosumi", "policy", "random", "gtp"
+ALPHABETA = "alphabeta"
+# The methods from before deep networks, with their titles.
+CLASSIC = {
+    RANDOM: "Random moves",
+    ALPHABETA: "Alpha-beta",
+    "montecarlo": "Plain Monte Carlo",
+    "uct": "UCT",
+    "amaf": "UCT with AMAF",
+    "smaf": "UCT with SMAF",
+    "rave": "UCT with RAVE",
+    "root-parallel": "RAVE, root parallel",
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PlayerSettings(SearchSettings):
+class PlayerSettings(SearchSettings, UctSettings):
+    selection: Literal["puct", "uct"] = "puct"
+    depth: int | None = between(None, 1, 60)
+    """For `alphabeta`: the most moves to read ahead."""
     model: str | None = None
     visits: int | None = between(None, 1)
     seconds: float | None = between(None, 0)
@@ -36,6 +51,26 @@ class PlayerSettings(SearchSettings):
     workers: int | None = between(None, 1)
     """It uses only so many of them."""
 
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        if self.selection == "uct" and (self.uses_network or self.ray):
+            raise KosumiError("UCT takes no network and no cluster: its priors are tree or uniform")
+
+    @property
+    def cores(self) -> int:
+        return self.trees if self.selection == "uct" else self.threads
+
+
+_UCT = PlayerSettings(
+    selection="uct",
+    rollout_weight=1,
+    priors="uniform",
+    rollouts="uniform",
+    last_good_reply=0,
+    expansion_threshold=1,
+    reuse_tree=False,
+)
+_RAVE = dataclasses.replace(_UCT, sharing="rave", exploration=0.1)
 
 _NAMED = {
     STRONGEST: PlayerSettings(),
@@ -46,6 +81,12 @@ _NAMED = {
         rollout_weight=1, priors="uniform", rollouts="uniform", expansion_threshold=10**6, c_puct=8
     ),
     RANDOM: PlayerSettings(),
+    ALPHABETA: PlayerSettings(),
+    "uct": _UCT,
+    "amaf": dataclasses.replace(_UCT, sharing="amaf", exploration=0.1),
+    "smaf": dataclasses.replace(_RAVE, first_moves=30),
+    "rave": _RAVE,
+    "root-parallel": dataclasses.replace(_RAVE, trees=2),
 }
 
 
@@ -72,7 +113,7 @@ def parse_player(
         names = ", ".join(_NAMED)
         raise KosumiError(f"unknown player {kind!r}: choose from {names}, a rank or gtp:COMMAND")
     values = {key: value for key, value in (flags or {}).items() if value is not None}
-    own = dict(_split_setting(pair) for pair in rest.split(",") if pair.strip())
+    own = dict(split_setting(pair) for pair in rest.split(",") if pair.strip())
     if own_limit_alone and own.keys() & {"visits", "seconds"}:
         values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
     settings = change(_NAMED[kind], values | (level or {}) | own)
@@ -95,7 +136,7 @@ def parse_own_player(text: str, flags: Mapping[str, Any]) -> PlayerSpec:
     return spec
 
 
-def _split_setting(pair: str) -> tuple[str, str]:
+def split_setting(pair: str) -> tuple[str, str]:
     key, equals, value = (part.strip() for part in pair.partition("="))
     if not equals:
         raise KosumiError(f"{pair!r} should be key=value")

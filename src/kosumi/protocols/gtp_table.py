@@ -16,9 +16,10 @@ from kosumi.game.handicap import fixed_handicap, free_handicap
 from kosumi.game.notation import Colour, parse_move
 from kosumi.game.rules import Rules
 from kosumi.players.counting import count
-from kosumi.players.named import PatternPlayer, make_player, model_for, search_of
+from kosumi.players.named import make_player, model_for, search_of
 from kosumi.players.player import RESIGN, Brief
 from kosumi.players.sheet import score_game
+from kosumi.players.simple import PatternPlayer
 from kosumi.players.spec import PlayerSpec
 from kosumi.protocols.archive import Archive
 from kosumi.protocols.bot import BotSettings, log, report_failure

@@ -24,9 +24,11 @@ from kosumi.search.tree import is_full
 from kosumi.workers.crew import Crew
 
 _POINTS_AN_ERRAND = 1500  # Leaves times the board's area: enough work to be worth the journey.
-_MOST_LEAVES = 16
+_FEWEST_LEAVES, _MOST_LEAVES = 4, 16
+_SHARE_AWAY = 0.15  # Of the visits so far.
 _SECONDS_BETWEEN_CHECKS = 0.01
 _LEAST_PATIENCE = 0.25  # Seconds.
+_FORGETTING = 0.99
 _PATIENCE = 10  # Times the usual wait.
 _SECONDS_TO_GATHER = 120  # At most, before the first search: the workers may have to compile.
 
@@ -73,22 +75,34 @@ class DistributedSearch(Search):
         size, place = int(root.board.width), (root.board.tobytes(), root.terms.tobytes())
         try:
             while (now := time.monotonic()) < deadline and not stop():
-                worker = self._crew.free_worker(self._workers)
-                if worker is not None:
+                worker, room = self._crew.free_worker(self._workers), self._room()
+                if worker is not None and room and now + self._usual_wait < deadline:
                     batch = spare.pop() if spare else self._new_batch(size)
-                    if self._descend(self.tree, self._method, batch):
+                    part = batch._replace(leaves=batch.leaves[:room])
+                    if self._descend(self.tree, self._method, part):
                         self._send(worker, batch, place)
                         continue
                     spare.append(batch)
                 if not self._away:
                     if root["visits_left"] <= 0 or is_full(self.tree):
                         return
+                    self._usual_wait *= (
+                        _FORGETTING  # Or one long wait would keep it alone for good.
+                    )
                     until = min(deadline, now + _SECONDS_BETWEEN_CHECKS)
                     super()._work_together(batches, until, stop)
                 self._collect(min(deadline - now, _SECONDS_BETWEEN_CHECKS) if self._away else 0)
         finally:
             for ticket in list(self._away):
                 self._receive(ticket, None)
+
+    def _room(self) -> int:
+        """The most leaves for the next errand. Too many virtual losses lead a small tree astray."""
+        root = self.tree.nodes[self.tree.roots[0]["node"]]
+        workers = min(self._workers or self._crew.ready, self._crew.ready) or 1
+        most = max(int(_SHARE_AWAY * root["visits"]), _FEWEST_LEAVES * workers)
+        room = min(most - int(root["pending"]), max(most // (2 * workers), _FEWEST_LEAVES))
+        return room if room >= _FEWEST_LEAVES else 0
 
     def _new_batch(self, size: int) -> Batch:
         leaves = self.settings.batch or min(_POINTS_AN_ERRAND // size**2, _MOST_LEAVES)

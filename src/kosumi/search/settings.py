@@ -69,6 +69,28 @@ class SearchSettings:
         return self.priors == "network", self.rollout_weight < 1
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class UctSettings:
+    """The selection rule of the classic players."""
+
+    exploration: float = between(0.4, 0)
+    """UCT's c, where a win counts 1 and a loss 0."""
+    sharing: Literal["none", "amaf", "rave"] = "none"
+    alpha: float = between(0.5, 0, 1)
+    """For `amaf`: the weight of the shared results."""
+    equivalence: float = between(1000.0, 1)
+    """For `rave`: the visits at which they weigh half."""
+    first_moves: int | None = between(None, 1)
+    """Only so many of a rollout's moves share in its result."""
+    prior_visits: float = between(20.0, 0)
+    """With `priors=tree`: the visits that a prior counts for."""
+    trees: int = between(1, 1, 256)
+    """Each has a thread."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+
 # Silver et al. 2016, Extended Data Table 5.
 PAPER = SearchSettings(
     rollout_weight=0.5,

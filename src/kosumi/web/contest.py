@@ -17,11 +17,12 @@ from kosumi.game.handicap import free_handicap
 from kosumi.game.notation import Colour, move_name, other
 from kosumi.game.tally import beside
 from kosumi.players.levels import FULL, nearest_level
-from kosumi.players.named import PatternPlayer, make_player
+from kosumi.players.named import make_player
 from kosumi.players.passing import move_or_pass
 from kosumi.players.player import RESIGN, Brief
 from kosumi.players.sheet import score_game
-from kosumi.players.spec import parse_player
+from kosumi.players.simple import PatternPlayer
+from kosumi.players.spec import CLASSIC, parse_player
 from kosumi.records.sgf import write_sgf
 from kosumi.records.tree import MoveTree
 from kosumi.search.engine import Watch
@@ -58,12 +59,13 @@ class Choices:
 
 class Contest(Room):
     def __init__(self, desk: Desk, choices: Choices) -> None:
-        self._desk, self._choices, self._level = desk, choices, nearest_level(choices.level)
+        self._desk, self._choices = desk, choices
+        self._level = choices.level if choices.level in CLASSIC else nearest_level(choices.level)
         stones = free_handicap(choices.size, choices.handicap) if choices.handicap > 1 else []
         self._game = Game(choices.size, choices.komi, choices.rules, handicap=stones)
         given = desk.settings
         flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
-        if self._level == FULL:
+        if self._level in (FULL, *CLASSIC):
             flags |= {"threads": given.threads, "seconds": given.seconds}
         self._engine = make_player(parse_player(self._level, flags))
         self._engine.prepare(self._game)

@@ -24,6 +24,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
 from kosumi.players.levels import LEVELS
+from kosumi.players.spec import CLASSIC
 from kosumi.web.messages import LARGEST_UPLOAD, Message, Send
 
 USUAL_PORT = 8419
@@ -87,7 +88,8 @@ def make_app(host: str, level: str | None, prepare: Callable[[], Welcome]) -> St
         try:
             if len(tabs) > MOST_TABS:
                 raise KosumiError(f"At most {MOST_TABS} tabs can be open. Close one, and reload.")
-            facts = {"levels": list(LEVELS), "level": level, "largest_upload": LARGEST_UPLOAD}
+            players = {"levels": list(LEVELS), "level": level, "classic": CLASSIC}
+            facts = {**players, "largest_upload": LARGEST_UPLOAD}
             await link.send_json({"hello": facts | {"is_ready": engine.done()}})
             await _converse(link, await asyncio.wrap_future(engine))
         except KosumiError as error:

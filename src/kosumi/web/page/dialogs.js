@@ -49,10 +49,12 @@ export function setUpDialogs(notify) {
     reader.readAsDataURL(new Blob([file]));
   }
 
-  on("hello", ({ levels, level, largest_upload }) => {
+  on("hello", ({ levels, level, classic, largest_upload }) => {
     largestUpload = largest_upload;
     if (form.level.length) return;
     form.level.append(...levels.map((each, rank) => html("option", { value: each }, levelName(each, rank))));
+    const methods = Object.entries(classic).map(([name, title]) => html("option", { value: name }, title));
+    form.level.append(html("optgroup", { label: "Classic methods" }, ...methods));
     form.level.value = levels[1];
     for (const [name, value] of Object.entries(remembered("choices") ?? {})) if (form[name]) form[name].value = value;
     form.level.value = level || form.level.value || levels[0];

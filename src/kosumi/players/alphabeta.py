@@ -1,0 +1,37 @@
+"""The player that reads by alpha-beta, as programs for chess do."""
+
+import math
+import random
+import time
+
+from kosumi.board.geometry import PASS
+from kosumi.game.game import Game, position_of
+from kosumi.game.notation import move_name
+from kosumi.players.player import Brief, Player
+from kosumi.players.simple import sensible_moves
+from kosumi.players.spec import PlayerSettings
+from kosumi.search.alphabeta import MOST_DEPTH, AlphaBeta
+from kosumi.search.settings import DEFAULT_SECONDS, never
+
+_MOST_TABLE_MB = 32
+
+
+class AlphaBetaPlayer(Player):
+    def __init__(self, settings: PlayerSettings) -> None:
+        self._settings, self._dice = settings, random.Random(settings.seed)
+        self._search = AlphaBeta(min(settings.memory_mb, _MOST_TABLE_MB) << 20)
+        self._search.read(position_of(Game(2)).board, [PASS], 1, math.inf, never)  # Loads kernels.
+
+    def choose(self, game: Game, brief: Brief = Brief()) -> str:
+        settings, board = self._settings, position_of(game).board
+        limits = [] if settings.seconds is None else [settings.seconds]
+        if brief.clock:
+            limits.append(
+                brief.clock.allowance(board.empty_count, game.size**2, settings.lag).usual
+            )
+        seconds = min(limits, default=math.inf if settings.depth else DEFAULT_SECONDS)
+        moves = list(sensible_moves(game).values())
+        self._dice.shuffle(moves)
+        depth, deadline = settings.depth or MOST_DEPTH, time.monotonic() + seconds
+        reading = self._search.read(board, [*moves, PASS], depth, deadline, brief.stop)
+        return move_name(reading.move, game.size)
