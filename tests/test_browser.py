@@ -294,6 +294,13 @@ def test_a_pasted_record_opens(visit):
     expect(page.locator("#board .stone.black")).to_have_count(2)
 
 
+def test_a_classic_method_is_an_opponent(visit):
+    new_game(page := visit(), level="alphabeta")
+    play(page, "E5")
+    assert len(stones(page)) == 2
+    expect(page.locator("body")).to_contain_text("kosumi alphabeta", timeout=10_000)
+
+
 def test_two_tabs_keep_apart_and_a_closed_one_stops_its_search(visit, server):
     first = visit()
     new_game(first)

@@ -144,8 +144,9 @@ def test_a_distributed_search_adds_up_whatever_befalls_its_workers(cluster, mode
     grow_to(1300)
 
     search.lost_leaves = 0
-    threading.Timer(0.05, first.kill).start()
-    grow_to(4000)
+    first.suspend()  # So that it has errands when it dies.
+    threading.Timer(0.03, first.kill).start()
+    grow_to(2000)
     assert search.lost_leaves > 0
 
     frozen = [process for process in workers_named("_Hand") if process != first]
@@ -155,7 +156,7 @@ def test_a_distributed_search_adds_up_whatever_befalls_its_workers(cluster, mode
     started = time.monotonic()
     assert game.is_legal(search.run(game, seconds=1).best_move)
     assert time.monotonic() - started < 10  # It would wait for ever.
-    assert search.tree.nodes[search.tree.roots[0].node].visits > 4000
+    assert search.tree.nodes[search.tree.roots[0].node].visits > 2000
     check_tree(search.tree)
     for process in frozen:
         process.kill()
@@ -177,9 +178,13 @@ def test_gtp_starts_a_cluster_that_only_this_machine_can_reach():
     assert not psutil.wait_procs(family[1:], timeout=30)[1]
 
 
-def test_an_unreachable_cluster_is_one_line():
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_closed_or_silent_port_is_one_line(listens, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray keeps to the loopback.
+    with socket.socket() as door:
+        door.bind(("127.0.0.1", 0))
+        if listens:
+            door.listen()
+        address = f"127.0.0.1:{door.getsockname()[1]}"
         line = refusal("match", "random", "random", "--ray", address)
     assert line.startswith(f"kosumi: no Ray cluster at {address}")

@@ -58,13 +58,13 @@ def test_threads_get_the_answers_of_the_exported_network(model, sampler):
         np.testing.assert_allclose(ours.ownership, theirs.ownership, atol=0.05)
 
 
-@pytest.mark.parametrize("name", ["default", "alphago"])
+@pytest.mark.parametrize("name", ["gpu", "alphago"])
 def test_a_recipe_runs_on_the_gpu(name, records, tmp_path):  # noqa: F811
     train(toy(name, Tournament={"variants": ["vp"]}), tmp_path, games=[records], device="cuda")
     assert plays_a_game(tmp_path)
     assert ModelFile.read(tmp_path / "model.zip").training["gpu_seconds"] > 0
     speeds = [entry for entry in read_entries(tmp_path) if "evaluations_a_second" in entry]
-    assert len(speeds) == 2 * (name == "default")
+    assert len(speeds) == 2 * (name == "gpu")
 
 
 def test_torchrun_learns_through_nccl(records, tmp_path):  # noqa: F811

@@ -112,10 +112,11 @@ def zero_run(tmp_path_factory):
         ("quick", {}),
         ("zero", {"play": {"root": "puct"}, "gate_games": 2, "resign": True}),
         ("default", {}),
+        ("gpu", {}),
     ],
 )
 def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, capsys):
-    train(toy(name, SelfPlay=changes), tmp_path, games=[records] * (name == "default"))
+    train(toy(name, SelfPlay=changes), tmp_path, games=[records] * (name in ("default", "gpu")))
     assert capsys.readouterr().err.startswith("Expect roughly")
     assert plays_a_game(tmp_path)
     assert read_record(tmp_path / "samples" / "self-play-00002.sgf").size in (4, 5)

@@ -125,7 +125,9 @@ def test_a_pupil_learns_its_teachers_judgement(model, games, tmp_path):
 
 
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
-    train(read_recipe("improve"), tmp_path, games=[games], minutes=0, start=model.file)
+    recipe = read_recipe("default")
+    recipe = dataclasses.replace(recipe, stages=recipe.stages[:2])
+    train(recipe, tmp_path, games=[games], minutes=0, start=model.file)
     continued = ModelFile.read(tmp_path / "model.zip")
     assert continued.training["steps"] == model.file.training["steps"]
     for name in ("joint.safetensors", "patterns.npz"):

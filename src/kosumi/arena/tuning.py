@@ -125,9 +125,12 @@ class Tuning:
         """Each is one opening with both colours, made only when a worker is free for it."""
         games = dataclasses.replace(self._games, games=2 * self._steps)
         bouts = Match([self._player] * 2, games).bouts()
+        # Less would round both sides to the same whole number.
+        least = [0.51 * each.is_whole / (each.high - each.low) for each in self._ranges]
         for step in range(1, self._steps + 1):
             nudge = self._spsa.nudge(step)
-            sides = [self._values_at(self._spsa.shares + way * nudge) for way in (1, -1)]
+            wide = np.sign(nudge) * np.maximum(abs(nudge), least)
+            sides = [self._values_at(self._spsa.shares + way * wide) for way in (1, -1)]
             yield _Trial(step, nudge, [_with_values(next(bouts), sides) for _ in range(2)])
 
     def _values_at(self, shares: Array) -> dict[str, float]:

@@ -27,10 +27,9 @@ _POINTS_AN_ERRAND = 1500  # Leaves times the board's area: enough work to be wor
 _FEWEST_LEAVES, _MOST_LEAVES = 4, 16
 _SHARE_AWAY = 0.15  # Of the visits so far.
 _SECONDS_BETWEEN_CHECKS = 0.01
-_LEAST_PATIENCE = 0.25  # Seconds.
+_LEAST_PATIENCE = 0.05  # Seconds.
 _FORGETTING = 0.99
-_PATIENCE = 10  # Times the usual wait.
-_SECONDS_TO_GATHER = 120  # At most, before the first search: the workers may have to compile.
+_PATIENCE = 5  # Times the usual wait.
 
 
 @functools.cache
@@ -65,15 +64,14 @@ class DistributedSearch(Search):
         self._list_leaves(self.tree, nothing, self._leaves)
         self._back_up_rollouts(self.tree, nothing, np.zeros(0, np.int64))
         abandon(self.tree, nothing)
-        deadline = time.monotonic() + _SECONDS_TO_GATHER
-        while self._crew.is_starting and time.monotonic() < deadline:
-            self._crew.collect(1)
+        self._crew.gather()
 
     def _work_together(self, batches: list[Batch], deadline: float, stop: Stop) -> None:
         root = self.tree.roots[0]
         spare = self._spare.setdefault(int(root.board.width), [])
         size, place = int(root.board.width), (root.board.tobytes(), root.terms.tobytes())
         try:
+            self._collect(0)  # Answers that were given up still count against their workers.
             while (now := time.monotonic()) < deadline and not stop():
                 worker, room = self._crew.free_worker(self._workers), self._room()
                 if worker is not None and room and now + self._usual_wait < deadline:
@@ -93,7 +91,8 @@ class DistributedSearch(Search):
                     super()._work_together(batches, until, stop)
                 self._collect(min(deadline - now, _SECONDS_BETWEEN_CHECKS) if self._away else 0)
         finally:
-            for ticket in list(self._away):
+            for ticket, (_, left) in list(self._away.items()):
+                self._usual_wait = max(self._usual_wait, (time.monotonic() - left) / 2)
                 self._receive(ticket, None)
 
     def _room(self) -> int:
@@ -127,7 +126,7 @@ class DistributedSearch(Search):
                 self._receive(ticket, report)
         too_early = time.monotonic() - max(_LEAST_PATIENCE, _PATIENCE * self._usual_wait)
         for ticket in [ticket for ticket, (_, left) in self._away.items() if left < too_early]:
-            self._usual_wait += _LEAST_PATIENCE / _PATIENCE  # Perhaps the workers are just slow.
+            self._usual_wait = 1.5 * max(self._usual_wait, _LEAST_PATIENCE / _PATIENCE)  # Or slow.
             self._receive(ticket, None)
 
     def _receive(self, ticket: Hashable, report: Report | None) -> None:

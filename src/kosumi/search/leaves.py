@@ -47,6 +47,7 @@ from kosumi.search.method import Method
 from kosumi.search.tree import (
     DONE,
     NO_CANDIDATE,
+    NO_NODE,
     NOT_YET,
     UNDER_WAY,
     Node,
@@ -294,8 +295,10 @@ def abandon(tree: Tree, batch: Batch) -> None:
         node = last_node(tree, leaf)
         if leaf.wants_value:
             node.valuation = NOT_YET
-        if leaf.wants_priors and node.expansion == UNDER_WAY:
-            node.expansion, node.candidate_count, node.first_candidate = NOT_YET, 0, NO_CANDIDATE
+        # A node that the search has already gone below keeps its placeholder priors.
+        if leaf.wants_priors and node.first_child == NO_NODE:
+            node.expansion, node.candidate_count = NOT_YET, 0
+            node.first_candidate = node.next_to_try = NO_CANDIDATE
         turn_back(tree, leaf)
     batch.tally.leaves = batch.tally.rows = 0
 

@@ -1,6 +1,7 @@
 """Where a network learns, and how a CUDA device is kept busy by one so small."""
 
 import contextlib
+import gc
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -78,6 +79,7 @@ class Lane:
             for lane in list(self._every):
                 held.enter_context(lane._in_use)
             result, graph = work(), torch.cuda.CUDAGraph()
+            gc.collect()  # An old graph that was freed meanwhile would spoil the recording.
             mode = "thread_local"  # Other threads may pin memory meanwhile.
             with torch.cuda.graph(graph, self._memory, self._stream, capture_error_mode=mode):
                 self._graphs[kind] = graph, work()

@@ -116,6 +116,8 @@ def joined_team(device: str | None) -> Iterator[Team | None]:
     place = choose_device(device)
     if place.type == "mps":
         raise KosumiError("PyTorch cannot share out learning on mps: use --device cpu")
+    if place.index is not None:
+        raise KosumiError("under torchrun each process has its own GPU: use --device cuda")
     if place.type == "cuda":
         torch.cuda.set_device(place := choose_device(f"cuda:{os.environ['LOCAL_RANK']}"))
     backend = "gloo" if place == CPU else "cpu:gloo,cuda:nccl"

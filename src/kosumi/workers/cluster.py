@@ -1,6 +1,7 @@
 """Reaching a Ray cluster, or starting one on this machine."""
 
 import concurrent.futures
+import contextlib
 import functools
 import importlib.util
 import os
@@ -14,7 +15,8 @@ from kosumi.base.errors import KosumiError
 from kosumi.workers.cores import usable_cores
 
 LOCAL = "local"
-_SECONDS_TO_CONNECT, _SECONDS_TO_JOIN = 4, 10
+_SECONDS_TO_CONNECT, _SECONDS_TO_JOIN = 3, 8
+_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"  # Any gRPC server answers it, or hangs up.
 _LOCAL_STORE_BYTES = 500 << 20
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
 _ONE_MACHINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # On Linux too, it means loopback only.
@@ -51,10 +53,7 @@ def _begin(ray: Any, address: str, local_cores: int) -> None:
             options |= {"num_cpus": local_cores, "object_store_memory": _LOCAL_STORE_BYTES}
             options |= {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
         elif address != "auto":  # Ray itself would try again for minutes.
-            place = urllib.parse.urlsplit(f"//{address.removeprefix('ray://')}")
-            if not (place.hostname and place.port):
-                raise ValueError("an address is HOST:PORT, auto or local")
-            socket.create_connection((place.hostname, place.port), _SECONDS_TO_CONNECT).close()
+            _knock(address)
         ray.init(address, **options)
     except Exception as error:
         outcome.set_exception(error)
@@ -63,12 +62,23 @@ def _begin(ray: Any, address: str, local_cores: int) -> None:
     threading.Event().wait()  # On Linux a local cluster ends with the thread that started it.
 
 
+def _knock(address: str) -> None:
+    place = urllib.parse.urlsplit(f"//{address.removeprefix('ray://')}")
+    if not (place.hostname and place.port):
+        raise ValueError("an address is HOST:PORT, auto or local")
+    door = socket.create_connection((place.hostname, place.port), _SECONDS_TO_CONNECT)
+    with door, contextlib.suppress(ConnectionResetError):
+        door.sendall(_GREETING)
+        door.recv(1)
+
+
 def leave() -> None:
     """End a cluster that this process started. Only needed before `os._exit`."""
     if LOCAL in _joined:
         sys.modules["ray"].shutdown()
 
 
-def cluster_cores(ray: Any) -> int:
-    """Of the nodes that are alive now."""
-    return int(ray.cluster_resources().get("CPU", 0))
+def places(ray: Any, cores_each: int = 1) -> int:
+    """How many workers the nodes that are alive now have room for."""
+    alive = (node["Resources"] for node in ray.nodes() if node["Alive"])
+    return sum(int(has.get("CPU", 0)) // cores_each for has in alive)

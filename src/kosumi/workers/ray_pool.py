@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import kosumi
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
-from kosumi.workers.cluster import cluster_cores, join
+from kosumi.workers.cluster import join, places
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -25,7 +25,7 @@ class RayWorkers:
 
     @property
     def count(self) -> int:
-        return cluster_cores(self._ray) // self._cores_a_job
+        return places(self._ray, self._cores_a_job)
 
     def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
         ray, waiting, before = self._ray, iter(jobs), 1
