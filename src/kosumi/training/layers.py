@@ -6,7 +6,7 @@ the same work, but its statistics differ from one board size to the next.
 """
 
 import copy
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -53,48 +53,11 @@ class Convolution(_Standardised):
         """`added` comes in before the ReLU."""
         assert self.bias is not None
         weight = self.standard_weight()
-        if (
-            FUSE
-            and boards.is_cuda
-            and boards.element_size() == 2
-            and (added is None or added.shape == boards.shape)
-        ):
-            fused: Any = _Fused.apply
-            weight = weight.to(boards.dtype, memory_format=torch.channels_last)
-            return fused(boards, weight, self.bias.to(boards.dtype), added)
         if self.gain is not None and self._width == 3 and winograd.pays(boards):
             sums = winograd.convolve(boards, weight) + self.bias[:, None, None]
         else:
             sums = nn.functional.conv2d(boards, weight, self.bias, 1, self._width // 2)
         return (sums if added is None else sums.add_(added)).relu_()
-
-
-FUSE = __import__("os").environ.get("FUSE", "1") == "1"
-
-
-class _Fused(torch.autograd.Function):
-    """The same in one cuDNN kernel. A GPU's time goes into reading and writing the boards."""
-
-    @staticmethod
-    def forward(kept: Any, boards: Tensor, weight: Tensor, bias: Tensor, added: Any) -> Tensor:
-        layout = (1, 1), (weight.shape[2] // 2,) * 2, (1, 1)  # Stride, padding and dilation.
-        kept.layout, kept.adds = layout, added is not None
-        if kept.adds:
-            said = torch.cudnn_convolution_add_relu(boards, weight, added, 1, bias, *layout, 1)
-        else:
-            said = torch.cudnn_convolution_relu(boards, weight, bias, *layout, 1)
-        kept.save_for_backward(boards, weight, said)
-        return said
-
-    @staticmethod
-    def backward(kept: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        boards, weight, said = kept.saved_tensors
-        gradient = torch.ops.aten.threshold_backward(gradient, said, 0)
-        wanted = kept.needs_input_grad[:3]
-        gradients = torch.ops.aten.convolution_backward(
-            gradient, boards, weight, [len(weight)], *kept.layout, False, (0, 0), 1, wanted
-        )
-        return *gradients, gradient if kept.adds else None
 
 
 def as_boards(planes: Tensor) -> Tensor:
