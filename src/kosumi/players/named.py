@@ -61,7 +61,7 @@ def make_player(spec: PlayerSpec) -> Player:
 
 
 def warm_up(model: str | None = None) -> None:
-    """Load or compile the kernels of every kind of search."""
+    """Load or compile the kernels of the main search. A classic one loads its own when made."""
     for name in (STRONGEST, "alphago", "rollouts"):
         spec = parse_player(f"{name}:visits=20,resign_below=0", {"model": model})
         game = Game(min(model_for(spec.settings).file.sizes, key=lambda size: abs(size - 4)))

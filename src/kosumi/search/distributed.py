@@ -28,8 +28,8 @@ _FEWEST_LEAVES, _MOST_LEAVES = 4, 16
 _SHARE_AWAY = 0.15  # Of the visits so far.
 _SECONDS_BETWEEN_CHECKS = 0.01
 _LEAST_PATIENCE = 0.05  # Seconds.
-_FORGETTING = 0.99
 _PATIENCE = 5  # Times the usual wait.
+_FORGETTING = 0.99  # While it works alone. Else one long wait would keep it alone for good.
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def crew_for(address: str, file: ModelFile, int8: bool, device: str | None) -> C
 
 
 class DistributedSearch(Search):
-    """It uses at most `workers` of the crew. While none is free to work, it works alone."""
+    """It uses at most `workers` of the crew. While none can answer in time, it works alone."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class DistributedSearch(Search):
         self.lost_leaves = 0
 
     def warm_up(self) -> None:
-        self._crew.collect(0)
+        self._crew.collect(0)  # Hires the workers, which then start meanwhile.
         super().warm_up()
         nothing = self._new_batch(min(self.model.file.sizes))
         self._list_leaves(self.tree, nothing, self._leaves)
@@ -84,9 +84,7 @@ class DistributedSearch(Search):
                 if not self._away:
                     if root["visits_left"] <= 0 or is_full(self.tree):
                         return
-                    self._usual_wait *= (
-                        _FORGETTING  # Or one long wait would keep it alone for good.
-                    )
+                    self._usual_wait *= _FORGETTING
                     until = min(deadline, now + _SECONDS_BETWEEN_CHECKS)
                     super()._work_together(batches, until, stop)
                 self._collect(min(deadline - now, _SECONDS_BETWEEN_CHECKS) if self._away else 0)
@@ -126,7 +124,8 @@ class DistributedSearch(Search):
                 self._receive(ticket, report)
         too_early = time.monotonic() - max(_LEAST_PATIENCE, _PATIENCE * self._usual_wait)
         for ticket in [ticket for ticket, (_, left) in self._away.items() if left < too_early]:
-            self._usual_wait = 1.5 * max(self._usual_wait, _LEAST_PATIENCE / _PATIENCE)  # Or slow.
+            # Perhaps all the workers are this slow: wait longer the next time.
+            self._usual_wait = 1.5 * max(self._usual_wait, _LEAST_PATIENCE / _PATIENCE)
             self._receive(ticket, None)
 
     def _receive(self, ticket: Hashable, report: Report | None) -> None:
