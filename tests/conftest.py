@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from helpers import require
@@ -23,6 +24,13 @@ def pytest_collection_modifyitems(items):
     """The slow files go first, so that parallel workers finish together."""
     ranks = {f"test_{name}": rank for rank, name in enumerate(SLOW_FILES)}
     items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
+
+
+@pytest.fixture(autouse=True)
+def subnormal_numbers():
+    """A learner turns them off in its thread, and Hypothesis needs them."""
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")
