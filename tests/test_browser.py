@@ -113,6 +113,11 @@ def downloaded(page):
     return download.value.path().read_bytes()
 
 
+def shown_margin(page):
+    black, white = map(float, page.locator("#sum .total td").all_inner_texts())
+    return black - white
+
+
 def test_a_whole_game_through_to_the_count(visit):
     page, player = visit(), make_player(parse_player("kosumi:visits=8,resign_below=0,seed=1"))
     new_game(page)
@@ -124,13 +129,12 @@ def test_a_whole_game_through_to_the_count(visit):
     margin = record.replay(Rules(), 0).score(stones(page, ".dead"))
     assert (record.outcome.margin, len(record.moves) > 20) == (margin, True)
     expect(page.locator("#game-status")).to_contain_text(f"by {abs(margin):g} points")
-    black, white = map(float, page.locator("#sum .total td").all_inner_texts())
-    assert black - white == margin
+    assert shown_margin(page) == margin
 
-    stone, total = min(stones(page, ":not(.dead)")), page.inner_text("#sum .total")
+    stone = min(stones(page, ":not(.dead)"))
     click(page, stone)
     expect(page.locator(f"#board .dead[data-point={stone}]")).to_be_visible()
-    assert page.inner_text("#sum .total") != total
+    assert shown_margin(page) == record.replay(Rules(), 0).score(stones(page, ".dead"))
     page.click("#study-game")
     expect(page.locator("#number")).to_contain_text(f"Move {len(record.moves)}")
 
