@@ -165,6 +165,24 @@ def test_a_table_that_fails_is_heard_of(model):
         endless.take(lambda: None)
 
 
+def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):
+    seen, evaluate = set(), sampled.Networks.evaluate
+
+    def watching(self, inputs, rows, **wanted):
+        seen.update(planes.tobytes() for planes in inputs.planes[:rows])
+        return evaluate(self, inputs, rows, **wanted)
+
+    monkeypatch.setattr(sampled.Networks, "evaluate", watching)
+    movers = np.zeros((2, longest_game(7)), np.int8)
+    job = sampled.SampledGames(
+        number=0, models=(model.file,), movers=movers, kept=movers == 0, size=7, komi=7.5, seed=(1,)
+    )
+    (sampler,) = samplers(sampled.play_sampled_games(job).corpus, "kosumi-1").values()
+    for as_played in (True, False):
+        batch = sampler.batch(100, Variety(as_played=as_played), 1)
+        assert all(planes.tobytes() in seen for planes in batch.inputs.planes) == as_played
+
+
 def test_a_policy_beats_random_moves_with_either_colour(model):
     ours = (np.arange(20)[:, None] + np.arange(longest_game(7))) % 2 == 0
     job = sampled.SampledGames(

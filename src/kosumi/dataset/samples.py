@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.chance import below, fraction, new_dice
-from kosumi.base.jit import Array, Struct, copy_struct, kernel, struct
+from kosumi.base.jit import Array, Struct, copy_struct, inline, kernel, struct
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
     BLACK,
@@ -17,7 +17,7 @@ from kosumi.board.geometry import (
     point_at,
     sign,
 )
-from kosumi.board.stones import BOARD, play
+from kosumi.board.stones import BOARD, Board, play
 from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
 from kosumi.dataset.store import colour_of, point_of, replay, stored_move
@@ -62,6 +62,16 @@ class Variety(NamedTuple):
     other_counting: float = 0.0
     played_on: float = 0.0  # Positions from a rollout after the record's end. They have no move.
     passed_out: float = 0.0  # Of the last positions: after two passes, judged as if play went on.
+    as_played: bool = False  # Under `symmetry_in_play`, and not under one by chance.
+
+
+@inline
+def symmetry_in_play(board: Board) -> int:
+    """As good as random, but the same when a sampled game is played and when it is learned.
+
+    REINFORCE diverges if it learns a move under another symmetry than the one that drew it.
+    """
+    return board.hash % SYMMETRIES
 
 
 class Sampler:
@@ -156,6 +166,7 @@ def _fill(
     else:
         replay(board, game, corpus.moves, number)
         margin = ending.margin
+        symmetry = symmetry_in_play(board) if variety.as_played else symmetry
         _fill_moves(corpus, game, number, symmetry, targets, row)
         last_moves = _CLEARING_SHARE * game.length if len(corpus.advice) else _LAST_MOVES
         if number + last_moves >= game.length:

@@ -5,12 +5,13 @@ import time
 
 import numpy as np
 
-from kosumi.base.chance import below, fraction, new_dice
+from kosumi.base.chance import fraction, new_dice
 from kosumi.base.jit import Array, Struct, kernel, structs
 from kosumi.board.geometry import BLACK, PASS, index_of
 from kosumi.board.stones import BOARD, clear, is_playable, play
 from kosumi.board.tactics import is_eye
 from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE
+from kosumi.dataset.samples import symmetry_in_play
 from kosumi.dataset.store import stored_moves
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.rules import Rules
@@ -56,12 +57,12 @@ def play_sampled_games(job: SampledGames) -> Harvest:
         for number, network in enumerate(networks):
             due = np.flatnonzero(playing & (movers == number))
             for first in range(0, len(due), _MOST_ROWS):
-                games, symmetry = due[first : first + _MOST_ROWS], below(dice, 8)
-                _encode_games(boards, games, terms, symmetry, inputs[number])
+                games = due[first : first + _MOST_ROWS]
+                _encode_games(boards, games, terms, inputs[number])
                 asked = time.process_time()
                 policy = network.evaluate(inputs[number], len(games), value=False).policy
                 network_seconds += time.process_time() - asked
-                _play_drawn_moves(boards, games, policy, symmetry, dice)
+                _play_drawn_moves(boards, games, policy, dice)
         moves[:, move_number] = boards["last_move"]
 
     advice = np.zeros(moves.shape, ADVICE)
@@ -72,21 +73,17 @@ def play_sampled_games(job: SampledGames) -> Harvest:
 
 
 @kernel
-def _encode_games(
-    boards: Array, games: Array, terms: Struct, symmetry: int, inputs: Inputs
-) -> None:
+def _encode_games(boards: Array, games: Array, terms: Struct, inputs: Inputs) -> None:
     for row, game in enumerate(games):
-        encode(boards[game], terms, symmetry, inputs, row)
+        encode(boards[game], terms, symmetry_in_play(boards[game]), inputs, row)
 
 
 @kernel
-def _play_drawn_moves(
-    boards: Array, games: Array, policy: Array, symmetry: int, dice: Array
-) -> None:
+def _play_drawn_moves(boards: Array, games: Array, policy: Array, dice: Array) -> None:
     """The largest sum of a logit and Gumbel noise is a draw from the softmax."""
     for row, game in enumerate(games):
         board = boards[game]
-        best, best_score = PASS, -np.inf
+        best, best_score, symmetry = PASS, -np.inf, symmetry_in_play(board)
         for point in board.empties[: board.empty_count]:
             score = policy[row, index_of(point, board.width, symmetry)]
             score -= np.log(-np.log(fraction(dice)))

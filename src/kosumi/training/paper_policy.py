@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from kosumi.base.chance import new_dice
+from kosumi.base.jit import Array
 from kosumi.base.progress import Progress
 from kosumi.base.settings import between
 from kosumi.board.geometry import BLACK, WHITE
@@ -82,7 +83,7 @@ class Reinforce(NetworkStage):
     """The stage whose policy network is the start, and the pool's first member."""
     value: str | None = None
     """A stage whose value network is the baseline. By default it is each colour's mean result."""
-    schedule: Schedule = Schedule(rate=0.0002, weight_decay=0, averaged_share=0.1)
+    schedule: Schedule = Schedule(rate=0.0001, weight_decay=0, averaged_share=0.1)
     batch: int = between(512, 1, 1_000_000)
     """Moves to a step. Each move of an iteration is learned about once, in order of chance."""
     iterations: int = between(300, 1)
@@ -166,14 +167,22 @@ class Reinforce(NetworkStage):
         self, games: Corpus, judge: Networks | None, seed: tuple[int, int]
     ) -> Iterator[Batch]:
         (sampler,) = samplers(games, ENCODER).values()
-        as_black, as_white = (np.sign(games.games["margin"][side::2]).mean() for side in (0, 1))
         order = np.random.default_rng(seed).permutation(sampler.positions)
         parts = max(1, round(len(order) / self.batch))  # All of one shape, which a GPU needs.
         for part, positions in enumerate(np.resize(order, (parts, self.batch))):
-            batch = sampler.batch_of(positions, Variety(), new_dice(*seed, part))
-            is_black = batch.inputs.planes[:, 0, 0, alphago.BLACK_TO_PLAY]
-            baseline = np.where(is_black, as_black, -as_white)
-            if judge is not None:
+            batch = sampler.batch_of(positions, Variety(as_played=True), new_dice(*seed, part))
+            results = 2 * batch.targets.win - 1
+            if judge is None:
+                baseline = _mean_by_colour(batch, results)
+            else:
                 baseline = judge.evaluate(batch.inputs, len(positions), policy=False).value[:, WIN]
-            batch.targets.win[:] = 2 * batch.targets.win - 1 - baseline
+            batch.targets.win[:] = results - baseline
             yield batch
+
+
+def _mean_by_colour(batch: Batch, results: Array) -> Array:
+    """For each row, the mean result of the moves of its colour. Passes are not learned."""
+    colours = batch.inputs.planes[:, 0, 0, alphago.BLACK_TO_PLAY]
+    is_move = 1 - batch.targets.policy[:, -1]
+    totals, counts = (np.bincount(colours, each) for each in (is_move * results, is_move))
+    return (totals / counts.clip(min=1))[colours]
