@@ -16,6 +16,8 @@ SLOW_FILES = [
     "arena",
     "search",
     "rules",
+    "learners",
+    "solver",
     "team",
 ]
 

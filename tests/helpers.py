@@ -89,9 +89,10 @@ def start(*arguments):
 
 
 @contextlib.contextmanager
-def serving(folder, port=0):
+def serving(folder, port=0, *flags):
     """The browser board, with its games in `folder`."""
-    with start("play", "--no-browser", "--port", port, "--games", folder, "--threads", 1) as server:
+    flags = ("--no-browser", "--port", port, "--games", folder, "--threads", 1, *flags)
+    with start("play", *flags) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:(\d+)/", server.stdout.readline())
             server.address, server.port, server.folder = address[0], int(address[1]), folder

@@ -6,13 +6,14 @@ import time
 
 import psutil
 import pytest
-from helpers import BLUNDER, points, records_in, require, serving
+from helpers import BLUNDER, played, points, records_in, require, run, serving
 from playwright.sync_api import expect, sync_playwright
 
 from kosumi import Rules
 from kosumi.game.notation import COLUMN_LETTERS
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
+from kosumi.records.sgf import write_sgf
 
 PATIENCE = 180_000  # Milliseconds. The kernels may have to be compiled.
 MARKUP = "<img src=x onerror=document.title=1>"
@@ -56,6 +57,9 @@ def visit(browser, server):
     assert not faults
     for path in server.folder.iterdir():  # Or the next test would take up its game.
         path.unlink(missing_ok=True)
+
+
+BOOK_GAMES = {"G7 H8 C3": "B+R", "C3 G7": "W+R"}
 
 
 def new_game(page, level="13k", size=9, **fields):
@@ -137,6 +141,20 @@ def test_a_whole_game_through_to_the_count(visit):
     assert shown_margin(page) == record.replay(Rules(), 0).score(stones(page, ".dead"))
     page.click("#study-game")
     expect(page.locator("#number")).to_contain_text(f"Move {len(record.moves)}")
+
+
+def test_the_study_shows_what_the_book_knows(visit, tmp_path):
+    games = [write_sgf(played(moves), RE=result) for moves, result in BOOK_GAMES.items()]
+    (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
+    run("book", tmp_path / "games.sgf", "--out", tmp_path / "book")
+    with serving(tmp_path / "shelf", 0, "--book", tmp_path / "book") as server:
+        upload(page := visit(server.address), "(;SZ[9])")
+        expect(page.locator("#book-opening td")).to_have_text([re.compile("^G7 "), "2", "50%"])
+        page.click("#book-opening [data-move=G7]")
+        expect(page.locator("#number")).to_have_text("Move 1")
+        expect(page.locator("#book-corner [data-move]")).to_have_count(1)
+        click(page, "A1")
+        expect(page.locator("#book")).to_contain_text("does not know")
 
 
 def test_a_game_survives_a_reload_and_a_restart(visit, tmp_path):

@@ -12,7 +12,7 @@ import typer
 
 import kosumi
 from kosumi.base.errors import KosumiError
-from kosumi.cli import measuring, playing, records, training, tuning
+from kosumi.cli import measuring, playing, records, solving, training, tuning
 from kosumi.workers import cluster
 
 _USAGE, _INTERRUPTED = 2, 130
@@ -28,6 +28,8 @@ for _command in (
     records.score,
     records.diagram,
     records.convert,
+    records.book,
+    solving.solve,
     measuring.match,
     tuning.tune,
     measuring.evaluate,

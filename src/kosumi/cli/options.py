@@ -8,6 +8,7 @@ from typer import Option
 Model = Annotated[
     Path | None, Option(metavar="FILE", help="A model file. The default is the shipped one.")
 ]
+Book = Annotated[Path | None, Option(metavar="FILE", help="An opening book, from `kosumi book`.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Threads to search with.")]
 Device = Annotated[
     str | None,

@@ -51,6 +51,7 @@ def gtp(
     ] = None,
     device: options.Device = None,
     ray: options.Ray = None,
+    book: options.Book = None,
 ) -> None:
     """Speak GTP on standard input and output, for a Go client or server."""
     flags = dict(locals())
@@ -114,10 +115,11 @@ def play(
         Path | None, Option(metavar="DIR", help="Keep games here, not in your data folder.")
     ] = None,
     device: options.Device = None,
+    book: options.Book = None,
 ) -> None:
     """Play and study in the browser."""
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
-    settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
+    settings = parse_own_player(STRONGEST, {**flags, "device": device, "book": book}).settings
     level = one_player(None, level)
     from platformdirs import user_data_path
 

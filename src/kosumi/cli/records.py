@@ -1,16 +1,20 @@
 """The commands for game records. Each imports what is slow only when it runs."""
 
 import json
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.progress import say
 from kosumi.cli import options
 from kosumi.game.rules import Rules
 from kosumi.players.spec import STRONGEST, parse_own_player
 from kosumi.workers.cores import threads_for_one_user
+
+_CAUSES_SHOWN = 5
 
 _File = Annotated[Path, Argument(metavar="FILE", help="An SGF, GIB or NGF record.")]
 _Paths = Annotated[
@@ -101,6 +105,36 @@ def diagram(
 
     figure = record_figure(MoveTree(read_entry(file, game)), moves, at, caption)
     write_figure(figure, out) if out else print(as_text(figure), end="")
+
+
+def book(
+    paths: _Paths,
+    out: Annotated[Path, Option(metavar="FILE", help="The book. An older one is replaced.")],
+    moves: Annotated[
+        int, Option(min=1, max=200, metavar="N", help="Of each game. Corners get three times.")
+    ] = 30,
+    entries: Annotated[
+        int, Option(min=1, metavar="N", help="Most moves to keep. The rarest are left out.")
+    ] = 1_000_000,
+) -> None:
+    """Learn a book of openings and joseki from games."""
+    from kosumi.dataset.book import Book, build_book
+    from kosumi.dataset.store import pack
+
+    if out.exists():
+        Book.read(out)  # Nothing but a book is replaced.
+    with tempfile.TemporaryDirectory(dir=out.parent, ignore_cleanup_errors=True) as folder:
+        store = pack(paths, Path(folder))
+        for cause in (unusable := store.unusable_games())[:_CAUSES_SHOWN]:
+            say(f"Left out {cause}")
+        if not len(store.games):
+            raise KosumiError("there is no usable game to learn from")
+        learned = build_book(store, moves, entries)
+    learned.write(out)
+    print(
+        f"{out}: {len(learned.entries):,} moves from {len(store.games):,} games. "
+        f"Left out {store.duplicates:,} duplicates and {len(unusable):,} unusable games."
+    )
 
 
 def convert(

@@ -54,7 +54,7 @@ def tally(board: Board, rules: Rules, komi: float, bonus: int, marks: Marks) -> 
     dead, seki, repairs = marks
     living, owners = np.where(dead, EMPTY, board.colour), surroundings(board, dead)
     if not rules.seki_eyes:
-        owners[_reached(seki, living == EMPTY) & ~seki] = EMPTY
+        owners[reached(seki, living == EMPTY) & ~seki] = EMPTY
     owners[repairs] = EMPTY
     by_area = rules.scoring == "area"
 
@@ -76,7 +76,7 @@ def beside(points: Array) -> Array:
     return np.logical_or.reduce([np.roll(points, side) for side in SIDES])
 
 
-def _reached(starts: Array, passable: Array) -> Array:
+def reached(starts: Array, passable: Array) -> Array:
     """bool[POINTS]: `starts`, and all that a walk from them over `passable` points comes to."""
     while (further := beside(starts) & passable & ~starts).any():
         starts = starts | further

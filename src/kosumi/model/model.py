@@ -38,12 +38,13 @@ class Model:
         unturned = np.take_along_axis(answers, turned_indices(size)[: len(answers)], 1)
         return sign(position.board.to_play) * unturned.mean(0).reshape(size, size)
 
-    def priors(self, position: Position, symmetry: int) -> Array:
-        """float32[size, size]: the policy's chance for each point, legal or not, by one look."""
-        size = int(position.board.width)
-        logits = self._look(position, symmetry).policy[0]
-        chances = np.exp(logits - logits.max())
-        return (chances / chances.sum())[turned_indices(size)[symmetry]].reshape(size, size)
+    def glance(self, position: Position, symmetry: int = 0) -> tuple[Array, Array]:
+        """By one look, each float32[size, size]: the policy's chances, legal or not; ownership."""
+        size, answers = int(position.board.width), self._look(position, symmetry)
+        chances = np.exp(answers.policy[0] - answers.policy[0].max())
+        ownership = sign(position.board.to_play) * answers.ownership[0]
+        unturned = turned_indices(size)[symmetry].reshape(size, size)
+        return (chances / chances.sum())[unturned], ownership[unturned]
 
     def value(self, position: Position) -> tuple[float, float]:
         """Black's expected result, from -1 to 1, and Black's lead, by one look."""

@@ -10,8 +10,8 @@ from kosumi.game.notation import move_name
 from kosumi.players.player import Brief, Player
 from kosumi.players.simple import sensible_moves
 from kosumi.players.spec import PlayerSettings
-from kosumi.search.alphabeta import MOST_DEPTH, AlphaBeta
-from kosumi.search.settings import DEFAULT_SECONDS, never
+from kosumi.search.alphabeta import AlphaBeta
+from kosumi.search.settings import DEFAULT_SECONDS, MOST_DEPTH, never
 
 _MOST_TABLE_MB = 32
 

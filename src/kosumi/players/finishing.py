@@ -56,7 +56,7 @@ def _play_on(start: Game, dead: Array, ownership: Array, model: Model, symmetry:
         owners, mine = surroundings(board, dead), SIGNS[mover] * ownership
         in_atari = (board.liberties[board.chain] == 1) & ~dead
         captures = beside(in_atari & (board.colour == opponent(mover)))
-        priors = model.priors(position, (symmetry + number) % SYMMETRIES).ravel()
+        priors = model.glance(position, (symmetry + number) % SYMMETRIES)[0].ravel()
         is_urgent = (priors > _URGENT) & (number > 0) & (passes == 0)
         is_open = ((owners == EMPTY) & (mine > -_FIRM)) | beside(in_atari)
         is_wanted = is_open[points] | (is_urgent & (owners[points] == mover))

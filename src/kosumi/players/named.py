@@ -7,7 +7,6 @@ from pathlib import Path
 from kosumi.game.game import Game
 from kosumi.model.file import SHIPPED, ModelFile
 from kosumi.model.model import Model, open_model
-from kosumi.players.alphabeta import AlphaBetaPlayer
 from kosumi.players.outside import OutsidePlayer
 from kosumi.players.player import Player
 from kosumi.players.searching import PolicyPlayer, SearchPlayer
@@ -50,11 +49,22 @@ def portable(spec: PlayerSpec) -> PlayerSpec:
 
 def make_player(spec: PlayerSpec) -> Player:
     """It is ready to move at once: its kernels are loaded, or its program has answered."""
+    if spec.settings.book is None:
+        return _thinker(spec)
+    from kosumi.players.booked import BookedPlayer, book_for
+
+    book = book_for(spec.settings)
+    return BookedPlayer(_thinker(spec), book, spec.settings)
+
+
+def _thinker(spec: PlayerSpec) -> Player:
     if spec.kind == OUTSIDE:
         return OutsidePlayer(spec.command)
     if spec.kind == RANDOM:
         return RandomPlayer(spec.settings.seed)
     if spec.kind == ALPHABETA:
+        from kosumi.players.alphabeta import AlphaBetaPlayer
+
         return AlphaBetaPlayer(spec.settings)
     kind = PolicyPlayer if spec.kind == POLICY else SearchPlayer
     return kind(model_for(spec.settings, spec.file), spec.settings)
@@ -72,8 +82,10 @@ def warm_up(model: str | None = None) -> None:
 
 def search_of(player: Player, spec: PlayerSpec) -> Search:
     """The search to analyse with: the player's own, unless that is not made for thinking long."""
-    if type(player) is SearchPlayer:
-        return player.search
-    given = spec.settings
-    settings = SearchSettings(threads=given.threads, int8=given.int8, seed=given.seed)
+    given, thinker = spec.settings, player.thinker
+    if type(thinker) is SearchPlayer:
+        return thinker.search
+    settings = SearchSettings(
+        threads=given.threads, int8=given.int8, device=given.device, seed=given.seed
+    )
     return Search(model_for(given), settings)

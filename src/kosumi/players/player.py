@@ -35,6 +35,11 @@ class Player(abc.ABC):
     def ponder(self, game: Game, stop: Stop) -> None:  # noqa: B027
         """Think on the opponent's time, if that is of use."""
 
+    @property
+    def thinker(self) -> "Player":
+        """Itself, without its book."""
+        return self
+
     def cpu_seconds(self) -> float:
         """A running total, of which only differences mean anything."""
         return time.process_time()

@@ -5,13 +5,14 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.model.file import ModelFile
 from kosumi.players.levels import LEVELS, is_level, nearest_level
-from kosumi.search.settings import PAPER, SearchSettings, UctSettings
+from kosumi.search.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
 
 STRONGEST, POLICY, RANDOM, OUTSIDE = "kosumi", "policy", "random", "gtp"
 ALPHABETA = "alphabeta"
@@ -25,13 +26,14 @@ CLASSIC = {
     "smaf": "UCT with SMAF",
     "rave": "UCT with RAVE",
     "root-parallel": "RAVE, root parallel",
+    "root-parallel-net": "RAVE, root parallel, with filters",
 }
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlayerSettings(SearchSettings, UctSettings):
     selection: Literal["puct", "uct"] = "puct"
-    depth: int | None = between(None, 1, 60)
+    depth: int | None = between(None, 1, MOST_DEPTH)
     """For `alphabeta`: the most moves to read ahead."""
     model: str | None = None
     visits: int | None = between(None, 1)
@@ -46,6 +48,11 @@ class PlayerSettings(SearchSettings, UctSettings):
     """For the policy player. 0 plays its top move, and 1 draws moves by their priors."""
     choices: int | None = between(None, 1)
     """It draws only among so many of the likeliest."""
+    book: str | None = None
+    """A file from `kosumi book`."""
+    book_games: int = between(3, 1)
+    """A move must have been played so often to be taken from the book."""
+    book_corners: bool = True
     ray: str | None = None
     """The address of a Ray cluster, whose workers then evaluate and roll out the leaves."""
     workers: int | None = between(None, 1)
@@ -55,6 +62,8 @@ class PlayerSettings(SearchSettings, UctSettings):
         check_ranges(self)
         if self.selection == "uct" and (self.uses_network or self.ray):
             raise KosumiError("UCT takes no network and no cluster: its priors are tree or uniform")
+        if self.guiding and self.selection != "uct":
+            raise KosumiError("guides are for the players that select by UCT")
 
     @property
     def cores(self) -> int:
@@ -87,6 +96,9 @@ _NAMED = {
     "smaf": dataclasses.replace(_RAVE, first_moves=30),
     "rave": _RAVE,
     "root-parallel": dataclasses.replace(_RAVE, trees=2),
+    "root-parallel-net": dataclasses.replace(
+        _RAVE, trees=2, guides="+".join(GUIDES), expansion_threshold=8
+    ),
 }
 
 
@@ -133,6 +145,9 @@ def parse_own_player(text: str, flags: Mapping[str, Any]) -> PlayerSpec:
     if spec.kind == OUTSIDE:
         raise KosumiError("--player takes one of kosumi's own players, not another program")
     ModelFile.read(spec.settings.model)
+    for path in filter(None, (spec.settings.book, spec.settings.filters)):
+        if not Path(path).is_file():
+            raise KosumiError(f"{path}: no such file")
     return spec
 
 

@@ -18,7 +18,7 @@ log = logging.getLogger("kosumi.bot")
 log.propagate = False  # Some clients parse standard error.
 log.addHandler(logging.NullHandler())
 
-_PATHS = ("model", "log", "save_games")
+_PATHS = ("model", "book", "filters", "log", "save_games")
 _OLD_LOGS = 4
 _LARGEST_FILE = 2**20
 

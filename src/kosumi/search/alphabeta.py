@@ -17,9 +17,8 @@ from kosumi.board.geometry import MAX_MOVES, NO_POINT, PASS, POINTS, sign
 from kosumi.board.stones import BOARD, Board, is_playable, play
 from kosumi.board.tactics import is_eye
 from kosumi.game.terms import situation
-from kosumi.search.settings import Stop
+from kosumi.search.settings import MOST_DEPTH, Stop
 
-MOST_DEPTH = 60
 _BEYOND = 1000  # Any margin.
 _NODES_BETWEEN_CHECKS = 2000
 

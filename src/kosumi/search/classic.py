@@ -12,11 +12,9 @@ from kosumi.model.model import Model
 from kosumi.search.bans import Ban
 from kosumi.search.engine import NO_ANSWERS, Effort, Search, Watch
 from kosumi.search.leaves import Batch
-from kosumi.search.result import MoveResult, SearchResult
+from kosumi.search.result import MoveResult, SearchResult, standing_of
 from kosumi.search.settings import SearchSettings, Stop, UctSettings, never
 from kosumi.search.uct import guess_new_moves, new_sharing, simulate
-
-_POINTS_BETWEEN_CHECKS = 6000  # Visits times the board's area.
 
 
 class UctSearch(Search):
@@ -68,7 +66,7 @@ class UctSearch(Search):
         if tree.used.candidates < sharing.rule.guessed:  # Pruning has moved the candidates.
             sharing.rule.guessed = 0
         guess_new_moves(tree, sharing)
-        times = max(1, _POINTS_BETWEEN_CHECKS // int(tree.roots[0].board.width) ** 2)
+        times = self._visits_between_checks()
         while time.monotonic() < deadline and not stop():
             effort.visits += (
                 done := simulate(tree, self._method, batch, sharing, NO_ANSWERS, times)
@@ -87,7 +85,7 @@ def merged(results: Sequence[SearchResult]) -> SearchResult:
         dataclasses.replace(max(views, key=lambda view: view.visits), **_totals(views))
         for views in by_move.values()
     ]
-    moves.sort(key=lambda move: (move.visits, move.prior), reverse=True)
+    moves.sort(key=standing_of, reverse=True)
     return SearchResult(best_move=moves[0].move, moves=tuple(moves), **_totals(results))
 
 

@@ -209,12 +209,15 @@ class Search:
             for name, amount in vars(effort).items():
                 setattr(self.effort, name, getattr(self.effort, name) + amount)
 
+    def _visits_between_checks(self) -> int:
+        return max(1, _POINTS_BETWEEN_CHECKS // int(self.tree.roots[0].board.width) ** 2)
+
     def _work(self, batch: Batch, deadline: float, stop: Stop) -> Effort:
         """One thread's loop. Every call in it that takes time releases the GIL."""
         tree, method, effort = self.tree, self._method, Effort()
         root, tally = tree.roots[0], batch.tally
         uses_network, rolls_out = self.settings.uses_network, self.settings.rollout_weight > 0
-        times = max(1, _POINTS_BETWEEN_CHECKS // int(root.board.width) ** 2)
+        times, wanted = self._visits_between_checks(), self.settings.wanted
         while time.monotonic() < deadline and not stop():
             if not uses_network:
                 visits = visit_without_network(tree, method, batch, NO_ANSWERS, times)
@@ -224,9 +227,7 @@ class Search:
                 answers = NO_ANSWERS
                 if rows := tally["rows"]:
                     started = time.perf_counter()
-                    answers = self.model.networks.evaluate(
-                        batch.inputs, rows, *self.settings.wanted
-                    )
+                    answers = self.model.networks.evaluate(batch.inputs, rows, *wanted)
                     effort.network_seconds += time.perf_counter() - started
                     effort.evaluations += int(rows)
                 deliver(tree, method, batch, answers)

@@ -13,7 +13,7 @@ from kosumi.board.geometry import MAX_MOVES
 from kosumi.search.leaves import Batch, arrive, set_out, step, turn_back
 from kosumi.search.method import Method
 from kosumi.search.puct import walk_down, worth
-from kosumi.search.tree import NO_NODE, Tree, candidates_of, try_candidate
+from kosumi.search.tree import NO_NODE, Tree, candidates_of, list_children, try_candidate
 
 _VISITS_OF_TRUST = 50  # The paper's c_visit.
 _BANNED = -1e9
@@ -37,18 +37,15 @@ def improved_logits(
     node, width = tree.nodes[tree.roots[root].node], tree.roots[root].board.width
     candidates = tree.candidates[candidates_of(node)]
     lead = -node.value_leads / max(node.values, 1)
-    for place in range(len(candidates)):
-        children[place] = NO_NODE
+    list_children(tree, node, children)
     visits, most_visits, tried_prior, tried_worth = 0, 0, 0.0, 0.0
-    number = node.first_child
-    while number != NO_NODE:
-        child = tree.nodes[number]
-        children[child.place] = number
-        logits[child.place] = worth(child, settings, lead, width)
-        visits, most_visits = visits + child.visits, max(most_visits, child.visits)
-        tried_prior += candidates[child.place].prior
-        tried_worth += candidates[child.place].prior * logits[child.place]
-        number = child.sibling
+    for place, candidate in enumerate(candidates):
+        if children[place] != NO_NODE:
+            child = tree.nodes[children[place]]
+            logits[place] = worth(child, settings, lead, width)
+            visits, most_visits = visits + child.visits, max(most_visits, child.visits)
+            tried_prior += candidate.prior
+            tried_worth += candidate.prior * logits[place]
     # An untried move is worth a mix of the network's own value and the tried moves' mean.
     untried = (node.own_win + visits * tried_worth / max(tried_prior, 1e-30)) / (1 + visits)
     scale = (_VISITS_OF_TRUST + most_visits) * value_scale / 2  # The paper's q runs from 0 to 1.

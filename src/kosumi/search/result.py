@@ -54,6 +54,11 @@ class Race(NamedTuple):
     gap: float  # By which the first's mean win, from -1 to 1, is the higher.
 
 
+def standing_of(move: MoveResult) -> tuple[int, float]:
+    """The best move has the highest."""
+    return move.visits, move.prior
+
+
 def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
     number, size = int(tree.roots[root].node), int(tree.roots[root].board.width)
     visits = int(tree.nodes[number].visits)
@@ -77,7 +82,7 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
                 variation_visits=tuple(count for _, count in line),
             )
         )
-    moves.sort(key=lambda move: (move.visits, move.prior), reverse=True)
+    moves.sort(key=standing_of, reverse=True)
     return SearchResult(
         best_move=moves[0].move,
         win_rate=(1 + win) / 2,

@@ -4,9 +4,12 @@ import dataclasses
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
+from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, check_ranges
 
 DEFAULT_SECONDS = 1.0  # For a search with no limit of its own.
+MOST_DEPTH = 60  # For alpha-beta.
+GUIDES = ("pass", "opening", "joseki", "shape")
 
 Stop: TypeAlias = Callable[[], bool]
 """Asked again and again during a search, from any of its threads: should it end now?"""
@@ -83,12 +86,24 @@ class UctSettings:
     first_moves: int | None = between(None, 1)
     """Only so many of a rollout's moves share in its result."""
     prior_visits: float = between(20.0, 0)
-    """With `priors=tree`: the visits that a prior counts for."""
+    """With `priors=tree` or `guides`: the visits that a prior counts for."""
     trees: int = between(1, 1, 256)
     """Each has a thread."""
+    guides: str | None = None
+    """The filters that give priors, such as opening+shape."""
+    filters: str | None = None
+    """Their file. By default the shipped one."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
+
+    @property
+    def guiding(self) -> list[str]:
+        """By their names in the file."""
+        names = self.guides.split("+") if self.guides else []
+        if set(names) - {*GUIDES}:
+            raise KosumiError(f"guides must be none, or some of {'+'.join(GUIDES)}")
+        return ["passing" if name == "pass" else name for name in names]
 
 
 # Silver et al. 2016, Extended Data Table 5.

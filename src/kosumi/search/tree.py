@@ -132,6 +132,17 @@ def candidate_of(tree: Tree, parent: Node, child: Node) -> Struct:
     return tree.candidates[parent.first_candidate + child.place]
 
 
+@inline
+def list_children(tree: Tree, node: Node, children: Array) -> None:
+    """children: int32[MAX_MOVES], set by place. NO_NODE for a move that is untried."""
+    for place in range(node.candidate_count):
+        children[place] = NO_NODE
+    number = node.first_child
+    while number != NO_NODE:
+        children[tree.nodes[number].place] = number
+        number = tree.nodes[number].sibling
+
+
 @kernel
 def give_candidates(tree: Tree, node: Node, moves: Array) -> bool:
     """For the thread that is expanding `node`. False if the tree is full."""

@@ -7,6 +7,7 @@ had been played at once. That is biased but plentiful. AMAF mixes it in at a fix
 As in those papers, a win counts 1 here and a loss 0.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,11 @@ from kosumi.board.areas import count_area
 from kosumi.board.geometry import EMPTY, MAX_MOVES, PASS, POINTS, opponent, sign
 from kosumi.board.stones import Board, play
 from kosumi.game.terms import area_komi
+from kosumi.model.filters import SHIPPED, Filters, read_filters
 from kosumi.model.networks import Answers
 from kosumi.rollout.playout import advance, begin
 from kosumi.rollout.rollouts import learned_move, move_limit, uniform_move
+from kosumi.search.guidance import guide
 from kosumi.search.leaves import (
     Batch,
     Leaf,
@@ -27,13 +30,14 @@ from kosumi.search.leaves import (
     back_up_rollouts,
     can_go_on,
     deliver,
+    last_node,
     set_out,
     step,
     turn_back,
 )
 from kosumi.search.method import Method
 from kosumi.search.settings import UctSettings
-from kosumi.search.tree import NO_NODE, Node, Tree, candidate_of, try_candidate
+from kosumi.search.tree import NO_NODE, Node, Tree, candidate_of, list_children, try_candidate
 
 _UNKNOWN = 1e6  # The urgency of a move of which nothing is known.
 _WIN_FOR_A_LOGIT = 0.08  # How a prior becomes a first guess at a move's wins.
@@ -44,6 +48,7 @@ _RULE = np.dtype(
         *((name, np.float64) for name in ("exploration", "alpha", "equivalence", "prior_visits")),
         ("first_moves", np.int64),
         ("fades", np.bool_),
+        ("is_guided", np.bool_),
         ("guessed", np.int64),  # The candidates before this one have their first guess.
     ],
     align=True,
@@ -54,15 +59,19 @@ _SHARED = np.dtype([("guess", np.float32), ("count", np.float32), ("wins", np.fl
 class Sharing(NamedTuple):
     rule: Struct
     shared: Array  # _SHARED, beside the tree's candidates.
+    filters: Filters
 
 
 def new_sharing(tree: Tree, settings: UctSettings, has_priors: bool) -> Sharing:
     rule = struct(_RULE)
     rule.exploration, rule.equivalence = settings.exploration, settings.equivalence
     rule.alpha = settings.alpha if settings.sharing == "amaf" else 0
-    rule.fades, rule.prior_visits = settings.sharing == "rave", settings.prior_visits * has_priors
+    rule.fades, rule.is_guided = settings.sharing == "rave", bool(settings.guiding)
+    rule.prior_visits = settings.prior_visits * (has_priors or rule.is_guided)
     rule.first_moves = settings.first_moves or np.iinfo(np.int64).max
-    return Sharing(rule, structs(_SHARED, len(tree.candidates)))
+    every = read_filters(Path(settings.filters or SHIPPED)) if rule.is_guided else Filters()
+    filters = Filters(**{name: getattr(every, name) for name in settings.guiding})
+    return Sharing(rule, structs(_SHARED, len(tree.candidates)), filters)
 
 
 @inline
@@ -85,12 +94,7 @@ def select(tree: Tree, sharing: Sharing, parent: int, dice: Array) -> int:
     """The child to visit, made if it is new. NO_NODE if the tree is full."""
     node, rule = tree.nodes[parent], sharing.rule
     children = scratch(MAX_MOVES, np.int32)
-    for place in range(node.candidate_count):
-        children[place] = NO_NODE
-    number = node.first_child
-    while number != NO_NODE:
-        children[tree.nodes[number].place] = number
-        number = tree.nodes[number].sibling
+    list_children(tree, node, children)
 
     beta, log_visits = rule.alpha, np.log(max(node.visits, 1))
     if rule.fades:
@@ -130,7 +134,10 @@ def simulate(
         if child == NO_NODE or not arrive(tree, method, batch):
             turn_back(tree, leaf)
             return done
+        is_new = tree.used.candidates > sharing.rule.guessed
         guess_new_moves(tree, sharing)
+        if is_new and sharing.rule.is_guided:
+            _ask_filters(tree, sharing, leaf, batch.playout.board)
         area[0] = _roll_out(leaf.board, method, batch, sharing.rule.first_moves, first_by)
         back_up_rollouts(tree, batch, area)
         if sharing.rule.fades or sharing.rule.alpha:
@@ -145,10 +152,29 @@ def guess_new_moves(tree: Tree, sharing: Sharing) -> None:
     rule, area = sharing.rule, tree.roots[0].board.width ** 2
     end = min(tree.used.candidates, len(tree.candidates))
     for number in range(rule.guessed, end):
-        shared, logit = sharing.shared[number], np.log(tree.candidates[number].prior * area + 1e-9)
-        shared.guess = min(max(0.5 + _WIN_FOR_A_LOGIT * logit, 0.0), 1.0)
-        shared.count, shared.wins = rule.prior_visits, rule.prior_visits * shared.guess
+        logit = np.log(tree.candidates[number].prior * area + 1e-9)
+        _set_guess(sharing, number, 0.5 + _WIN_FOR_A_LOGIT * logit)
     rule.guessed = end
+
+
+@kernel
+def _ask_filters(tree: Tree, sharing: Sharing, leaf: Leaf, spare: Board) -> None:
+    node = last_node(tree, leaf)
+    moves, guesses = scratch(MAX_MOVES, np.uint16), scratch(MAX_MOVES, np.float32)
+    for place in range(node.candidate_count):
+        moves[place] = tree.candidates[node.first_candidate + place].move
+        guesses[place] = sharing.shared[node.first_candidate + place].guess
+    komi = area_komi(leaf.board, tree.roots[0].terms)
+    guide(sharing.filters, leaf.board, komi, moves[: node.candidate_count], guesses, spare)
+    for place in range(node.candidate_count):
+        _set_guess(sharing, node.first_candidate + place, guesses[place])
+
+
+@inline
+def _set_guess(sharing: Sharing, candidate: int, guess: float) -> None:
+    shared, visits = sharing.shared[candidate], sharing.rule.prior_visits
+    shared.guess = min(max(guess, 0.0), 1.0)
+    shared.count, shared.wins = visits, visits * shared.guess
 
 
 @kernel

@@ -25,7 +25,9 @@ from kosumi.training.paper_policy import Policy, Reinforce
 from kosumi.training.paper_value import Value, ValueData
 from kosumi.training.patterns import Patterns
 from kosumi.training.report import REPORT, write_report
-from kosumi.training.run import MODEL, Budget, Means, Run, open_run
+from kosumi.training.run import FILTERS, MODEL, Budget, Means, Run, open_run
+from kosumi.training.scratchgo.filters import JosekiFilter, OpeningFilter, PassFilter, ShapeFilter
+from kosumi.training.scratchgo.toys import TicTacToe, Xor
 from kosumi.training.self_play import SelfPlay
 from kosumi.training.stage import Needs, Stage
 from kosumi.training.supervised import Supervised
@@ -45,8 +47,17 @@ _STAGES: dict[str, Stage] = {
     "value-data": ValueData(),
     "value": Value(),
     "tournament": Tournament(),
+    "xor": Xor(),
+    "tic-tac-toe": TicTacToe(),
+    "pass-filter": PassFilter(),
+    "opening-filter": OpeningFilter(),
+    "joseki-filter": JosekiFilter(),
+    "shape-filter": ShapeFilter(),
 }
-_RESERVED_NAMES = ("model", "start", "games", "samples", "downloads", "tensorboard", "lock")
+_RESERVED_NAMES = (
+    *("model", "start", "filters"),
+    *("games", "samples", "downloads", "tensorboard", "lock"),
+)
 _RECORDS_DISK = 90e6  # For 100,000 games.
 _TRAINER_MEMORY, _WORKER_MEMORY = 0.7e9, 0.3e9
 
@@ -122,6 +133,8 @@ def train(
     say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
         say(f"Play against the model with: kosumi terminal --model {folder / MODEL}")
+    if (folder / FILTERS).exists():
+        say(f"The filters play as root-parallel-net:filters={folder / FILTERS}")
 
 
 def _follow(recipe: Recipe, run: Run, seconds: float) -> None:

@@ -28,7 +28,7 @@ from kosumi.training.team import Team
 from kosumi.workers.pool import Workers
 
 FORMAT = 1
-MODEL = "model.zip"
+MODEL, FILTERS = "model.zip", "filters.npz"
 NOTHING_SPENT = {"seconds": 0.0, "cpu_seconds": 0.0}
 STATE, EXPERT_GAMES = "run.json", "expert-games.sgf"
 _LOCK, _START = "lock", "start.zip"

@@ -66,7 +66,7 @@ class Contest(Room):
         given = desk.settings
         flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
         if self._level in (FULL, *CLASSIC):
-            flags |= {"threads": given.threads, "seconds": given.seconds}
+            flags |= {"threads": given.threads, "seconds": given.seconds, "book": given.book}
         self._engine = make_player(parse_player(self._level, flags))
         self._engine.prepare(self._game)
         self._timer = self._new_timer()

@@ -3,10 +3,12 @@
 import abc
 import functools
 
+from kosumi.dataset.book import Book
 from kosumi.game.game import Game
 from kosumi.game.notation import point_names
 from kosumi.game.rules import rules_name
 from kosumi.model.model import Model
+from kosumi.players.booked import book_for
 from kosumi.players.spec import PlayerSettings
 from kosumi.review.review import new_search
 from kosumi.search.engine import Search
@@ -21,6 +23,10 @@ class Desk:
 
     def __init__(self, model: Model, settings: PlayerSettings, send: Send) -> None:
         self.model, self.settings, self.send = model, settings, send
+
+    @functools.cached_property
+    def book(self) -> Book | None:
+        return book_for(self.settings) if self.settings.book else None
 
     @functools.cached_property
     def search(self) -> Search:

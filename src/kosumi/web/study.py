@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from kosumi.base.errors import KosumiError
+from kosumi.game.game import position_of
 from kosumi.game.notation import COLOUR_NAMES, parse_colour
 from kosumi.players.analyst import Analyst
 from kosumi.records.tree import MoveTree, Step
@@ -49,7 +50,7 @@ class Study(Room):
 
     def view(self) -> Message:
         tree, step, line = self._tree, self._step, self._step.path()
-        main_line = set(tree.root.onward())
+        main_line, book = set(tree.root.onward()), self._desk.book
         return board_view(self._game) | {
             "room": "study",
             "players": tree.players,
@@ -70,6 +71,7 @@ class Study(Room):
             "verdict": self._work.verdict,
             "analysis": self._work.analysis if self._shows_analysis else None,
             "opinions": self._work.opinions,
+            "book": book.page(position_of(self._game).board) if book and not self._puzzle else None,
         }
 
     def saved(self) -> bytes:

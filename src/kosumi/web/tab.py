@@ -13,7 +13,10 @@ from pathlib import Path
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.progress import say
 from kosumi.base.settings import change
+from kosumi.board.geometry import MIN_SIZE
+from kosumi.board.stones import new_board
 from kosumi.game.game import Game
+from kosumi.players.booked import book_for
 from kosumi.players.named import model_for, warm_up
 from kosumi.players.spec import PlayerSettings
 from kosumi.records.formats import Entry, entries_in
@@ -34,6 +37,8 @@ _MOST_LISTED, _MOST_RECENT = 200, 10
 def prepare(settings: PlayerSettings, folder: Path) -> Callable[[Send], "Tab"]:
     """Load or compile all that a tab will need."""
     warm_up(settings.model)
+    if settings.book:
+        book_for(settings).page(new_board(MIN_SIZE))
     model, shelf = model_for(settings), Shelf(folder)
     return lambda send: Tab(Desk(model, settings, send), shelf)
 

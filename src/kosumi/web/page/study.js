@@ -1,5 +1,6 @@
 // Studying a record.
 
+import { showBook } from "./book.js";
 import { $, html, percent, remembered, signed, title } from "./dom.js";
 import { Insight } from "./insight.js";
 import { on, send } from "./link.js";
@@ -91,6 +92,7 @@ export class StudyRoom {
     this.#review.pointAt(view.fork);
     this.#showBranches();
     this.#showPuzzle();
+    showBook(view, (line) => (line ? board.showLine(line, view.to_play) : this.hover(null)));
     this.#showAnalysis();
   }
 

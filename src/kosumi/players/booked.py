@@ -1,0 +1,63 @@
+"""A player that follows an opening book while the book has something to say."""
+
+import functools
+import random
+from pathlib import Path
+
+from kosumi.dataset.book import Book, BookMove
+from kosumi.game.game import Game, position_of
+from kosumi.game.notation import move_name
+from kosumi.players.player import Brief, Player
+from kosumi.players.spec import PlayerSettings
+from kosumi.search.settings import Stop
+
+_MOST_LOST = 0.6  # Of a move's games, for it to be played again.
+
+
+@functools.lru_cache(maxsize=2)
+def _read_once(path: Path, _changed_at: int) -> Book:
+    return Book.read(path)
+
+
+def book_for(settings: PlayerSettings) -> Book:
+    """A process reads a player's book once, however many games it plays."""
+    path = Path(settings.book or "")
+    return _read_once(path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+class BookedPlayer(Player):
+    """It answers in a corner only if the last move was there."""
+
+    def __init__(self, player: Player, book: Book, settings: PlayerSettings) -> None:
+        self.player, self._book, self._settings = player, book, settings
+        self._dice = random.Random(settings.seed)
+        book.moves(position_of(Game(2)).board, "opening")  # Loads its kernels.
+
+    def choose(self, game: Game, brief: Brief = Brief()) -> str:
+        board = position_of(game).board
+        moves = self._sound(self._book.moves(board, "opening"))
+        if not moves and self._settings.book_corners:
+            moves = self._sound(self._book.moves(board, "corner"))
+        if moves and not brief.bans:
+            weights = [(move.played - move.losses) ** 2 for move in moves]
+            point = self._dice.choice(self._dice.choices(moves, weights)[0].points)
+            if game.is_legal(name := move_name(point, game.size)):
+                return name
+        return self.player.choose(game, brief)
+
+    def _sound(self, moves: list[BookMove]) -> list[BookMove]:
+        fewest = self._settings.book_games
+        return [m for m in moves if m.played >= fewest and m.losses <= _MOST_LOST * m.played]
+
+    @property
+    def thinker(self) -> Player:
+        return self.player
+
+    def prepare(self, game: Game) -> None:
+        self.player.prepare(game)
+
+    def ponder(self, game: Game, stop: Stop) -> None:
+        self.player.ponder(game, stop)
+
+    def close(self) -> None:
+        self.player.close()
