@@ -147,7 +147,8 @@ def test_when_time_runs_out_nothing_is_proved(model):
 
 def corner(diagram, to_play="black", size=9):
     """In the lower left."""
-    rows = [row.ljust(size, ".") for row in diagram.replace(" ", "").split()]
+    rows = diagram.replace(" ", "").split() if "\n" in diagram else diagram.split()
+    rows = [row.ljust(size, ".") for row in rows]
     return Game.from_diagram("\n".join(["." * size] * (size - len(rows)) + rows), to_play=to_play)
 
 
@@ -216,9 +217,25 @@ def test_life_and_death(model, diagram, size, to_play, status, move):
         game.play(each)
 
 
+def test_the_group_in_question(model):
+    two = corner("XXXXXXXXXXX ......XXXXX OOOO.XOOOX. .O.OX.O.OX.", size=19)
+    assert solve(two, model, ENOUGH, "G1").status == "dead"
+    halves = corner("....XO " * 6 + "XXXXXO OOOOXO ...OXO")
+    assert solve(halves, model, ENOUGH).move == "B1"
+    weak = solve(corner("OOOOO XXXXO OOOXO .OOX"), model, ENOUGH, "A2")
+    assert "the wall is short of liberties" in str(weak)
+
+
+def test_a_push_through_a_gap_must_be_answered(model):
+    answer = solve(corner("X.XXXX OOOOOX O.OOOX", "white"), model, ENOUGH)
+    assert (answer.status, answer.line[:2]) == ("dead", ["B3", "B4"])
+
+
 def test_a_group_that_is_not_walled_in_is_refused(model):
-    with pytest.raises(KosumiError, match="no group is walled in"):
-        solve(Game(19, black=["D4"], white=["C3"]), model, ENOUGH)
+    with pytest.raises(KosumiError, match="no group is plainly walled in"):
+        solve(corner("XXXXXX OOOO.. .X.O.."), model, ENOUGH)
+    with pytest.raises(KosumiError, match="the group at A2 is not walled in"):
+        solve(corner("XXXXXXOOOOO OOOOOXOOOOO OO.OO...O.O", size=19), model, ENOUGH, "A2")
     with pytest.raises(KosumiError, match="the group at E3 is not walled in"):
         solve(corner(THREE), model, ENOUGH, "E3")
 

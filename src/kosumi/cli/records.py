@@ -121,6 +121,8 @@ def book(
     from kosumi.dataset.book import Book, build_book
     from kosumi.dataset.store import pack
 
+    if not out.parent.is_dir():
+        raise KosumiError(f"{out.parent}: no such folder")
     if out.exists():
         Book.read(out)  # Nothing but a book is replaced.
     with tempfile.TemporaryDirectory(dir=out.parent, ignore_cleanup_errors=True) as folder:

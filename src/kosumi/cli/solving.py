@@ -22,8 +22,11 @@ def solve(
     ] = None,
     group: Annotated[
         str | None,
-        Option(metavar="POINT", help="A stone of the group. By default, the largest enclosed one."),
+        Option(metavar="POINT", help="Ask about this chain, not the whole enclosed group."),
     ] = None,
+    whole_board: Annotated[
+        bool, Option("--whole-board", help="Solve the board, even if a group is enclosed.")
+    ] = False,
     at: Annotated[
         int | None,
         Option(min=0, metavar="N", help="After this move. By default 0 if stones are set up."),
@@ -31,7 +34,7 @@ def solve(
     to_play: Annotated[
         str | None, Option(metavar="COLOUR", help="By default, as the record says.")
     ] = None,
-    suicide: Annotated[bool, Option("--suicide", help="Allow it, on a whole board.")] = False,
+    suicide: Annotated[bool, Option("--suicide", help="Allow it. It means --whole-board.")] = False,
     seconds: Annotated[
         float | None, Option(min=0, metavar="S", help="Then report the bounds, as Ctrl-C does.")
     ] = None,
@@ -44,6 +47,8 @@ def solve(
     """Prove the value of a small board, or the life or death of an enclosed group."""
     if (file is None) == (size is None):
         raise KosumiError("give either a record or --size")
+    if group and (whole_board or suicide):
+        raise KosumiError("--group goes with neither --whole-board nor --suicide")
     if seconds is not None and math.isnan(seconds):
         raise KosumiError("--seconds must be a number")
     settings, rules = parse_own_player(STRONGEST, {"model": model}).settings, Rules(suicide=suicide)
@@ -63,5 +68,7 @@ def solve(
         position = Game(size or 0, 0, rules)
     position = position.copy(COLOUR_NAMES[parse_colour(to_play or position.to_play)])
     allowance = answers.Allowance(math.inf if seconds is None else seconds, memory_mb << 20)
-    answer = answers.solve(position, model_for(settings), allowance, group)
+    question = position, model_for(settings), allowance
+    is_whole = whole_board or suicide
+    answer = answers.solve_board(*question) if is_whole else answers.solve(*question, group)
     print(json.dumps(vars(answer), indent=1) if as_json else answer)

@@ -8,19 +8,21 @@ from typing import Literal
 import numpy as np
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.jit import Array
 from kosumi.base.progress import Progress
-from kosumi.board.geometry import NO_POINT, opponent, sign
+from kosumi.board.geometry import NO_POINT, POINTS, opponent, sign
 from kosumi.board.stones import Board
-from kosumi.game.game import Game, position_of
-from kosumi.game.notation import COLOUR_NAMES, move_name, parse_move
+from kosumi.game.game import Game, chains_at, position_of
+from kosumi.game.notation import COLOUR_NAMES, move_name
 from kosumi.model.model import Model
-from kosumi.search.solver.enclosure import Enclosure, enclosures
+from kosumi.search.solver.enclosure import Enclosure, enclosures, stones_in_question
 from kosumi.search.solver.problem import MOST_PLACES, life_and_death, whole_board
 from kosumi.search.solver.solver import KO_THREATS, OutOfTime, Solver
 
 Status = Literal["alive", "dead", "ko"]
 
-LARGEST_BOARD = 8
+_LARGEST_BOARD = 8
+_FEW_LIBERTIES = 2
 _SMALLEST_WITH_AN_OUTSIDE = 6
 
 _BOARD_RULES = (
@@ -28,8 +30,9 @@ _BOARD_RULES = (
     "game. Stones inside pass-alive land are then dead, and all others alive."
 )
 _GROUP_RULES = (
-    "Play stays inside the wall, which is safe; only the attacker may block outside a gap. Seki is "
-    f"life. Alive and dead hold even if the loser has {KO_THREATS} ko threats and the winner none."
+    "Play stays inside the wall, which is safe; the attacker may block outside a gap. "
+    "Seki is life, and so is getting out through a gap. Alive and dead hold even if the loser has "
+    f"{KO_THREATS} ko threats and the winner none."
 )
 
 
@@ -55,6 +58,7 @@ class BoardAnswer:
 class GroupAnswer:
     colour: str
     stones: list[str]
+    weak_wall: list[str]  # A stone of each chain in it that is short of liberties.
     to_play: str
     proved: bool = False
     status: Status | None = None
@@ -68,6 +72,8 @@ class GroupAnswer:
         if self.status:
             how = {None: "whatever is played", "pass": "with no move needed"}
             found = f"{self.status.title()}, " + how.get(self.move, f"starting at {self.move}")
+        if self.weak_wall:
+            found += f". But the wall is short of liberties at {', '.join(self.weak_wall)}"
         return _report(f"The {self.colour} group at {self.stones[0]}", found, self)
 
 
@@ -88,56 +94,61 @@ class Allowance:
 def solve(
     game: Game, model: Model, allowance: Allowance, group: str | None = None
 ) -> BoardAnswer | GroupAnswer:
-    """The group at that point; or else the largest enclosed one, or else the whole board."""
+    """The chain at that point; or else an enclosed group, or else the whole board."""
     board = position_of(game).board
-    found = enclosures(board) if group or game.size >= _SMALLEST_WITH_AN_OUTSIDE else []
     if group:
-        point = parse_move(group, game.size)
-        if game.stone_at(group) is None:
-            raise KosumiError(f"there is no stone on {group}")
-        found = [e for e in found if e.inside[point] and e.defender == board.colour[point]]
-    if not found and (group or game.size > LARGEST_BOARD):
-        subject = f"the group at {group} is not" if group else "no group is"
-        hint = "" if group else f", and a whole board may be at most {LARGEST_BOARD} wide"
-        raise KosumiError(f"{subject} walled in within {MOST_PLACES} points{hint}")
-    with Progress("Solving") as progress:
-        if found:
-            return _solve_group(board, found[0], model, allowance, progress)
-        return _solve_board(board, game.rules.suicide, model, allowance, progress)
+        stones = chains_at(game, [group])
+        colour = board.colour[stones][0]
+        found = [e for e in enclosures(board) if e.inside[stones].all() and e.defender == colour]
+        if not found:
+            raise KosumiError(f"the group at {group} is not walled in within {MOST_PLACES} points")
+        return _solve_group(board, found[0], stones, model, allowance)
+    found = enclosures(board) if game.size >= _SMALLEST_WITH_AN_OUTSIDE else []
+    if plain := next((each for each in found if each.is_plain), None):
+        return _solve_group(board, plain, stones_in_question(board, plain), model, allowance)
+    if game.size > _LARGEST_BOARD:
+        raise KosumiError("no group is plainly walled in: close the wall, or name it with --group")
+    return solve_board(game, model, allowance)
 
 
-def _solve_board(
-    board: Board, suicide: bool, model: Model, allowance: Allowance, progress: Progress
-) -> BoardAnswer:
-    size, line = int(board.width), []
-    solver = Solver(whole_board(size, suicide), board, model, allowance.table_bytes, progress)
-    with contextlib.suppress(OutOfTime, KeyboardInterrupt):
+def solve_board(game: Game, model: Model, allowance: Allowance) -> BoardAnswer:
+    if game.size > _LARGEST_BOARD:
+        raise KosumiError(f"a whole board may be at most {_LARGEST_BOARD} wide")
+    problem, board, line = whole_board(game.size, game.rules.suicide), position_of(game).board, []
+    progress = Progress("Solving")
+    solver = Solver(problem, board, model, allowance.table_bytes, progress)
+    with progress, contextlib.suppress(OutOfTime, KeyboardInterrupt):
         solver.solve(time.monotonic() + allowance.seconds)
         line = solver.best_line()
     return BoardAnswer(
-        size=size,
-        to_play=COLOUR_NAMES[board.to_play],
+        size=game.size,
+        to_play=game.to_play,
         proved=solver.least == solver.most,
         margin=solver.least if solver.least == solver.most else None,
         least=solver.least,
         most=solver.most,
         line=line,
         positions=solver.positions,
-        rules=_BOARD_RULES.format("suicide allowed" if suicide else "no suicide"),
+        rules=_BOARD_RULES.format("suicide allowed" if game.rules.suicide else "no suicide"),
     )
 
 
 def _solve_group(
-    board: Board, enclosure: Enclosure, model: Model, allowance: Allowance, progress: Progress
+    board: Board, enclosure: Enclosure, stones: Array, model: Model, allowance: Allowance
 ) -> GroupAnswer:
-    problem, mover = life_and_death(board, *enclosure), int(board.to_play)
+    problem = life_and_death(enclosure.defender, stones, enclosure.inside, enclosure.rim)
+    progress, mover, other = Progress("Solving"), int(board.to_play), opponent(int(board.to_play))
     solver = Solver(problem, board, model, allowance.table_bytes, progress)
-    deadline, other = time.monotonic() + allowance.seconds, opponent(mover)
+    deadline = time.monotonic() + allowance.seconds
+
+    def names(points: Array) -> list[str]:
+        return [move_name(at, int(board.width)) for at in np.flatnonzero(points).tolist()]
+
+    is_short = (board.liberties[board.chain] <= _FEW_LIBERTIES) & (board.chain == np.arange(POINTS))
     answer = GroupAnswer(
         colour=COLOUR_NAMES[enclosure.defender],
-        stones=[
-            move_name(at, int(board.width)) for at in np.flatnonzero(problem.is_group).tolist()
-        ],
+        stones=names(stones),
+        weak_wall=names(enclosure.wall & is_short),
         to_play=COLOUR_NAMES[mover],
     )
 
@@ -146,13 +157,13 @@ def _solve_group(
         solver.solve(deadline)
         return solver.least == sign(mover)
 
-    with contextlib.suppress(OutOfTime, KeyboardInterrupt):
+    with progress, contextlib.suppress(OutOfTime, KeyboardInterrupt):
         wins_outright = mover_wins(board, threatener=other)
         is_ko = not wins_outright and mover_wins(board, threatener=mover)
         lives = wins_outright == (mover == enclosure.defender)
         status: Status = "ko" if is_ko else "alive" if lives else "dead"
         line = solver.best_line()
-        move = next(iter(line), "pass") if wins_outright or is_ko else None
+        move = next(iter(line), None) if wins_outright or is_ko else None
         answer = dataclasses.replace(answer, proved=True, status=status, move=move, line=line)
         waited = board.copy()
         waited.to_play, waited.ko = other, NO_POINT

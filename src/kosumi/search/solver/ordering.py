@@ -3,7 +3,7 @@
 import numpy as np
 
 from kosumi.base.jit import Array, inline
-from kosumi.board.geometry import DIAGONALS, EDGE, PASS, POINTS, SIDES, grid
+from kosumi.board.geometry import DIAGONALS, EDGE, EMPTY, PASS, POINTS, SIDES, grid
 from kosumi.board.stones import Board, chains_around
 from kosumi.board.tactics import capture_size, is_eye, liberties_after
 from kosumi.game.game import Position
@@ -13,7 +13,7 @@ from kosumi.model.model import Model
 
 _ENOUGH_LIBERTIES = 4
 _SETTLED = 1.0  # How far sure ownership lowers the logit of a move there.
-_PASS_LOGIT = -5.0
+_PASS_LOGIT = -5.0  # Beside that of the best move.
 _NO_HISTORY = np.empty(0, np.int64)
 
 
@@ -40,10 +40,12 @@ def quick_rating(board: Board, move: int) -> float:
     return rating
 
 
-def network_ratings(model: Model, board: Board, komi: float) -> Array:
-    """float32[POINTS], by move: likely moves first, and those in settled places last."""
+def network_ratings(model: Model, board: Board, komi: float, points: Array) -> Array:
+    """float32[POINTS], by move: of `points`, the likely first and the settled last."""
     position = Position(board, new_terms(RULE_SETS["chinese"], komi), _NO_HISTORY)
     priors, ownership = model.glance(position)
-    ratings = np.full(POINTS, _PASS_LOGIT, np.float32)
+    ratings = np.zeros(POINTS, np.float32)
     ratings[grid(int(board.width))] = np.log(priors + 1e-9) - _SETTLED * ownership**2
+    open_points = points[board.colour[points] == EMPTY]
+    ratings[PASS] = ratings[open_points].max(initial=-np.inf) + _PASS_LOGIT
     return ratings

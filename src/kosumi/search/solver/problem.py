@@ -20,7 +20,7 @@ from kosumi.board.geometry import (
     sign,
     turned_indices,
 )
-from kosumi.board.stones import Board
+from kosumi.board.stones import Board, touches
 
 Problem: TypeAlias = Struct
 
@@ -37,7 +37,7 @@ _PROBLEM = np.dtype(
         ("is_open", np.uint8, (3, POINTS)),  # By colour: may it play there?
         ("suicide", np.bool_),
         ("defender", np.int64),  # EMPTY for a whole board.
-        ("is_group", np.uint8, (POINTS,)),  # The defender's stones at the start.
+        ("is_group", np.uint8, (POINTS,)),  # The stones in question, at the start.
     ],
     align=True,
 )
@@ -50,10 +50,10 @@ def whole_board(size: int, suicide: bool) -> Problem:
     return problem
 
 
-def life_and_death(board: Board, defender: int, inside: Array, rim: Array) -> Problem:
-    """inside, rim: bool[POINTS]. Only the attacker may play on the rim."""
+def life_and_death(defender: int, group: Array, inside: Array, rim: Array) -> Problem:
+    """group, inside, rim: bool[POINTS]. Only the attacker may play on the rim."""
     problem = _new_problem(np.flatnonzero(inside | rim)[None])
-    problem.defender, problem.is_group = defender, inside & (board.colour == defender)
+    problem.defender, problem.is_group = defender, group
     problem.is_open[defender] = inside
     return problem
 
@@ -70,7 +70,7 @@ def _new_problem(points: Array) -> Problem:
 
 @kernel
 def sure_bounds(problem: Problem, board: Board) -> tuple[int, int]:
-    """Black's least and most outcome. Either player can have its bound by passing from now on."""
+    """Black's least and most outcome, whatever the history."""
     owners = scratch(POINTS, np.uint8)
     if problem.defender != EMPTY:
         return _fate_of_group(problem, board, owners)
@@ -88,17 +88,32 @@ def sure_bounds(problem: Problem, board: Board) -> tuple[int, int]:
 
 @inline
 def _fate_of_group(problem: Problem, board: Board, owners: Array) -> tuple[int, int]:
-    """It is dead once none of its points has a stone of its colour. Seki is life."""
+    """It is dead once none of its points has a stone of its colour. Seki and escape are life."""
     defender, points = problem.defender, problem.points[0, : problem.places]
     stands, lives = False, board.passes >= 2
     for point in points:
         stands |= problem.is_group[point] > 0 and board.colour[point] == defender
     if not stands:
         return sign(opponent(defender)), sign(opponent(defender))
-    mark_pass_alive(board, False, owners)
-    for point in points:
-        lives |= problem.is_group[point] > 0 and owners[point] == defender == board.colour[point]
+    if board.to_play == defender:
+        for point in points:
+            is_gap = not problem.is_open[defender, point] and board.colour[point] == EMPTY
+            lives |= is_gap and _touches_group(problem, board, point)
+    else:  # Benson's test is slow on a large board. Every other move is often enough.
+        mark_pass_alive(board, False, owners)
+        for point in points:
+            is_own = problem.is_group[point] > 0 and board.colour[point] == defender
+            lives |= is_own and owners[point] == defender
     return (sign(defender), sign(defender)) if lives else (-1, 1)
+
+
+@inline
+def _touches_group(problem: Problem, board: Board, point: int) -> bool:
+    for stone in problem.points[0, : problem.places]:
+        is_own = problem.is_group[stone] > 0 and board.colour[stone] == problem.defender
+        if is_own and touches(board, point, board.chain[stone]):
+            return True
+    return False
 
 
 @inline

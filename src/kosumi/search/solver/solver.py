@@ -4,6 +4,7 @@ import dataclasses
 import math
 import time
 
+from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Struct
 from kosumi.base.progress import Progress
 from kosumi.board.geometry import BLACK, EMPTY, WHITE, opponent, sign
@@ -51,7 +52,10 @@ class Solver:
         self, problem: Problem, board: Board, model: Model, table_bytes: int, progress: Progress
     ) -> None:
         model.check_size(int(board.width))
-        self._reader, self._model = new_reader(problem, table_bytes), model
+        try:
+            self._reader, self._model = new_reader(problem, table_bytes), model
+        except MemoryError:
+            raise KosumiError(f"there is no room for a table of {table_bytes >> 20:,} MB") from None
         self._progress, self._deadline = progress, math.inf
         self._reader.question.work_for_advice = _WORK_FOR_ADVICE * board.width**2
         self.set_out(board)
@@ -93,9 +97,9 @@ class Solver:
 
     def best_line(self) -> list[str]:
         """Once solved: moves that each keep the outcome, until it is sure or a ko threat is due."""
-        self._deadline = max(self._deadline, time.monotonic() + _SECONDS_FOR_THE_LINE)
-        line = []
+        deadline, line = max(self._deadline, time.monotonic() + _SECONDS_FOR_THE_LINE), []
         for ply in range(_LONGEST_LINE):
+            self._deadline = deadline if ply else math.inf  # The first move is part of the answer.
             frame = self._reader.frames[ply]
             least, most = sure_bounds(self._reader.problem, frame.board)
             if least == most:
@@ -121,13 +125,13 @@ class Solver:
         question.root, question.prover, question.target = ply, prover, target
         begin(reader, depth)
         komi = 0 if reader.problem.defender else sign(prover) * (target - 0.5)
-        state = WANTS_ADVICE
+        state, points = WANTS_ADVICE, reader.problem.points[0, : reader.problem.places]
         while state != ANSWERED:
             if time.monotonic() >= self._deadline:
                 raise OutOfTime
             if state == WANTS_ADVICE:
                 frame = reader.frames[question.ply]
-                take_advice(frame, network_ratings(self._model, frame.board, komi))
+                take_advice(frame, network_ratings(self._model, frame.board, komi, points))
             self._progress.update(self._standing(depth))
             state = read_on(reader, _POSITIONS_BETWEEN_CHECKS)
         return reader.frames[ply]
