@@ -1,10 +1,13 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing files so that a crash or a full disk never leaves half of one, and reading them once."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
+
+_Content = TypeVar("_Content")
 
 
 @contextlib.contextmanager
@@ -28,3 +31,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def read_once(read: Callable[[Path], _Content], path: Path) -> _Content:
+    """`read(path)`, which this process remembers until the file changes."""
+    return _remembered(read, path, path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+@functools.lru_cache(maxsize=6)
+def _remembered(read: Callable[[Path], Any], path: Path, _changed_at: int) -> Any:
+    return read(path)

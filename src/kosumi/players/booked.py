@@ -1,9 +1,9 @@
 """A player that follows an opening book while the book has something to say."""
 
-import functools
 import random
 from pathlib import Path
 
+from kosumi.base.files import read_once
 from kosumi.dataset.book import Book, BookMove
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import move_name
@@ -14,15 +14,9 @@ from kosumi.search.settings import Stop
 _MOST_LOST = 0.6  # Of a move's games, for it to be played again.
 
 
-@functools.lru_cache(maxsize=2)
-def _read_once(path: Path, _changed_at: int) -> Book:
-    return Book.read(path)
-
-
 def book_for(settings: PlayerSettings) -> Book:
     """A process reads a player's book once, however many games it plays."""
-    path = Path(settings.book or "")
-    return _read_once(path, path.stat().st_mtime_ns if path.is_file() else 0)
+    return read_once(Book.read, Path(settings.book or ""))
 
 
 class BookedPlayer(Player):

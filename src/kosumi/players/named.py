@@ -1,9 +1,9 @@
 """Making the player that a spec names."""
 
 import dataclasses
-import functools
 from pathlib import Path
 
+from kosumi.base.files import read_once
 from kosumi.game.game import Game
 from kosumi.model.file import SHIPPED, ModelFile
 from kosumi.model.model import Model, open_model
@@ -27,14 +27,8 @@ from kosumi.search.settings import SearchSettings
 _MOVES_TO_WARM_UP = 30
 
 
-@functools.lru_cache(maxsize=4)
-def _read_once(path: Path, _changed_at: int) -> ModelFile:
-    return ModelFile.read(path)
-
-
 def _file_for(settings: PlayerSettings) -> ModelFile:
-    path = Path(settings.model or SHIPPED)
-    return _read_once(path, path.stat().st_mtime_ns if path.is_file() else 0)
+    return read_once(ModelFile.read, Path(settings.model or SHIPPED))
 
 
 def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
