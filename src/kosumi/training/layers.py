@@ -17,6 +17,8 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 RELU_GAIN = 1.7  # Makes up for the variance that a ReLU takes.
 _FIRST_SPREAD = 0.1  # Of the raw weights. A step of the learning rate is measured against it.
+_SMALLEST_BOARD_IN_BF16 = 13  # On smaller ones the conversions cost all that it gains.
+_CPU_HAS_BF16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _Standardised(nn.Module):
@@ -39,6 +41,8 @@ class Dense(_Standardised):
         super().__init__((outputs, inputs), gain, bias)
 
     def forward(self, features: Tensor) -> Tensor:
+        if features.is_cpu and features.dtype == torch.bfloat16:  # The heads need the digits.
+            features = features.float()
         return nn.functional.linear(features, self.standard_weight(), self.bias)
 
 
@@ -52,12 +56,20 @@ class Convolution(_Standardised):
     def forward(self, boards: Tensor, added: Tensor | None = None) -> Tensor:
         """`added` comes in before the ReLU."""
         assert self.bias is not None
-        weight = self.standard_weight()
-        if self.gain is not None and self._width == 3 and winograd.pays(boards):
-            sums = winograd.convolve(boards, weight) + self.bias[:, None, None]
+        bias: Tensor = self.bias
+        weight, learns = self.standard_weight(), self.gain is not None
+        if learns and _pays_in_bf16(boards):
+            boards, weight, bias = boards.bfloat16(), weight.bfloat16(), bias.bfloat16()
+        if learns and self._width == 3 and winograd.pays(boards):
+            sums = winograd.convolve(boards, weight) + bias[:, None, None]
         else:
-            sums = nn.functional.conv2d(boards, weight, self.bias, 1, self._width // 2)
+            sums = nn.functional.conv2d(boards, weight, bias, 1, self._width // 2)
         return (sums if added is None else sums.add_(added)).relu_()
+
+
+def _pays_in_bf16(boards: Tensor) -> bool:
+    is_large = boards.shape[2] >= _SMALLEST_BOARD_IN_BF16
+    return boards.is_cpu and _CPU_HAS_BF16 and is_large and torch.is_grad_enabled()
 
 
 def as_boards(planes: Tensor) -> Tensor:

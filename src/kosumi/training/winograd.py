@@ -35,7 +35,7 @@ _FILTER_TO_SPECTRUM = torch.tensor(np.kron(_evaluation(3), _evaluation(3)), dtyp
 
 
 def pays(boards: Tensor) -> bool:
-    return boards.is_cpu and boards.shape[2] >= _SMALLEST_BOARD
+    return boards.is_cpu and boards.dtype == torch.float32 and boards.shape[2] >= _SMALLEST_BOARD
 
 
 def convolve(boards: Tensor, weight: Tensor) -> Tensor:

@@ -71,7 +71,7 @@ class PerceptronStage(Stage):
                 notes["games"] += games
                 notes["positions"] += positions
                 file = io.BytesIO()
-                np.savez(file, **(network._asdict() | notes | budget.spent))
+                np.savez(file, allow_pickle=False, **(network._asdict() | notes | budget.spent))
                 write_atomically(run.folder / f"{self.name}.checkpoint", file.getvalue())
                 run.log(self.name, int(notes["positions"]), loss=errors / max(positions, 1))
                 progress.update(f"{notes['games']:,.0f} games")
