@@ -25,24 +25,29 @@ class LossWeights:
 
     def measure(self, network: JointNetwork, batch: Tensors) -> dict[str, Tensor]:
         """Each loss, their weighted sum as "loss", and the share of the moves guessed."""
-        planes, scalars, policy, reply, win, lead, ownership, counted = batch
+        planes, scalars, policy, reply, win, lead, _, counted = batch
         said, width = network(planes, scalars), planes.shape[1]
         reply_errors = functional.cross_entropy(
             said.reply, reply, ignore_index=NO_TARGET, reduction="none"
         )
         lead_errors = functional.huber_loss(said.lead / width, lead / width, "none", delta=0.5)
-        owner_errors = functional.binary_cross_entropy_with_logits(
-            2 * said.ownership, (1 + ownership) / 2, reduction="none"
-        )
         losses = {
             "policy": functional.cross_entropy(said.policy, policy),
             "reply": reply_errors.mean(),
             "win": functional.binary_cross_entropy_with_logits(said.win, win),
             "lead": (counted * lead_errors).mean(),
-            "ownership": (counted * owner_errors.mean(1)).mean(),
+            "ownership": ownership_error(said.ownership, batch),
         }
         total = torch.stack([getattr(self, name) * loss for name, loss in losses.items()]).sum()
         return losses | {"loss": total, "accuracy": accuracy(said.policy, policy)}
+
+
+def ownership_error(said: Tensor, batch: Tensors) -> Tensor:
+    """`said`, [rows, points], comes before a tanh. Only the games that were counted are judged."""
+    errors = functional.binary_cross_entropy_with_logits(
+        2 * said, (1 + batch.ownership) / 2, reduction="none"
+    )
+    return (batch.counted * errors.mean(1)).mean()
 
 
 def accuracy(logits: Tensor, policy: Tensor) -> Tensor:

@@ -86,4 +86,13 @@ class ValueNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         """The expected result, [rows], from -1 to 1."""
-        return self.last(self.hidden(self.trunk(planes)).relu())[:, 0].tanh()
+        return self.judge(planes, self.trunk(planes))
+
+    def judge(self, planes: Tensor, last_plane: Tensor) -> Tensor:
+        """The same, given the trunk's last plane, [rows, size * size].
+
+        The dense layers see it squashed, and from Black's side. So if that plane says who gets
+        each point, they have only to add it up and to learn one komi.
+        """
+        sign = 2 * planes[:, 0, 0, alphago.BLACK_TO_PLAY, None].float() - 1
+        return (sign * self.last(self.hidden(sign * last_plane.tanh()).relu()))[:, 0].tanh()

@@ -18,6 +18,7 @@ from kosumi.training.course import Course, FittingStage
 from kosumi.training.export import export_paper, policy_network
 from kosumi.training.learner import Schedule
 from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.losses import ownership_error
 from kosumi.training.metrics import log_entry
 from kosumi.training.paper_networks import ENCODER, PaperShape, ValueNetwork
 from kosumi.training.replay import Replay
@@ -72,10 +73,6 @@ class ValueData(Stage):
         Replay(run, self.name).fill(play_sampled_games, job, self.games / games, budget)
 
 
-def _square_error(network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:
-    return {"loss": (network(batch.planes) - (2 * batch.win - 1)).square().mean()}
-
-
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Value(FittingStage):
     policy: str = "policy"
@@ -87,6 +84,11 @@ class Value(FittingStage):
     positions: int = between(600_000, 1)
     most_passes: float = between(12.0, 0.001)
     """Stop after seeing each position this often, whatever time is left."""
+    ownership: float = between(0.0, 0)
+    """Not in the paper: the trunk's last plane also learns who gets each point, with this weight.
+
+    A result is one bit for a whole game, which is too little where games are few.
+    """
 
     def needs(self) -> Needs:
         return Needs.for_network(PaperShape().weights, 9, learned=self.positions)
@@ -105,13 +107,18 @@ class Value(FittingStage):
             for held_out in (False, True)
         )
         most = self.most_passes * lessons.samplers[policy.shape.size].positions
-        held_out = course.fit(self, self.plan(_square_error, lessons), _square_error, tests, most)
+        held_out = course.fit(self, self.plan(self._measure, lessons), self._measure, tests, most)
         facts = {"held_out": held_out} | course.facts()
         value, policies = course.learner.averaged, run.patterns()
         model = export_paper(policy, value, policies, lessons.calibration(), facts)
         run.publish(self.name, model)
         if errors := errors_by_move(single, Model(model), self.test_positions):
             log_entry(run.folder, {"stage": self.name} | errors)
+
+    def _measure(self, network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:
+        plane = network.trunk(batch.planes)
+        error = (network.judge(batch.planes, plane) - (2 * batch.win - 1)).square().mean()
+        return {"loss": error + self.ownership * ownership_error(plane, batch), "error": error}
 
 
 def _single_positions(replay: Replay) -> Corpus:
