@@ -7,12 +7,13 @@ import numpy as np
 from kosumi.base.chance import new_dice
 from kosumi.base.jit import Array, copy_struct, kernel, scratch, struct
 from kosumi.board.areas import count_area
-from kosumi.board.geometry import POINTS, sign
+from kosumi.board.geometry import POINTS, SYMMETRIES, sign
 from kosumi.board.stones import BOARD, Board
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import replay
-from kosumi.features.encoder import encode, new_inputs
+from kosumi.features.encoder import new_inputs
 from kosumi.game.terms import TERMS
+from kosumi.model.evaluation import ALL_SYMMETRIES, ask
 from kosumi.model.model import Model
 from kosumi.model.networks import WIN
 from kosumi.rollout.playout import PLAYOUT, Playout
@@ -21,7 +22,12 @@ from kosumi.rollout.replies import new_replies
 from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
 
 _ROLLOUTS = 100
-_JUDGES = ("value network", f"{_ROLLOUTS} uniform rollouts", f"{_ROLLOUTS} learned rollouts")
+_JUDGES = (
+    "value network",
+    f"value network, mean of {SYMMETRIES} symmetries",
+    f"{_ROLLOUTS} uniform rollouts",
+    f"{_ROLLOUTS} learned rollouts",
+)
 _BINS = 8
 
 
@@ -31,15 +37,15 @@ def errors_by_move(corpus: Corpus, model: Model, most_positions: int) -> dict[st
     if not len(games):
         return {}
     board, terms, playout = struct(BOARD), struct(TERMS), struct(PLAYOUT)
-    inputs = new_inputs(model.file.encoder, 1, int(games["width"][0]))
+    inputs = new_inputs(model.file.encoder, SYMMETRIES, int(games["width"][0]))
     state = model.patterns.tables, new_replies(), new_dice(0)
     errors = np.empty((len(games), len(_JUDGES)))
     for row, game in enumerate(games):
         replay(board, game, corpus.moves, int(game["length"]) - 1)
         terms.komi = game["komi"]
-        encode(board, terms, 0, inputs, 0)
-        value = model.networks.evaluate(inputs, 1, policy=False).value[0, WIN]
-        said = [sign(int(board.to_play)) * value]
+        looks = ask(board, terms, ALL_SYMMETRIES, inputs, 0)
+        values = model.networks.evaluate(inputs, looks, policy=False).value[:, WIN]
+        said = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
         said += [_mean_result(playout, board, terms.komi, kind, *state) for kind in (False, True)]
         errors[row] = (np.array(said) - sign(int(game["winner"]))) ** 2
     order = np.argsort(games["length"], kind="stable")
