@@ -60,6 +60,7 @@ class Convolution(_Standardised):
         weight, learns = self.standard_weight(), self.gain is not None
         if learns and _pays_in_bf16(boards):
             boards, weight, bias = boards.bfloat16(), weight.bfloat16(), bias.bfloat16()
+            added = None if added is None else added.bfloat16()  # A mixed sum is far slower.
         if learns and self._width == 3 and winograd.pays(boards):
             sums = winograd.convolve(boards, weight) + bias[:, None, None]
         else:

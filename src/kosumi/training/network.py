@@ -114,4 +114,5 @@ class JointNetwork(nn.Module):
 def _mean(trunk: Tensor) -> Tensor:
     if torch.onnx.is_in_onnx_export():  # ONNX Runtime has this form in int8.
         return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
-    return trunk.mean((2, 3))
+    # Taken so, its gradient lies in memory as the trunk does.
+    return trunk.permute(0, 2, 3, 1).flatten(1, 2).mean(1)
