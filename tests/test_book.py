@@ -67,6 +67,20 @@ def test_a_player_follows_the_book_and_then_thinks(path):
     assert replies[3] == "= R6"
 
 
+def test_a_corner_that_is_mostly_left_alone_is_mostly_left_to_the_search(tmp_path):
+    lines = [f"Q16 {column}{row}" for column in "CDEFG" for row in range(3, 9)]
+    lines += [f"Q16 R17 K{row}" for row in (8, 9, 10)]
+    games = [write_sgf(played(moves, 19), RE="W+R") for moves in lines]
+    games += [write_sgf(played(f"Q16 T19 K{row}", 19)) for row in range(1, 19)]  # With no result.
+    (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
+    build_book(pack([tmp_path / "games.sgf"], tmp_path / "store"), 30, 999).write(tmp_path / "book")
+    found = page(tmp_path / "book", "K10 Q16")["corner"]
+    assert [move["line"] for move in found] == [[], ["T19"], ["R17"]]
+    player = make_player(parse_player("random", {"book": tmp_path / "book", "seed": 1}))
+    replies = [player.choose(played("K10 Q16", 19)) for _ in range(40)]
+    assert replies.count("R17") + replies.count("T19") < 4
+
+
 def test_the_command_replaces_nothing_but_a_book(records, path, tmp_path):
     assert "from 4 games" in run("book", records, "--out", tmp_path / "book").stdout
     assert np.array_equal(Book.read(tmp_path / "book").entries, Book.read(path).entries)

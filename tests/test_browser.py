@@ -321,6 +321,7 @@ def test_a_classic_method_is_an_opponent(visit):
     play(page, "E5")
     assert len(stones(page)) == 2
     expect(page.locator("body")).to_contain_text("kosumi alphabeta", timeout=10_000)
+    expect(page.locator("#notice")).not_to_contain_text("failed")
 
 
 def test_two_tabs_keep_apart_and_a_closed_one_stops_its_search(visit, server):

@@ -17,6 +17,7 @@ from kosumi.game.game import position_of
 from kosumi.players.named import make_player
 from kosumi.players.simple import sensible_moves
 from kosumi.players.spec import CLASSIC, parse_player
+from kosumi.protocols.bot import configure
 from kosumi.search.alphabeta import AlphaBeta
 from kosumi.search.settings import never
 from kosumi.search.tree import candidates_of
@@ -47,12 +48,15 @@ def test_alpha_beta_agrees_with_minimax(seed):
 
 
 @pytest.mark.parametrize("name", CLASSIC)
-def test_each_method_plays_through_gtp(name):
+def test_each_method_plays_through_gtp(name, capsys):
     table = Table(f"{name}:visits=50,depth=2,seed=1")
     assert played(f"C3 {table('boardsize 5;play b C3;genmove w')}", size=5).moves
+    assert "Failed" not in capsys.readouterr().err  # The table would move in its place.
 
 
-@pytest.mark.parametrize("name", ["uct", "amaf", "smaf", "rave", "root-parallel"])
+@pytest.mark.parametrize(
+    "name", ["uct", "amaf", "smaf", "rave", "rave:schedule=simple", "root-parallel"]
+)
 def test_each_tree_search_wins_the_race(name):
     search = search_of(name)
     result = search.run(Game.from_diagram(RACE), 6000)
@@ -114,6 +118,19 @@ def test_tuning_finds_that_more_visits_win():
 def test_a_bad_range_is_named(text, cause):
     with pytest.raises(KosumiError, match=cause):
         parse_range(text, parse_player("rave"))
+
+
+@pytest.mark.parametrize("name", ["rave:c_puct=2", "kosumi:trees=4", "rave:filters=mine.npz"])
+def test_a_setting_with_no_effect_is_refused(name):
+    with pytest.raises(KosumiError, match=name.split(":")[1].split("=")[0]):
+        parse_player(name)
+
+
+def test_a_bots_file_may_set_what_its_player_takes(tmp_path):
+    (path := tmp_path / "bot.toml").write_text('guides = "shape"', encoding="utf-8")
+    assert configure(path, {"player": "rave"})[1].settings.guides == "shape"
+    with pytest.raises(KosumiError, match=r"bot\.toml: guides is for"):
+        configure(path, {})
 
 
 def test_uct_refuses_a_network():

@@ -1,12 +1,13 @@
 """ScratchGo's perceptrons: their gradient, the toy problems, the filters and their guidance."""
 
 import dataclasses
+import random
 import re
 
 import numpy as np
 import pytest
 import torch
-from helpers import played
+from helpers import played, points
 from test_recipes import records  # noqa: F401
 
 from kosumi import Game, KosumiError
@@ -15,10 +16,11 @@ from kosumi.board.geometry import PASS
 from kosumi.board.stones import new_board
 from kosumi.game.game import position_of
 from kosumi.game.notation import parse_move
-from kosumi.model.filters import SHIPPED, Filters, read_filters
+from kosumi.model.filters import SHIPPED, read_filters
 from kosumi.model.perceptron import add_gradient, new_perceptron, output, td_step
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
+from kosumi.records.sgf import write_sgf
 from kosumi.search.guidance import guide
 from kosumi.training.metrics import read_entries
 from kosumi.training.recipe import read_recipe, train
@@ -61,7 +63,7 @@ def notes(folder):
 
 def test_the_recipe_learns_xor_and_tic_tac_toe_and_its_filters_play(records, tmp_path):  # noqa: F811
     recipe, in_full = read_recipe("scratchgo"), ("xor", "tic-tac-toe", "pass-filter")
-    stages = [s if s.name in in_full else change(s, {"games": 40}) for s in recipe.stages]
+    stages = [s if s.name in in_full else change(s, {"games": 1500}) for s in recipe.stages]
     train(dataclasses.replace(recipe, stages=stages), tmp_path, games=[records])
     found = notes(tmp_path)
     outputs = [float(number) for number in re.findall(r"-?\d\.\d+", found["xor"])]
@@ -77,11 +79,28 @@ def test_the_recipe_learns_xor_and_tic_tac_toe_and_its_filters_play(records, tmp
     assert Game(9).is_legal(make_player(parse_player("root-parallel-net", flags)).choose(Game(9)))
     raw, rich = (read_filters(tmp_path / f"{n}joseki-filter.npz").joseki for n in ("raw-", ""))
     assert len(raw.first) < len(rich.first)
+    for name in ("opening", "joseki"):
+        _, in_corner, in_open = guesses(name, Game(9), "A1", "D4", path=tmp_path / "filters.npz")
+        assert in_open > in_corner
+    with pytest.raises(KosumiError, match="has no shape filter"):
+        read_filters(tmp_path / "pass-filter.npz", ["shape"])
 
     (tmp_path / "filters.npz").rename(tmp_path / "first.npz")
     train(dataclasses.replace(recipe, stages=stages), tmp_path)  # From its checkpoint.
     again, first = (read_filters(tmp_path / f"{name}.npz").shape for name in ("filters", "first"))
     assert np.array_equal(again.first, first.first)
+
+
+def test_the_shape_filter_learns_the_experts_taste(tmp_path):
+    """These experts only ever play on the edge."""
+    edge, dice = [p for p in points(9) if set(p) & set("AJ19")], random.Random(1)
+    games = (write_sgf(played(" ".join(dice.sample(edge, 4)))) for _ in range(60))
+    (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
+    recipe = read_recipe("scratchgo")
+    recipe = dataclasses.replace(recipe, stages=[change(recipe.stages[-1], {"games": 2000})])
+    train(recipe, tmp_path / "run", games=[tmp_path / "games.sgf"])
+    _, on_edge, in_open = guesses("shape", Game(9), "A5", "E5", path=tmp_path / "run/filters.npz")
+    assert on_edge > in_open
 
 
 def test_an_untrained_player_loses_at_tic_tac_toe():
@@ -95,11 +114,10 @@ def test_good_shapes_are_rated_above_bad_ones():
     assert min(ratings[name] for name in good) > max(ratings[name] for name in bad)
 
 
-def guesses(name, game, *names):
+def guesses(name, game, *names, path=SHIPPED):
     moves = np.array([PASS, *(parse_move(name, game.size) for name in names)], np.uint16)
     found, board = np.full(len(moves), 0.5, np.float32), position_of(game).board
-    alone = Filters(**{name: getattr(read_filters(SHIPPED), name)})
-    guide(alone, board, game.komi, moves, found, new_board(game.size))
+    guide(read_filters(path, [name]), board, game.komi, moves, found, new_board(game.size))
     return found
 
 

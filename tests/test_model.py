@@ -55,6 +55,12 @@ def test_a_missing_device_is_refused_in_one_line(device, cause):
     assert cause in refusal("match", "policy", "random", "--device", device, "--parallel", 1)
 
 
+def test_every_command_that_thinks_takes_a_device(tmp_path):
+    (game := tmp_path / "game.sgf").write_text("(;SZ[9];B[ee])", encoding="utf-8")
+    for command in (["terminal"], ["score", game], ["evaluate", game]):
+        assert "the device must be" in refusal(*command, "--device", "tpu")
+
+
 @pytest.mark.filterwarnings("ignore:Specified provider")
 def test_a_gpu_that_does_not_start_leaves_the_processor(model, monkeypatch, capsys):
     present = ["CUDAExecutionProvider", *onnxruntime.get_available_providers()]

@@ -185,6 +185,15 @@ SEKI = """
     O O O O O O X
     . X X X . O X
 """
+# Whichever ko Black takes, White takes the other.
+DOUBLE_KO = """
+    X X X . . . . .
+    O O X X . . . .
+    . O O X X . . .
+    O X O O X X X X
+    X X X O O O O X
+    . X . X O . O X
+"""
 # White's only other eye is false, however often White retakes.
 FALSE_EYE = """
     X X X X X .
@@ -215,6 +224,11 @@ def test_life_and_death(model, diagram, size, to_play, status, move):
     assert answer.move == move
     for each in answer.line:
         game.play(each)
+
+
+def test_a_double_ko_lives(model):
+    answer = solve(corner(DOUBLE_KO, size=13), model, Allowance(60, 64 << 20), "D2")
+    assert (answer.status, answer.move) == ("alive", None)
 
 
 def test_the_group_in_question(model):

@@ -75,7 +75,7 @@ def toy_run(games, tmp_path_factory):
 
 def test_every_policy_learns_and_the_model_plays(toy_run, games):
     file = ModelFile.read(toy_run / "model.zip")
-    result = measure_accuracy([games / "test.sgf"], file, False, 1000, 1)
+    result = measure_accuracy([games / "test.sgf"], Model(file), False, 1000, 1)
     for name in ("move_accuracy", "tree_policy_accuracy", "rollout_policy_accuracy"):
         assert result[name] > 0.18  # Chance is 0.03.
     assert file.training["positions"] == 8000

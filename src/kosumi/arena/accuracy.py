@@ -16,7 +16,6 @@ from kosumi.board.stones import BOARD, Board, is_playable
 from kosumi.dataset.store import Store, pack, point_of, replay, stored_move
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.terms import TERMS
-from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
 from kosumi.model.networks import WIN
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits
@@ -32,10 +31,9 @@ _MOST_CAUSES_SHOWN = 20
 
 
 def measure_accuracy(
-    paths: Sequence[Path], file: ModelFile, held_out: bool, positions: int, threads: int
+    paths: Sequence[Path], model: Model, held_out: bool, positions: int, threads: int
 ) -> dict[str, Any]:
     """On positions drawn evenly and without repeats. Passes are left out."""
-    model = Model(file)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         store = pack(paths, Path(folder))
         unusable = store.unusable_games()

@@ -103,19 +103,21 @@ def evaluate(
     only: Annotated[
         str | None, Option(metavar="COMMAND", help="Of the tests, only those of this command.")
     ] = None,
+    device: options.Device = None,
 ) -> None:
     """Measure a model's predictions on game records, or a player's pass rate on .tst files."""
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    spec = parse_own_player(player or STRONGEST, flags)
+    spec = parse_own_player(player or STRONGEST, {**flags, "device": device})
     from kosumi.arena import accuracy
+    from kosumi.players.named import model_for
     from kosumi.protocols import regression
 
     if scripts := regression.find_scripts(paths):
         result = regression.run_scripts(scripts, spec, only, positions)
         describe = regression.describe
     else:
-        file = ModelFile.read(spec.settings.model)
-        result = accuracy.measure_accuracy(paths, file, held_out, positions, threads or 1)
+        judged = model_for(spec.settings)
+        result = accuracy.measure_accuracy(paths, judged, held_out, positions, threads or 1)
         describe = accuracy.describe
     print(json.dumps(result, indent=1) if as_json else describe(result))
 

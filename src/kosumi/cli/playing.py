@@ -9,7 +9,7 @@ from typer import Option
 
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
-from kosumi.players.spec import STRONGEST, one_player, parse_own_player, parse_player
+from kosumi.players.spec import ALPHABETA, STRONGEST, one_player, parse_own_player, parse_player
 from kosumi.protocols import bot
 from kosumi.protocols import gtp as protocol
 from kosumi.protocols.streams import take_standard_streams
@@ -148,10 +148,11 @@ def terminal(
     visits: options.Visits = None,
     seconds: options.Seconds = None,
     threads: options.Threads = None,
+    device: options.Device = None,
 ) -> None:
     """Play a game in the terminal."""
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    spec = parse_own_player(one_player(player, level) or STRONGEST, flags)
+    spec = parse_own_player(one_player(player, level) or STRONGEST, {**flags, "device": device})
     from kosumi.game.game import Game
     from kosumi.players.named import make_player, model_for
     from kosumi.protocols.terminal import play_in_terminal
@@ -167,11 +168,13 @@ def terminal(
 def warmup() -> None:
     """Compile the kernels now, so that the first game need not wait for them."""
     from kosumi.base.kernel_cache import cache_root
-    from kosumi.players.named import warm_up
+    from kosumi.players.named import make_player, warm_up
     from kosumi.protocols.gtp_table import GtpTable
 
     if cache_root() is None:
         raise KosumiError("the cache folder cannot be written: name another in KOSUMI_CACHE_DIR")
     warm_up()
     GtpTable(parse_player(STRONGEST))
+    for classic in ("rave", ALPHABETA):
+        make_player(parse_player(classic)).close()
     print(f"Ready. The kernels are in {cache_root()}")

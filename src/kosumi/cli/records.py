@@ -36,9 +36,10 @@ def score(
     game: options.GameNumber = 1,
     model: options.Model = None,
     threads: Annotated[int | None, Option(min=1, hidden=True)] = None,
+    device: options.Device = None,
 ) -> None:
     """Find the dead stones at the end of a game, and show the count."""
-    settings = parse_own_player(STRONGEST, {"model": model}).settings
+    settings = parse_own_player(STRONGEST, {"model": model, "device": device}).settings
     rule_set = None if rules is None else Rules.named(rules)
     from kosumi.players import sheet
     from kosumi.players.named import model_for

@@ -6,17 +6,14 @@ corner the colours are merged too.
 """
 
 import dataclasses
-import io
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from kosumi.base.arrays import ArrayFormat
 from kosumi.base.chance import scramble
 from kosumi.base.errors import KosumiError
-from kosumi.base.files import write_atomically
 from kosumi.base.jit import Array, Struct, kernel, scratch, struct
 from kosumi.base.progress import Progress
 from kosumi.board.geometry import (
@@ -37,7 +34,9 @@ from kosumi.game.notation import move_name
 
 Part = Literal["opening", "corner"]
 
-FORMAT = 1
+ELSEWHERE = PASS  # In a corner: the last move there was not answered.
+
+_FORMAT = ArrayFormat("a kosumi book", "book_format", 1)
 _OPENING, _CORNER = range(2)
 _VIEWS = 2 * SYMMETRIES
 _NO_KEY = np.iinfo(np.int64).max
@@ -61,23 +60,14 @@ class Book:
 
     @staticmethod
     def read(path: Path) -> "Book":
-        if not path.is_file():
-            raise KosumiError(f"{path}: no such book")
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                if arrays["book_format"] > FORMAT:
-                    raise KosumiError(f"{path}: written by a newer kosumi: upgrade to read it")
-                entries = arrays["entries"]
+        with _FORMAT.reading(path) as arrays:
+            entries = arrays["entries"]
             if entries.dtype != _ENTRY or entries.ndim != 1 or not len(entries):
                 raise ValueError
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise KosumiError(f"{path}: damaged, or not a kosumi book") from None
         return Book(entries)
 
     def write(self, path: Path) -> None:
-        file = io.BytesIO()
-        np.savez_compressed(file, book_format=FORMAT, entries=self.entries)
-        write_atomically(path, file.getvalue())
+        _FORMAT.write(path, {"entries": self.entries})
 
     def moves(self, board: Board, part: Part) -> list[BookMove]:
         """The most played first. The corner is that of the last move."""
@@ -92,7 +82,10 @@ class Book:
         return sorted((move for move in found if move.points), key=lambda move: -move.played)
 
     def page(self, board: Board) -> dict[Part, list[dict[str, Any]]]:
-        """For a reader: each part's commonest moves, with the line that most often followed."""
+        """For a reader: each part's commonest moves, with the line that most often followed.
+
+        The line is empty for the moves that were played elsewhere.
+        """
         parts: tuple[Part, ...] = ("opening", "corner")
         return {
             part: [
@@ -106,10 +99,10 @@ class Book:
     def _line(self, start: Board, part: Part, move: BookMove | None) -> list[str]:
         board = start.copy()
         line: list[str] = []
-        while move and len(line) < _LINE_SHOWN:
+        while move and move.points != [ELSEWHERE] and len(line) < _LINE_SHOWN:
             play(board, move.points[0], board.to_play)
             line.append(move_name(move.points[0], int(board.width)))
-            move = next(iter(self.moves(board, part)), None)
+            move = next((m for m in self.moves(board, part) if m.points != [ELSEWHERE]), None)
         return line
 
 
@@ -120,7 +113,7 @@ def _from_upper_right(point: int) -> tuple[int, int]:
 
 def build_book(store: Store, opening_moves: int, most_entries: int) -> Book:
     """From both players' moves. Past `most_entries`, the rarest are left out."""
-    room = (1 + _CORNER_MOVES) * np.minimum(store.games["length"], opening_moves).sum(dtype=int)
+    room = (1 + 2 * _CORNER_MOVES) * np.minimum(store.games["length"], opening_moves).sum(dtype=int)
     keys, results = np.empty(room, np.int64), np.empty(room, np.int8)
     board, count, done = struct(BOARD), 0, 0
     with Progress("Learning the book", lambda: done / len(store.games)) as progress:
@@ -148,11 +141,14 @@ def _watch(
         stored = stored_move(game, moves, number)
         move, board.to_play = point_of(stored), colour_of(stored)
         _hash_views(board, views)
-        for part in range(_OPENING if number < opening else _CORNER, _CORNER + 1):
-            if move != PASS and _key(board, views, part, move) != _NO_KEY:
-                keys[count] = _key(board, views, part, move)
-                won, lost = game.winner == board.to_play, game.winner == opponent(board.to_play)
-                results[count] = int(won) - int(lost)
+        won, lost = game.winner == board.to_play, game.winner == opponent(board.to_play)
+        for key in (
+            _key(board, views, _OPENING, move) if number < opening else _NO_KEY,
+            _key(board, views, _CORNER, move),
+            _key_for_leaving(board, views, move),
+        ):
+            if key != _NO_KEY:
+                keys[count], results[count] = key, int(won) - int(lost)
                 count += 1
         play(board, move, board.to_play)
     return count
@@ -161,15 +157,16 @@ def _watch(
 @kernel
 def _list_keys(board: Board, keys: Array) -> None:
     """keys: int64[part, POINTS], set for each legal move; in the last move's corner alone."""
-    views, near = scratch(_VIEWS, np.int64), board.last_move
+    views = scratch(_VIEWS, np.int64)
     _hash_views(board, views)
     for symmetry in range(SYMMETRIES):
-        if board.colour[near] == EDGE or not _is_in_corner(board, near, symmetry):
+        if not _is_in_corner(board, board.last_move, symmetry):
             views[_CORNER * SYMMETRIES + symmetry] = _NO_KEY
     for part in range(_CORNER + 1):
         for point in range(POINTS):
             is_move = is_playable(board, point, board.to_play)
             keys[part, point] = _key(board, views, part, point) if is_move else _NO_KEY
+    keys[_CORNER, ELSEWHERE] = _key_for_leaving(board, views, PASS)
 
 
 @kernel
@@ -194,7 +191,7 @@ def _hash_views(board: Board, views: Array) -> None:
 @kernel
 def _key(board: Board, views: Array, part: int, move: int) -> int:
     least = _NO_KEY
-    for symmetry in range(SYMMETRIES):
+    for symmetry in range(SYMMETRIES if move != PASS else 0):
         view = views[part * SYMMETRIES + symmetry]
         if view != _NO_KEY and (part == _OPENING or _is_in_corner(board, move, symmetry)):
             least = min(least, view ^ ZOBRIST[EDGE, point_at(*turn(move, board.width, symmetry))])
@@ -202,7 +199,20 @@ def _key(board: Board, views: Array, part: int, move: int) -> int:
 
 
 @kernel
+def _key_for_leaving(board: Board, views: Array, move: int) -> int:
+    """_NO_KEY unless the last move was in a corner, and this one is not in it."""
+    least = _NO_KEY
+    for symmetry in range(SYMMETRIES):
+        view = views[_CORNER * SYMMETRIES + symmetry]
+        was_there = view != _NO_KEY and _is_in_corner(board, board.last_move, symmetry)
+        if was_there and not _is_in_corner(board, move, symmetry):
+            least = min(least, view ^ ZOBRIST[EDGE, ELSEWHERE])
+    return least
+
+
+@kernel
 def _is_in_corner(board: Board, point: int, symmetry: int) -> bool:
     """A corner is a quarter of the board, without the middle lines."""
     size = board.width
-    return size >= _SMALLEST_WITH_CORNERS and max(turn(point, size, symmetry)) < size // 2
+    has_corners = size >= _SMALLEST_WITH_CORNERS and board.colour[point] != EDGE
+    return has_corners and max(turn(point, size, symmetry)) < size // 2

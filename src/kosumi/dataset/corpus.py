@@ -1,16 +1,12 @@
 """Games with all that they teach, as arrays, and the files that hold games from self-play."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.errors import KosumiError
-from kosumi.base.files import write_atomically
+from kosumi.base.arrays import ArrayFormat
 from kosumi.base.jit import Array
 from kosumi.dataset.endings import ENDING
 from kosumi.dataset.store import GAME, colour_of, point_of
@@ -19,7 +15,7 @@ from kosumi.game.notation import COLOUR_NAMES, move_name, result_name
 from kosumi.game.rules import Rules
 from kosumi.records.sgf import write_sgf
 
-FORMAT = 1
+_FORMAT = ArrayFormat("games from self-play", "format", 1)
 TOP_MOVES = 32
 WHOLE_SHARE = 2**16 - 1
 
@@ -41,35 +37,22 @@ class Corpus(NamedTuple):
     advice: Array  # ADVICE[moves]; or empty, and then each game's moves and result are the lesson.
 
     def write(self, path: Path) -> None:
-        file = io.BytesIO()
-        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **self._asdict())
-        write_atomically(path, file.getvalue())
+        _FORMAT.write(path, self._asdict())
 
     @staticmethod
     def read(path: Path) -> "Corpus":
-        try:
-            arrays = np.load(io.BytesIO(path.read_bytes()), allow_pickle=False)
-            if arrays["format"] > FORMAT:
-                raise KosumiError(f"{path}: written by a newer kosumi")
-            corpus = Corpus(*(arrays[name] for name in Corpus._fields))
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            EOFError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            raise KosumiError(f"{path}: damaged ({error})") from None
-        games, moves, endings, advice = corpus
-        if not (
-            [array.dtype for array in corpus] == [GAME, np.dtype("<u2"), ENDING, ADVICE]
-            and len(games) == len(endings)
-            and games["length"].sum() == len(moves) == len(advice)
-            and np.isfinite([advice["win"], advice["lead"]]).all()
-            and np.isfinite(games["komi"]).all()
-        ):
-            raise KosumiError(f"{path}: damaged (its numbers do not fit)")
+        with _FORMAT.reading(path) as arrays:
+            games, moves, endings, advice = corpus = Corpus(
+                *map(arrays.__getitem__, Corpus._fields)
+            )
+            if not (
+                [array.dtype for array in corpus] == [GAME, np.dtype("<u2"), ENDING, ADVICE]
+                and len(games) == len(endings)
+                and games["length"].sum() == len(moves) == len(advice)
+                and np.isfinite([advice["win"], advice["lead"]]).all()
+                and np.isfinite(games["komi"]).all()
+            ):
+                raise ValueError
         return corpus
 
     @staticmethod

@@ -1,15 +1,13 @@
 """ScratchGo's filters: four perceptrons that each rate one side of a move, and what they see."""
 
-import io
-import zipfile
-import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.errors import ModelError
-from kosumi.base.files import write_atomically
+from kosumi.base.arrays import ArrayFormat
+from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Array, inline, kernel
 from kosumi.board.geometry import (
     BLACK,
@@ -27,7 +25,7 @@ from kosumi.board.geometry import (
 from kosumi.board.stones import Board, liberties_at
 from kosumi.model.perceptron import MOST_HIDDEN, Perceptron, new_perceptron
 
-FORMAT = 1
+_FORMAT = ArrayFormat("kosumi's filters", "filters_format", 1)
 SHIPPED = Path(__file__).with_name("filters.npz")
 
 OPENING_PLIES = 10
@@ -51,19 +49,16 @@ class Filters(NamedTuple):
     shape: Perceptron = new_perceptron(0, 0)  # Is the move an expert's, or one by chance?
 
 
-def read_filters(path: Path) -> Filters:
-    if not path.is_file():
-        raise ModelError(f"{path}: no such file of filters")
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            if arrays["filters_format"] > FORMAT:
-                raise ModelError(f"{path}: written by a newer kosumi: upgrade to read it")
-            layers = (
-                [arrays[f"{name}.{n}"] for n in Perceptron._fields] for name in Filters._fields
-            )
-            return Filters(*(_checked(*pair) for pair in layers))
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise ModelError(f"{path}: damaged, or not kosumi's filters") from None
+def read_filters(path: Path, names: Iterable[str] | None = None) -> Filters:
+    """Only those that are named, which must be there. By default, all."""
+    with _FORMAT.reading(path) as arrays:
+        found = {
+            name: _checked(*(arrays[f"{name}.{layer}"] for layer in Perceptron._fields))
+            for name in (Filters._fields if names is None else names)
+        }
+    if absent := [name for name in names or () if not found[name].first.size]:
+        raise KosumiError(f"{path}: has no {absent[0]} filter")
+    return Filters(**found)
 
 
 def _checked(first: Array, second: Array) -> Perceptron:
@@ -80,9 +75,7 @@ def write_filters(filters: Filters, path: Path) -> None:
         for name, network in filters._asdict().items()
         for part, layer in network._asdict().items()
     }
-    file = io.BytesIO()
-    np.savez_compressed(file, filters_format=FORMAT, **layers)
-    write_atomically(path, file.getvalue())
+    _FORMAT.write(path, layers)
 
 
 @inline

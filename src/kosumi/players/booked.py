@@ -4,14 +4,16 @@ import random
 from pathlib import Path
 
 from kosumi.base.files import read_once
-from kosumi.dataset.book import Book, BookMove
+from kosumi.dataset.book import ELSEWHERE, Book, BookMove
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import move_name
 from kosumi.players.player import Brief, Player
 from kosumi.players.spec import PlayerSettings
 from kosumi.search.settings import Stop
 
-_MOST_LOST = 0.6  # Of a move's games, for it to be played again.
+# A move is played again if it won one game in so many. A game with no result counts as not won: a
+# bot never hears that its opponent has resigned.
+_MOST_GAMES_A_WIN = 3
 
 
 def book_for(settings: PlayerSettings) -> Book:
@@ -33,15 +35,15 @@ class BookedPlayer(Player):
         if not moves and self._settings.book_corners:
             moves = self._sound(self._book.moves(board, "corner"))
         if moves and not brief.bans:
-            weights = [(move.played - move.losses) ** 2 for move in moves]
+            weights = [move.wins**2 for move in moves]
             point = self._dice.choice(self._dice.choices(moves, weights)[0].points)
-            if game.is_legal(name := move_name(point, game.size)):
+            if point != ELSEWHERE and game.is_legal(name := move_name(point, game.size)):
                 return name
         return self.player.choose(game, brief)
 
     def _sound(self, moves: list[BookMove]) -> list[BookMove]:
         fewest = self._settings.book_games
-        return [m for m in moves if m.played >= fewest and m.losses <= _MOST_LOST * m.played]
+        return [m for m in moves if fewest <= m.played <= _MOST_GAMES_A_WIN * m.wins]
 
     @property
     def thinker(self) -> Player:

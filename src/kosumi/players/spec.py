@@ -28,6 +28,8 @@ CLASSIC = {
     "root-parallel": "RAVE, root parallel",
     "root-parallel-net": "RAVE, root parallel, with filters",
 }
+_FOR_PUCT = ("c_puct", "fpu_reduction", "score_weight")
+_FOR_UCT = tuple(field.name for field in dataclasses.fields(UctSettings))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -62,8 +64,12 @@ class PlayerSettings(SearchSettings, UctSettings):
         check_ranges(self)
         if self.selection == "uct" and (self.uses_network or self.ray):
             raise KosumiError("UCT takes no network and no cluster: its priors are tree or uniform")
-        if self.guiding and self.selection != "uct":
-            raise KosumiError("guides are for the players that select by UCT")
+        other, names = ("PUCT", _FOR_PUCT) if self.selection == "uct" else ("UCT", _FOR_UCT)
+        for name in names:
+            if getattr(self, name) != getattr(PlayerSettings, name):
+                raise KosumiError(f"{name} is for the players that select by {other}")
+        if not self.guiding and self.filters:
+            raise KosumiError("filters have no effect without guides")
 
     @property
     def cores(self) -> int:
@@ -79,7 +85,7 @@ _UCT = PlayerSettings(
     expansion_threshold=1,
     reuse_tree=False,
 )
-_RAVE = dataclasses.replace(_UCT, sharing="rave", exploration=0.1)
+_RAVE = dataclasses.replace(_UCT, sharing="rave", exploration=0.01, equivalence=8000)
 
 _NAMED = {
     STRONGEST: PlayerSettings(),

@@ -12,7 +12,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.game.rules import Rules
-from kosumi.players.spec import STRONGEST, PlayerSettings, PlayerSpec, parse_own_player
+from kosumi.players.spec import STRONGEST, PlayerSpec, parse_own_player, parse_player
 
 log = logging.getLogger("kosumi.bot")
 log.propagate = False  # Some clients parse standard error.
@@ -43,9 +43,10 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> tuple[BotSettings,
     """Flags go before the file, unless they are None. A player's settings may be in either."""
     in_file: dict[str, Any] = {}
     if path is not None:
+        named = parse_player(flags["player"]) if flags.get("player") else None
         try:
             in_file = _read_toml(path)
-            _divide(in_file)
+            _divide(in_file | ({"player": named.label} if named else {}))
         except (ValueError, KosumiError) as error:
             raise KosumiError(f"{path}: {error}") from None
     bot, players = _divide(in_file | {key: flag for key, flag in flags.items() if flag is not None})
@@ -67,8 +68,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _divide(values: Mapping[str, Any]) -> tuple[BotSettings, dict[str, Any]]:
     own = {field.name for field in dataclasses.fields(BotSettings)}
     players = {key: values[key] for key in values if key not in own}
-    change(PlayerSettings(), players, others=own)
-    return change(BotSettings(), {key: values[key] for key in own & values.keys()}), players
+    bot = change(BotSettings(), {key: values[key] for key in own & values.keys()})
+    change(parse_player(bot.player).settings, players, others=own)
+    return bot, players
 
 
 def begin(settings: BotSettings) -> None:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,12 +44,19 @@ class UctSearch(Search):
     ) -> SearchResult:
         """`visits` are for all the trees together. `watch` sees only the first."""
         each = visits and max(1, visits // (1 + len(self._others)))
+        self._plant(game, bans)  # `stop` may look at this tree, as soon as another has begun.
+        failed = threading.Event()
+
+        def run_other(other: UctSearch, its_game: Game) -> SearchResult:
+            return other.run(its_game, each, seconds, lambda: failed.is_set() or stop(), bans=bans)
+
         with ThreadPoolExecutor(1 + len(self._others)) as pool:
-            others = [
-                pool.submit(other.run, game.copy(), each, seconds, stop, bans=bans)
-                for other in self._others
-            ]
-            first = super().run(game, each, seconds, stop, bans=bans, watch=watch)
+            try:
+                others = [pool.submit(run_other, other, game.copy()) for other in self._others]
+                first = super().run(game, each, seconds, stop, bans=bans, watch=watch)
+            except BaseException:
+                failed.set()
+                raise
         return merged([first, *(other.result() for other in others)]) if others else first
 
     def warm_up(self) -> None:

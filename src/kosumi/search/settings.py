@@ -81,12 +81,14 @@ class UctSettings:
     sharing: Literal["none", "amaf", "rave"] = "none"
     alpha: float = between(0.5, 0, 1)
     """For `amaf`: the weight of the shared results."""
+    schedule: Literal["least-error", "simple"] = "least-error"
+    """For `rave`: they fade with the move's own visits, or with those of its position."""
     equivalence: float = between(1000.0, 1)
-    """For `rave`: the visits at which they weigh half."""
+    """For `rave`: the visits at which they weigh half, however many they are."""
     first_moves: int | None = between(None, 1)
     """Only so many of a rollout's moves share in its result."""
-    prior_visits: float = between(20.0, 0)
-    """With `priors=tree` or `guides`: the visits that a prior counts for."""
+    prior_visits: float | None = between(None, 0)
+    """What a first guess counts for. By default 20 with `priors=tree` or `guides`, and else 0."""
     trees: int = between(1, 1, 256)
     """Each has a thread."""
     guides: str | None = None

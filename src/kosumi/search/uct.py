@@ -42,12 +42,14 @@ from kosumi.search.tree import NO_NODE, Node, Tree, candidate_of, list_children,
 _UNKNOWN = 1e6  # The urgency of a move of which nothing is known.
 _WIN_FOR_A_LOGIT = 0.08  # How a prior becomes a first guess at a move's wins.
 _TIE_BREAK = 1e-6
+_PRIOR_VISITS = 20
 
 _RULE = np.dtype(
     [
         *((name, np.float64) for name in ("exploration", "alpha", "equivalence", "prior_visits")),
         ("first_moves", np.int64),
         ("fades", np.bool_),
+        ("fades_by_move", np.bool_),
         ("is_guided", np.bool_),
         ("guessed", np.int64),  # The candidates before this one have their first guess.
     ],
@@ -67,10 +69,11 @@ def new_sharing(tree: Tree, settings: UctSettings, has_priors: bool) -> Sharing:
     rule.exploration, rule.equivalence = settings.exploration, settings.equivalence
     rule.alpha = settings.alpha if settings.sharing == "amaf" else 0
     rule.fades, rule.is_guided = settings.sharing == "rave", bool(settings.guiding)
-    rule.prior_visits = settings.prior_visits * (has_priors or rule.is_guided)
+    rule.fades_by_move = rule.fades and settings.schedule == "least-error"
+    usual = _PRIOR_VISITS if has_priors or rule.is_guided else 0
+    rule.prior_visits = usual if settings.prior_visits is None else settings.prior_visits
     rule.first_moves = settings.first_moves or np.iinfo(np.int64).max
-    every = read_filters(Path(settings.filters or SHIPPED)) if rule.is_guided else Filters()
-    filters = Filters(**{name: getattr(every, name) for name in settings.guiding})
+    filters = read_filters(Path(settings.filters or SHIPPED), settings.guiding)
     return Sharing(rule, structs(_SHARED, len(tree.candidates)), filters)
 
 
@@ -84,6 +87,8 @@ def urgency(rule: Struct, child: Node, shared: Struct, beta: float, log_visits: 
             return _UNKNOWN
         mean = wins / visits
     else:
+        if rule.fades_by_move:
+            beta = shared.count / (shared.count + visits + shared.count * visits / rule.equivalence)
         mean = shared.wins / shared.count
         mean = beta * mean + (1 - beta) * wins / visits if visits else mean
     return mean + rule.exploration * np.sqrt(log_visits / max(child.visits, 1))

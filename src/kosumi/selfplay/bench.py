@@ -5,7 +5,6 @@ import time
 
 from kosumi.base.progress import say
 from kosumi.model.file import ModelFile
-from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
@@ -28,7 +27,6 @@ def measure_self_play(model: ModelFile, address: str) -> dict[str, float]:
                 settings=SETTINGS,
                 size=SIZE,
                 starts=(*itertools.islice(starts(SETTINGS, SIZE, (number,)), games),),
-                resign_below=NEVER,
                 seed=(number,),
             )
             for number in range(jobs * workers.count)

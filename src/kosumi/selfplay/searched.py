@@ -7,6 +7,7 @@ from kosumi.dataset.corpus import Corpus
 from kosumi.model.file import ModelFile
 from kosumi.model.model import open_model
 from kosumi.selfplay.packing import Harvest, harvest
+from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import Start
 from kosumi.selfplay.table import Table
@@ -21,8 +22,8 @@ class SearchedGames:
     settings: PlaySettings
     size: int
     starts: tuple[Start, ...]  # One for each game.
-    resign_below: float  # A win from -1 to 1. With -1 nobody resigns.
     seed: tuple[int, ...]
+    resign_below: float = NEVER  # A win from -1 to 1.
     device: str | None = None
 
 

@@ -6,7 +6,6 @@ import itertools
 from kosumi.base.files import replacing
 from kosumi.base.settings import between
 from kosumi.model.file import ModelFile
-from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
@@ -45,7 +44,6 @@ class Experts(Stage):
                 settings=self.play,
                 size=self.size,
                 starts=(*itertools.islice(starts(self.play, self.size, seed), games),),
-                resign_below=NEVER,
                 seed=seed,
                 device=run.means.playing_device,
             )

@@ -21,6 +21,7 @@ from kosumi.search.solver.solver import KO_THREATS, OutOfTime, Solver
 
 Status = Literal["alive", "dead", "ko"]
 
+_UNKNOWN = "unknown"
 _LARGEST_BOARD = 8
 _FEW_LIBERTIES = 2
 _SMALLEST_WITH_AN_OUTSIDE = 6
@@ -62,7 +63,7 @@ class GroupAnswer:
     to_play: str
     proved: bool = False
     status: Status | None = None
-    move: str | None = None  # "pass" if none is needed. None if none helps.
+    move: str | None = None  # "pass" if none is needed. None if none helps. Or _UNKNOWN.
     line: list[str] = dataclasses.field(default_factory=list)
     positions: int = 0
     rules: str = _GROUP_RULES
@@ -71,6 +72,7 @@ class GroupAnswer:
         found = "Not solved"
         if self.status:
             how = {None: "whatever is played", "pass": "with no move needed"}
+            how[_UNKNOWN] = "but the first move was not found in time"
             found = f"{self.status.title()}, " + how.get(self.move, f"starting at {self.move}")
         if self.weak_wall:
             found += f". But the wall is short of liberties at {', '.join(self.weak_wall)}"
@@ -162,9 +164,10 @@ def _solve_group(
         is_ko = not wins_outright and mover_wins(board, threatener=mover)
         lives = wins_outright == (mover == enclosure.defender)
         status: Status = "ko" if is_ko else "alive" if lives else "dead"
-        line = solver.best_line()
-        move = next(iter(line), None) if wins_outright or is_ko else None
-        answer = dataclasses.replace(answer, proved=True, status=status, move=move, line=line)
+        move = _UNKNOWN if wins_outright or is_ko else None
+        answer = dataclasses.replace(answer, proved=True, status=status, move=move)
+        if line := solver.best_line():
+            answer = dataclasses.replace(answer, move=move and line[0], line=line)
         waited = board.copy()
         waited.to_play, waited.ko = other, NO_POINT
         if wins_outright and mover_wins(waited, threatener=other):

@@ -47,6 +47,7 @@ _FRAME = np.dtype(
         ("ratings", np.float32, (MOST_PLACES + 1,)),
         ("symmetry", np.int64),  # Of the key.
         ("threats", np.int64),  # That the threatener has left.
+        ("waits", np.int64),  # That the other has left. A double ko would let it wait for ever.
         ("first_ply", np.int64),  # A position from before it may be repeated.
         ("depth", np.int64),  # Left.
         ("is_final", np.bool_),
@@ -134,12 +135,14 @@ def step(reader: Reader, ply: int, move: int) -> int:
     copy_struct(child.board, board)
     play(child.board, move, board.to_play)
     child.symmetry = set_stones(child.key, child.stones, reader.problem, child.board)
-    child.threats, child.first_ply = frame.threats, frame.first_ply
+    child.threats, child.waits, child.first_ply = frame.threats, frame.waits, frame.first_ply
     # A threat and its answer, or waiting out a ko, change the board elsewhere.
     if move == board.ko:
         child.threats, child.first_ply = frame.threats - 1, ply + 1
-    elif move == PASS and board.ko != NO_POINT and threatener == child.board.to_play:
-        child.board.passes, child.first_ply = 0, ply + 1
+    elif (
+        move == PASS and board.ko != NO_POINT and threatener == child.board.to_play and frame.waits
+    ):
+        child.board.passes, child.waits, child.first_ply = 0, frame.waits - 1, ply + 1
     elif move != PASS:
         for earlier in range(ply, frame.first_ply - 1, -1):
             if _is_same(reader.frames[earlier], child):
@@ -182,7 +185,7 @@ def _set_state(reader: Reader, frame: Struct) -> None:
     board, question = frame.board, reader.question
     ko = PASS_PLACE if board.ko == NO_POINT else place_of(reader.problem, board.ko, frame.symmetry)
     state = 0
-    for part in (ko, signed(board.to_play), signed(board.passes), frame.threats):
+    for part in (ko, signed(board.to_play), signed(board.passes), frame.threats, frame.waits):
         state = state << 8 | part
     frame.key.state = (state << 8 | question.prover) << 8 | question.threatener
 

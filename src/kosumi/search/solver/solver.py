@@ -25,6 +25,7 @@ from kosumi.search.solver.proof import (
 )
 
 KO_THREATS = 3
+_KO_WAITS = 2 * KO_THREATS  # A simple ko needs one more than the threats.
 _POSITIONS_BETWEEN_CHECKS = 20_000
 _WORK_FOR_ADVICE = 30  # Positions, for each point of the board.
 _DEEPER = 2  # Plies, after a search that ran out of depth.
@@ -64,7 +65,7 @@ class Solver:
         """Begin at this position, with no history but its ko. The table is kept."""
         root, self._reader.question.threatener = self._reader.frames[0], threatener
         root.board, root.threats = board, KO_THREATS * (threatener != EMPTY)
-        root.board.passes = 0
+        root.board.passes, root.waits = 0, _KO_WAITS * (threatener != EMPTY)
         least, most = sure_bounds(self._reader.problem, root.board)
         self._claims = {BLACK: _Claim(least), WHITE: _Claim(-most)}
 
@@ -97,9 +98,8 @@ class Solver:
 
     def best_line(self) -> list[str]:
         """Once solved: moves that each keep the outcome, until it is sure or a ko threat is due."""
-        deadline, line = max(self._deadline, time.monotonic() + _SECONDS_FOR_THE_LINE), []
+        self._deadline, line = max(self._deadline, time.monotonic() + _SECONDS_FOR_THE_LINE), []
         for ply in range(_LONGEST_LINE):
-            self._deadline = deadline if ply else math.inf  # The first move is part of the answer.
             frame = self._reader.frames[ply]
             least, most = sure_bounds(self._reader.problem, frame.board)
             if least == most:

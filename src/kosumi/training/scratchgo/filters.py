@@ -57,7 +57,7 @@ KNOWN_SHAPES = {
     "bamboo joint": ("J10 J12 K12", "H11 L11"),
     "tiger's mouth": ("J11 L11", "K13"),
     "one-point jump": ("K12", ""),
-    "empty triangle": ("J10 J11", ""),
+    "empty triangle": ("J10 J11", "H11 L11"),  # Beside the same white stones as the bamboo joint.
     "dumpling": ("J10 J11 K11", ""),
 }
 

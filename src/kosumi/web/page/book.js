@@ -7,19 +7,21 @@ const HEADINGS = { opening: "Played here", corner: "Played in this corner" };
 
 /** `preview` is given the line that the pointer is on, or null. */
 export function showBook({ book, to_play }, preview) {
-  const row = ({ line: [move, ...rest], played, wins, losses }) =>
-    html(
+  const row = ({ line: [move, ...rest], played, wins, losses }) => {
+    const pointing = move && {
+      "data-move": move,
+      onclick: () => send("play", { move }),
+      onpointerenter: () => preview([move, ...rest]),
+      onpointerleave: () => preview(null),
+    };
+    return html(
       "tr",
-      {
-        "data-move": move,
-        onclick: () => send("play", { move }),
-        onpointerenter: () => preview([move, ...rest]),
-        onpointerleave: () => preview(null),
-      },
-      html("td", {}, `${move} `, html("small", {}, rest.join(" "))),
+      { ...pointing, title: `${wins} won, ${losses} lost, ${played - wins - losses} drawn or with no result` },
+      html("td", {}, `${move ?? "Elsewhere"} `, html("small", {}, rest.join(" "))),
       html("td", {}, played.toLocaleString("en")),
       html("td", {}, wins + losses ? percent(wins / (wins + losses)) : "–"),
     );
+  };
   const tables = Object.entries(book ?? {})
     .filter(([, moves]) => moves.length)
     .map(([part, moves]) => {
