@@ -68,9 +68,11 @@ def test_uct_tries_every_move_before_any_twice():
     assert {move.visits for move in search_of("uct").run(Game(5), 1 + 26).moves} == {1}
 
 
-@pytest.mark.parametrize(("name", "least", "most"), [("rave", 5, 13), ("rave:first_moves=2", 1, 3)])
+@pytest.mark.parametrize(
+    ("name", "least", "most"), [("rave:", 5, 13), ("rave:first_moves=2", 1, 3)]
+)
 def test_a_result_is_shared_among_the_movers_moves(name, least, most):
-    search = search_of(name)
+    search = search_of(f"{name},prior_visits=0")
     search.run(Game(5, komi=-30), 300)
     shared = search._sharing.shared[candidates_of.py_func(search.tree.nodes[1])]
     assert least < shared["count"].sum() / 300 < most

@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -17,14 +18,26 @@ from helpers import KOSUMI, random_game
 
 from kosumi import Game, KosumiError
 from kosumi.base.settings import change
+from kosumi.dataset.corpus import ADVICE, Corpus
+from kosumi.dataset.endings import ENDING
+from kosumi.dataset.samples import Variety
+from kosumi.dataset.store import pack
 from kosumi.model.file import ModelFile
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.download import fetch
 from kosumi.records.sgf import write_sgf
 from kosumi.records.sources import read_record
+from kosumi.training.devices import CPU
+from kosumi.training.learner import Learner, Schedule
+from kosumi.training.lessons import samplers
 from kosumi.training.metrics import read_entries
+from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork, ValueNetwork
+from kosumi.training.paper_policy import _reinforcement
+from kosumi.training.paper_value import Value
 from kosumi.training.recipe import read_recipe, train
+from kosumi.training.stage import Needs, Stage
+from kosumi.training.tensors import tensors_of
 
 FEW_TESTS = {"positions": 64, "test_positions": 50}
 FEW_GAMES = {"games": 2, "anchor": "montecarlo"}
@@ -147,6 +160,29 @@ def test_the_papers_recipe_runs_on_records(records, tmp_path):
     assert (tmp_path / "second-pass.zip").exists()
     assert plays_a_game(tmp_path)
 
+    policy = dataclasses.replace(recipe, stages=recipe.stages[2:3])
+    train(policy, tmp_path / "on", games=[records], start=ModelFile.read(tmp_path / "policy.zip"))
+    assert ModelFile.read(tmp_path / "on/model.zip").training["positions"] == 2 * 64
+
+
+def test_a_step_goes_towards_a_won_game_and_away_from_a_lost_one(records, tmp_path):
+    store, shape = pack([records], tmp_path), PaperShape(size=5, filters=8, layers=3)
+    corpus = Corpus(
+        store.games, store.moves, np.zeros(len(store.games), ENDING), np.empty(0, ADVICE)
+    )
+    batch = tensors_of(samplers(corpus, ENCODER)[5].batch(8, Variety(), 1), CPU)
+
+    def after_a_step(network, measure, win):
+        torch.manual_seed(0)
+        learner = Learner(network(shape), Schedule(optimiser="sgd", rate=0.01))
+        learner.learn(measure, batch._replace(win=torch.full((8,), win)))
+        return learner.network(batch.planes)
+
+    won, lost = (after_a_step(PolicyNetwork, _reinforcement, win) for win in (1.0, -1.0))
+    assert ((won.log_softmax(1) - lost.log_softmax(1)) * batch.policy).sum() > 0
+    won, lost = (after_a_step(ValueNetwork, Value()._measure, win) for win in (1.0, 0.0))
+    assert won.mean() > lost.mean()
+
 
 def test_zero_learns_to_open_in_the_centre(zero_run):
     player = make_player(parse_player("policy:symmetry=all", {"model": zero_run / "model.zip"}))
@@ -197,6 +233,63 @@ def test_damaged_games_are_named_and_skipped_and_old_ones_pruned(zero_run, tmp_p
     assert not same_weights(folder, zero_run)
     kept = [(folder / "self-play" / f"{number:07}.npz").exists() for number in (0, 11)]
     assert kept == [False, True]
+
+
+def test_a_missing_checkpoint_costs_no_model(zero_run, tmp_path):
+    folder = shutil.copytree(zero_run, tmp_path / "run")
+    (folder / "self-play.safetensors").unlink()
+    with pytest.raises(KosumiError, match=r"self-play\.safetensors: missing"):
+        train(read_recipe(str(zero_run.parent / "zero.toml")), folder)
+    assert same_weights(folder, zero_run)
+
+
+def test_a_loss_that_is_no_number_keeps_the_checkpoint_for_a_lower_rate(zero_run, tmp_path):
+    folder, path = shutil.copytree(zero_run, tmp_path / "run"), tmp_path / "zero.toml"
+    checkpoint = (folder / "self-play.safetensors").read_bytes()
+
+    def go_on(rate):
+        path.write_text(f"{ZERO}schedule = {{ rate = {rate} }}", encoding="utf-8")
+        recipe = read_recipe(str(path))
+        longer = change(recipe.stages[0], {"generations": 6})
+        train(dataclasses.replace(recipe, stages=[longer]), folder)
+
+    with pytest.raises(KosumiError, match="not a number"):
+        go_on(1e30)
+    assert (folder / "self-play.safetensors").read_bytes() == checkpoint
+    go_on(0.001)
+    assert not same_weights(folder, zero_run)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Idle(Stage):
+    """It notes its budget, and claims to have used this share of it."""
+
+    used: float
+    budgets: list
+
+    def needs(self, stages):
+        return Needs()
+
+    def run(self, run, budget):
+        self.budgets.append(budget.seconds / 60)
+        budget.resume({"seconds": self.used * budget.seconds, "cpu_seconds": 0})
+
+
+def test_the_minutes_are_for_the_whole_run(tmp_path):
+    budgets, recipe = [], read_recipe("alphago")
+    stages = [
+        Idle(name=name, share=share, used=used, budgets=budgets)
+        for name, share, used in [("first", 2, 0.5), ("second", 1, 1), ("third", 1, 1)]
+    ]
+    for minutes in (400, 1000):
+        train(dataclasses.replace(recipe, stages=stages), tmp_path, minutes=minutes)
+    assert budgets == pytest.approx([200, 150, 150, 750], abs=2)
+
+
+def test_each_worker_gets_a_job(tmp_path):
+    recipe = toy("zero", SelfPlay={"games": 8, "generations": 1, "rating": {"games": 0}})
+    train(recipe, tmp_path, threads=2)
+    assert len(list((tmp_path / "self-play").glob("*.npz"))) == 2
 
 
 def test_records_come_from_a_url(records, tmp_path):

@@ -200,7 +200,7 @@ def test_a_policy_beats_random_moves_with_either_colour(model):
         assert len(replayed(corpus, number, sampled.RULES).moves) == corpus.games["length"][number]
     only_one = dataclasses.replace(job, kept=ours & (np.arange(ours.shape[1]) == 10))
     cut = sampled.play_sampled_games(only_one).corpus.up_to_last_lessons()
-    assert (cut.games["length"].tolist(), cut.lessons) == ([11] * 10, 10)
+    assert cut.games["length"].tolist() == [11] * 10
 
 
 @pytest.mark.parametrize("damage", ["cut", "empty", "nan"])

@@ -105,7 +105,7 @@ def test_a_killed_run_resumes_to_the_same_weights(toy_run, games, tmp_path):
 
 def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
     with pytest.raises(KosumiError, match="other settings"):
-        train(recipe_in(tmp_path, TOY.replace("0.02", "0.03")), toy_run)
+        train(recipe_in(tmp_path, TOY.replace("8000", "9000")), toy_run)
     with pytest.raises(KosumiError, match="other games"):
         train(recipe_in(tmp_path), toy_run, games=[games / "test.sgf"])
     with filelock.FileLock(toy_run / "lock"), pytest.raises(KosumiError, match="another process"):
@@ -222,6 +222,7 @@ def test_a_damaged_checkpoint_is_an_error(tmp_path):
     [
         ("[[stages", "toy.toml"),
         ("seed = 1", "at least one"),
+        ('[[stages]]\nkind = "reinforce"', "policy must name an earlier stage"),
         ('[[stages]]\nkind = "magic"', "stage 1: kind must be one of"),
         (TOY.replace("blocks", "bloks"), "stage 2: .* did you mean blocks"),
         (TOY.replace("= 8000", "= -1"), "positions must be at least 1"),

@@ -4,6 +4,8 @@ import collections
 import contextlib
 import dataclasses
 import itertools
+import math
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -53,18 +55,28 @@ class Match:
         return list(itertools.combinations(range(len(self.players)), 2))
 
     def play(
-        self, workers: Workers, folder: Path | None = None, show_progress: bool = True
+        self,
+        workers: Workers,
+        folder: Path | None = None,
+        show_progress: bool = True,
+        seconds: float = math.inf,
     ) -> None:
-        """Each game is kept in `outcomes`, and saved in `folder`, as soon as it ends."""
+        """Each game is kept in `outcomes`, and saved in `folder`, as soon as it ends.
+
+        After `seconds` no more are begun, apart from the first two.
+        """
         if self.settings.sprt and len(self.players) > 2:
             raise KosumiError("the SPRT is for two players")
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             if any(folder.glob("game-*.sgf")):
                 raise KosumiError(f"{folder}: holds another match's games: choose a new folder")
-        games = self.settings.games * len(self.pairs)
+        games, deadline = self.settings.games * len(self.pairs), time.monotonic() + seconds
+        due = itertools.takewhile(
+            lambda bout: bout.number <= 2 or time.monotonic() < deadline, self.bouts()
+        )
         with Progress("Playing", lambda: len(self.outcomes) / games, show_progress) as progress:
-            for outcome in workers.run(play_bout, self.bouts()):
+            for outcome in workers.run(play_bout, due):
                 self.outcomes.append(outcome)
                 number, score = outcome.bout.number, self.score()
                 if folder is not None:

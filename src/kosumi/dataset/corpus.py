@@ -67,7 +67,7 @@ class Corpus(NamedTuple):
         return int(np.count_nonzero(self.advice["shares"][:, 0]))
 
     def up_to_last_lessons(self) -> "Corpus":
-        """Without the moves after each game's last lesson, and without the games that have none."""
+        """The games that have a lesson, each cut after its last, and with no advice."""
         is_lesson = self.advice["shares"][:, 0] > 0
         owners = np.repeat(np.arange(len(self.games)), self.games["length"])
         numbers = np.arange(len(self.moves)) - self.games["start"][owners]
@@ -75,7 +75,7 @@ class Corpus(NamedTuple):
         games["length"] = 0
         np.maximum.at(games["length"], owners[is_lesson], numbers[is_lesson] + 1)
         kept, moves = games["length"] > 0, numbers < games["length"][owners]
-        cut = Corpus(games[kept], self.moves[moves], self.endings[kept], self.advice[moves])
+        cut = Corpus(games[kept], self.moves[moves], self.endings[kept], np.empty(0, ADVICE))
         return Corpus.join([cut])
 
     def as_sgf(self, number: int, rules: Rules, **properties: str) -> str:

@@ -84,6 +84,7 @@ class Sampler:
         encoder: str,
         size: int,
         held_out: bool | None,
+        last_only: bool = False,
     ) -> None:
         self._corpus, self._tables = corpus, policies.tables
         self._encoder, self._size = encoder, size
@@ -91,10 +92,12 @@ class Sampler:
         wanted = games["width"] == size
         if held_out is not None:
             wanted &= games["held_out"] == held_out
-        # A span is a run of positions in one game: the whole game, or one position with advice.
+        # A span is a run of positions in one game: all, the last, or one with advice.
         self._games = np.flatnonzero(wanted)
         self._firsts, lengths = np.zeros_like(self._games), games["length"][wanted]
-        if len(corpus.advice):
+        if last_only:
+            self._firsts, lengths = lengths - 1, np.ones_like(self._games)
+        elif len(corpus.advice):
             places = np.flatnonzero(corpus.advice["shares"][:, 0])
             owners = np.searchsorted(games["start"], places, side="right") - 1
             self._games = owners[wanted[owners]]

@@ -85,7 +85,9 @@ _UCT = PlayerSettings(
     expansion_threshold=1,
     reuse_tree=False,
 )
-_RAVE = dataclasses.replace(_UCT, sharing="rave", exploration=0.01, equivalence=8000)
+_RAVE = dataclasses.replace(
+    _UCT, sharing="rave", exploration=0.01, equivalence=3000, prior_visits=10
+)
 
 _NAMED = {
     STRONGEST: PlayerSettings(),
@@ -103,7 +105,7 @@ _NAMED = {
     "rave": _RAVE,
     "root-parallel": dataclasses.replace(_RAVE, trees=2),
     "root-parallel-net": dataclasses.replace(
-        _RAVE, trees=2, guides="+".join(GUIDES), expansion_threshold=8
+        _RAVE, trees=2, guides="+".join(GUIDES), expansion_threshold=8, prior_visits=20
     ),
 }
 

@@ -12,6 +12,7 @@ from kosumi.game.rules import LENIENT, RULE_SETS, Rules
 
 _RESULT = re.compile(r"([BW])(?:lack|hite)?\s*\+\s*(?:(\d*[.,]?\d+)(半)?|(R)|([TF]))?", re.I)
 _RESULT_IN_WORDS = re.compile(r"([黑黒白흑백])[^时時시]*[胜勝승]")
+_LARGEST_MARGIN = 10_000
 _DRAWS = ("0", "draw", "jigo", "和棋", "持碁")
 
 
@@ -55,6 +56,8 @@ class Record:
         if not found[2]:
             return Outcome(winner)
         margin = float(found[2].replace(",", ".")) + 0.5 * bool(found[3])
+        if margin > _LARGEST_MARGIN:
+            return Outcome(winner)
         in_stones = margin % 0.5 == 0.25  # A Chinese stone is worth two points.
         return Outcome(winner, side * margin * (2 if in_stones else 1))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kosumi.board.geometry import BLACK, WHITE
 from kosumi.dataset.corpus import Corpus
+from kosumi.dataset.store import colour_of
 
 NEVER = -1.0
 _MOST_FALSE = 0.05
@@ -19,7 +19,7 @@ def audit(corpus: Corpus, threshold: float) -> tuple[float, dict[str, float]]:
     def would_have_won(level: float) -> list[bool]:
         firsts = [np.flatnonzero(each < level)[:1] for each in wins]
         return [
-            game["winner"] == (WHITE if first[0] % 2 else BLACK)
+            game["winner"] == colour_of(corpus.moves[game["start"] + first[0]])
             for game, first in zip(games, firsts, strict=True)
             if len(first)
         ]

@@ -13,12 +13,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between
 from kosumi.dataset.samples import Batch
 from kosumi.training.devices import CPU
-from kosumi.training.learner import Learner, Schedule
+from kosumi.training.learner import WITHOUT_A_CHECKPOINT, Learner, Schedule
 from kosumi.training.lessons import Lessons
+from kosumi.training.metrics import read_entries
 from kosumi.training.run import Budget, Run, deferred_interrupt
 from kosumi.training.stage import Stage
 from kosumi.training.tensors import Measure, Tensors, tensors_of
@@ -79,6 +81,8 @@ class Course(Generic[_Network]):
             self.notes = self.learner.load(self._checkpoint)
             budget.resume(self.notes)
             say(f"Resuming at position {self.positions:,}.")
+        elif any(e["stage"] == stage.name and e.get("positions") for e in read_entries(run.folder)):
+            raise KosumiError(f"{self._checkpoint}: missing. {WITHOUT_A_CHECKPOINT}")
 
     @property
     def positions(self) -> int:

@@ -23,7 +23,7 @@ from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture, JointNetwork
 from kosumi.training.replay import Replay
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs
+from kosumi.training.stage import Needs, Stages
 from kosumi.training.supervised import USUAL_BALANCE
 from kosumi.training.tensors import Measure, Tensors
 
@@ -45,7 +45,10 @@ class Distil(FittingStage):
     moves_share: float = between(0.4, 0, 1)
     """Of the policy's target, the share that comes from the record's move or from the search."""
 
-    def needs(self) -> Needs:
+    def sources(self) -> dict[str, tuple[str, ...]]:
+        return {"games": ("self-play",)}
+
+    def needs(self, stages: Stages) -> Needs:
         return Needs.for_network(2 * self.network.weights, 19, learned=self.positions)
 
     def run(self, run: Run, budget: Budget) -> None:

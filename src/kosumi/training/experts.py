@@ -14,7 +14,7 @@ from kosumi.training.metrics import log_entry
 from kosumi.training.network import Architecture
 from kosumi.training.replay import Replay
 from kosumi.training.run import EXPERT_GAMES, Budget, Run
-from kosumi.training.stage import Needs, Stage
+from kosumi.training.stage import Needs, Stage, Stages
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,7 +27,7 @@ class Experts(Stage):
     def is_needed(self, run: Run) -> bool:
         return not run.has_records
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         moves = self.games * self.size**2
         evaluated = moves * self.play.visits
         return Needs.for_network(Architecture().weights, self.size, 0, evaluated, 60 * moves)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
@@ -49,16 +50,20 @@ class GamesByWorkers:
     ) -> tuple[range, dict[str, float]]:
         boards, left, records, run, replay = self._order
         jobs: list[SearchedGames] = []
+        # Smaller jobs make smaller batches, but a worker with no job makes nothing.
+        usual = left * len(boards) / sum(games_a_job(size) for size, _ in boards)
+        parts = max(1, run.means.workers.count / usual)
         while left:
             number = first + len(jobs)
             (size, settings), seed = boards[number % len(boards)], (run.seed, number)
             its_starts = starts(settings, size, seed, records)
+            games = math.ceil(games_a_job(size) / parts)
             job = SearchedGames(
                 number=number,
                 model=model,
                 settings=settings,
                 size=size,
-                starts=(*itertools.islice(its_starts, min(left, games_a_job(size))),),
+                starts=(*itertools.islice(its_starts, min(left, games)),),
                 resign_below=resign_below,
                 seed=seed,
                 device=run.means.playing_device,

@@ -1,6 +1,7 @@
 """Rating a stage's networks as they improve: each plays the one before it and a fixed anchor."""
 
 import dataclasses
+import math
 import tempfile
 from pathlib import Path
 from typing import Literal
@@ -11,10 +12,11 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, check_ranges
 from kosumi.model.file import ModelFile
 from kosumi.players.spec import POLICY, STRONGEST, PlayerSpec, parse_player
-from kosumi.training.run import Run
+from kosumi.training.run import Budget, Run
 
 Anchor = Literal["auto", "gnugo", "montecarlo"]
 
+_SHARE_FOR_A_MATCH = 0.03  # Of a stage's minutes. A rating match that takes more is cut short.
 _SPACING = 2  # Each rated generation is this many times the last, so rating takes ever less.
 
 
@@ -49,9 +51,11 @@ def model_player(label: str, path: Path, name: str = STRONGEST, **settings: obje
 
 
 class Ladder:
-    def __init__(self, run: Run, stage: str, settings: RatingSettings, size: int) -> None:
+    def __init__(
+        self, run: Run, budget: Budget, stage: str, settings: RatingSettings, size: int
+    ) -> None:
         self._run, self._stage, self._settings = run, stage, settings
-        self._size = size
+        self._size, self._seconds = size, _SHARE_FOR_A_MATCH * budget.seconds
         self._folder = run.folder / stage
         self._folder.mkdir(exist_ok=True)
 
@@ -71,7 +75,8 @@ class Ladder:
             return
         opponents = [anchor_player(self._settings.anchor, self._settings.anchor_level)]
         opponents += [self._player(str(before), rated[before])] if rated else []
-        scores = [self._play(model, other, self._settings.games, generation) for other in opponents]
+        games = self._settings.games
+        scores = [self._play(model, other, games, generation, self._seconds) for other in opponents]
         for other, score in zip(opponents, scores, strict=True):
             self._run.log_match(self._stage, str(generation), other.label, score)
         model.write(self._folder / f"rated-{generation}.zip")
@@ -83,14 +88,17 @@ class Ladder:
         seed = model.training["steps"]
         return self._play(model, self._player("best", best), games, seed).share().estimate
 
-    def _play(self, model: ModelFile, other: PlayerSpec, games: int, seed: int) -> Score:
+    def _play(
+        self, model: ModelFile, other: PlayerSpec, games: int, seed: int, seconds: float = math.inf
+    ) -> Score:
         with tempfile.TemporaryDirectory() as folder:
             model.write(Path(folder, "model.zip"))
             players = [self._player("new", Path(folder, "model.zip")), other]
             match = Match(players, MatchSettings(size=self._size, games=games, seed=seed))
-            match.play(self._run.means.workers, show_progress=False)
+            match.play(self._run.means.workers, show_progress=False, seconds=seconds)
         return match.score()
 
     def _player(self, label: str, path: Path) -> PlayerSpec:
         name = POLICY if self._settings.visits == 1 else STRONGEST
-        return model_player(label, path, name, visits=self._settings.visits, rollout_weight=0)
+        visits, device = self._settings.visits, self._run.means.playing_device
+        return model_player(label, path, name, visits=visits, rollout_weight=0, device=device)

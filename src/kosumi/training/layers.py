@@ -18,7 +18,8 @@ _Network = TypeVar("_Network", bound=nn.Module)
 RELU_GAIN = 1.7  # Makes up for the variance that a ReLU takes.
 _FIRST_SPREAD = 0.1  # Of the raw weights. A step of the learning rate is measured against it.
 _SMALLEST_BOARD_IN_BF16 = 13  # On smaller ones the conversions cost all that it gains.
-_CPU_HAS_BF16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+_CAN_ASK = hasattr(torch.cpu, "get_capabilities")  # An older PyTorch cannot say.
+_CPU_HAS_BF16 = _CAN_ASK and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _Standardised(nn.Module):

@@ -30,6 +30,8 @@ from kosumi.training.tensors import Measure
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
+WITHOUT_A_CHECKPOINT = "Restore it, or use a new folder, --from this run's model if it has one"
+
 _WARM_UP_STEPS = 100
 _LARGEST_GRADIENT = 5.0
 _FEWEST_ROWS = 8  # For one thread.
@@ -118,7 +120,7 @@ class Learner(Generic[_Network]):
         if not math.isfinite(loss + norm):
             raise KosumiError(
                 f"the loss is not a number at step {step:,}. "
-                "The last good checkpoint is kept: try a lower rate"
+                "The last good checkpoint is kept: resume with a lower rate in the recipe"
             )
         return loss
 
@@ -173,9 +175,7 @@ class Learner(Generic[_Network]):
                     tensor.copy_(file.get_tensor(name).view(tensor.shape))
                 return json.loads(file.metadata()["notes"])
         except (safetensors.SafetensorError, RuntimeError, ValueError, KeyError) as error:
-            raise KosumiError(
-                f"{path}: damaged ({error}): delete it to begin this stage again"
-            ) from None
+            raise KosumiError(f"{path}: damaged ({error}). {WITHOUT_A_CHECKPOINT}") from None
 
     def _tensors(self) -> dict[str, Tensor]:
         parts = {

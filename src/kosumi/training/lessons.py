@@ -55,13 +55,14 @@ def samplers(
     held_out: bool | None = None,
     sizes: Sequence[int] | None = None,
     policies: PatternPolicies | None = None,
+    last_only: bool = False,
 ) -> dict[int, Sampler]:
     """For the training games, the held-out ones, or all. By default, for each common size."""
     if sizes is None:
         positions = np.bincount(corpus.games["width"], weights=corpus.games["length"])
         sizes = np.flatnonzero(positions >= _FEWEST_FOR_A_SIZE * positions.sum()).tolist()
     policies = policies or PatternPolicies.untrained()
-    every = {size: Sampler(corpus, policies, encoder, size, held_out) for size in sizes}
+    every = {size: Sampler(corpus, policies, encoder, size, held_out, last_only) for size in sizes}
     found = {size: sampler for size, sampler in every.items() if sampler.positions}
     if not found and not held_out:
         boards = " or ".join(f"{size}x{size}" for size in sizes)
@@ -71,7 +72,8 @@ def samplers(
 
 def records(run: Run, budget: Budget) -> Corpus:
     """The run's game records, with their endings."""
-    store, path = run.store, run.folder / _ENDINGS
+    spent, store, path = budget.spent, run.store, run.folder / _ENDINGS
+    budget.resume(spent)  # Reading the records is no part of a stage's time.
     store.training_games()
     while (endings := load_endings(store, path)) is None:
         label_endings(store, run.patterns(), _ENDING_ROLLOUTS, budget.seconds / 10, run.seed, path)

@@ -1,23 +1,26 @@
 """AlphaGo's policy network: first it imitates experts, then it learns to win by REINFORCE."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from kosumi.base.chance import new_dice
+from kosumi.base.errors import KosumiError
 from kosumi.base.jit import Array
-from kosumi.base.progress import Progress
+from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between
 from kosumi.board.geometry import BLACK, WHITE
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.samples import Batch, Variety
 from kosumi.features import alphago
 from kosumi.model.file import ModelFile
-from kosumi.model.networks import WIN, Networks
+from kosumi.model.networks import POLICY, WIN, Networks
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.sampled import SampledGames, play_sampled_games
 from kosumi.selfplay.targets import blend_results
@@ -29,8 +32,11 @@ from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import accuracy
 from kosumi.training.paper_networks import ENCODER, PaperShape, PolicyNetwork
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs
+from kosumi.training.stage import Needs, Stages
 from kosumi.training.tensors import Tensors
+
+POLICY_STAGES = ("policy", "reinforce", "value")  # The kinds whose model has a policy network.
+MOVES_A_POINT = 1.25  # In a game that is played to the very end.
 
 _GAMES_A_JOB = 64
 
@@ -57,11 +63,11 @@ class Policy(FittingStage):
     network: PaperShape = PaperShape()
     schedule: Schedule = Schedule(rate=0.002)
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         return Needs.for_network(self.network.weights, self.network.size, learned=self.positions)
 
     def run(self, run: Run, budget: Budget) -> None:
-        course = Course(self, run, budget, PolicyNetwork(self.network))
+        course = Course(self, run, budget, *self._start(run))
         corpus = records(run, budget)
         lessons, tests = (
             Lessons(
@@ -75,6 +81,24 @@ class Policy(FittingStage):
         run.publish(
             self.name, export_paper(network, None, run.patterns(), lessons.calibration(), facts)
         )
+
+    def _start(self, run: Run) -> tuple[PolicyNetwork, dict[str, Any]]:
+        """The network of the model in `--from` with the facts of its training, or a new one."""
+        if not run.has_start or not (model := run.latest_model()):
+            return PolicyNetwork(self.network), {}
+        if POLICY not in model.networks:
+            say("The model in --from has no separate policy network, so this one begins anew.")
+            return PolicyNetwork(self.network), {}
+        if (network := policy_network(model)).shape != self.network:
+            shape = model.networks[POLICY]
+            raise KosumiError(f"{model.name}: its network is {shape}. The recipe must agree")
+        return network, model.training
+
+
+def shape_of(stages: Stages, name: str) -> PaperShape:
+    """Of the policy network in the model of that stage."""
+    stage: Any = stages[name]
+    return stage.network if isinstance(stage, Policy) else shape_of(stages, stage.policy)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -93,16 +117,20 @@ class Reinforce(NetworkStage):
     komi: float = between(7.5, -400, 400)
     rating: RatingSettings = RatingSettings(visits=1, first=16)
 
-    def needs(self) -> Needs:
-        moves = self.iterations * self.games * 100
-        return Needs.for_network(PaperShape().weights, 9, learned=moves / 2, evaluated=2 * moves)
+    def sources(self) -> dict[str, tuple[str, ...]]:
+        return {"policy": POLICY_STAGES, "value": ("value",)}
+
+    def needs(self, stages: Stages) -> Needs:
+        shape = shape_of(stages, self.policy)
+        moves = self.iterations * self.games * MOVES_A_POINT * shape.size**2
+        return Needs.for_network(shape.weights, shape.size, learned=moves / 2, evaluated=2 * moves)
 
     def run(self, run: Run, budget: Budget) -> None:
         start = ModelFile.read(run.model_path(self.policy))
         judge = Networks(ModelFile.read(run.model_path(self.value))) if self.value else None
         course = Course(self, run, budget, policy_network(start))
         learner, notes, policies = course.learner, course.notes, run.patterns()
-        ladder = Ladder(run, self.name, self.rating, learner.network.shape.size)
+        ladder = Ladder(run, budget, self.name, self.rating, learner.network.shape.size)
         notes.setdefault("iteration", 0)
 
         def export(network: PolicyNetwork) -> ModelFile:
@@ -142,18 +170,19 @@ class Reinforce(NetworkStage):
         opponent = ModelFile.read(member) if member.exists() else model
         # The learner is model 0. It has Black in the even games.
         movers = (np.arange(self.games)[:, None] + np.arange(longest_game(size))) % 2
+        each = min(_GAMES_A_JOB, math.ceil(self.games / max(1, run.means.workers.count)))
         jobs = (
             SampledGames(
                 number=first,
                 models=(model, opponent),
-                movers=movers[first : first + _GAMES_A_JOB].astype(np.int8),
-                kept=movers[first : first + _GAMES_A_JOB] == 0,
+                movers=movers[first : first + each].astype(np.int8),
+                kept=movers[first : first + each] == 0,
                 size=size,
                 komi=self.komi,
                 seed=(run.seed, iteration, first),
                 device=run.means.playing_device,
             )
-            for first in range(0, self.games, _GAMES_A_JOB)
+            for first in range(0, self.games, each)
         )
         harvests = sorted(
             run.means.workers.run(play_sampled_games, jobs), key=lambda each: each.number

@@ -13,22 +13,23 @@ from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.sampled import AT_RANDOM, SampledGames, play_sampled_games
-from kosumi.selfplay.targets import blend_results
 from kosumi.training.course import Course, FittingStage
 from kosumi.training.export import export_paper, policy_network
 from kosumi.training.learner import Schedule
 from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import ownership_error
 from kosumi.training.metrics import log_entry
-from kosumi.training.paper_networks import ENCODER, PaperShape, ValueNetwork
+from kosumi.training.paper_networks import ENCODER, ValueNetwork
+from kosumi.training.paper_policy import MOVES_A_POINT, POLICY_STAGES, shape_of
 from kosumi.training.replay import Replay
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs, Stage
+from kosumi.training.stage import Needs, Stage, Stages
 from kosumi.training.tensors import Tensors
 
 _GAMES_A_JOB = 128
 _LATEST_POSITION = 450 / 361  # The paper's last move to draw, for each point of the board.
 _HELD_OUT_ONE_IN = 20
+_BYTES_A_MOVE = 6
 _SUPERVISED, _REINFORCED = range(2)
 
 
@@ -46,8 +47,13 @@ class ValueData(Stage):
     """Unless `--minutes` says how long."""
     komi: float = between(7.5, -400, 400)
 
-    def needs(self) -> Needs:
-        return Needs.for_network(PaperShape().weights, 9, 0, 100 * self.games, 600 * self.games)
+    def sources(self) -> dict[str, tuple[str, ...]]:
+        return {"policy": POLICY_STAGES, "reinforced": POLICY_STAGES}
+
+    def needs(self, stages: Stages) -> Needs:
+        shape = shape_of(stages, self.policy)
+        moves = self.games * MOVES_A_POINT * shape.size**2
+        return Needs.for_network(shape.weights, shape.size, 0, moves, _BYTES_A_MOVE * moves)
 
     def run(self, run: Run, budget: Budget) -> None:
         models = tuple(ModelFile.read(run.model_path(n)) for n in (self.policy, self.reinforced))
@@ -90,8 +96,12 @@ class Value(FittingStage):
     A result is one bit for a whole game, which is too little where games are few.
     """
 
-    def needs(self) -> Needs:
-        return Needs.for_network(PaperShape().weights, 9, learned=self.positions)
+    def sources(self) -> dict[str, tuple[str, ...]]:
+        return {"policy": POLICY_STAGES, "data": ("value-data",)}
+
+    def needs(self, stages: Stages) -> Needs:
+        shape = shape_of(stages, self.policy)
+        return Needs.for_network(shape.weights, shape.size, learned=self.positions)
 
     def run(self, run: Run, budget: Budget) -> None:
         policy = policy_network(ModelFile.read(run.model_path(self.policy)))
@@ -99,10 +109,11 @@ class Value(FittingStage):
         network.take_layers_of(policy)
         course = Course(self, run, budget, network)
         single = _single_positions(Replay(run, self.data))
-        corpus = single if self.source == "positions" else records(run, budget)
+        by_one, sizes = self.source == "positions", [policy.shape.size]
+        corpus = single if by_one else records(run, budget)
         lessons, tests = (
             Lessons(
-                samplers=samplers(corpus, ENCODER, held_out, [policy.shape.size]), seed=run.seed
+                samplers=samplers(corpus, ENCODER, held_out, sizes, last_only=by_one), seed=run.seed
             )
             for held_out in (False, True)
         )
@@ -122,8 +133,7 @@ class Value(FittingStage):
 
 
 def _single_positions(replay: Replay) -> Corpus:
-    """Each game is cut after its one position, which makes the whole less than half as large."""
-    parts = [blend_results(corpus, 0).up_to_last_lessons() for corpus in replay.every_job()]
-    corpus = Corpus.join(parts)
+    """Each game is cut after its one position, and so takes under a kilobyte."""
+    corpus = Corpus.join([each.up_to_last_lessons() for each in replay.every_job()])
     corpus.games["held_out"] = np.arange(len(corpus.games)) % _HELD_OUT_ONE_IN == 1
     return corpus

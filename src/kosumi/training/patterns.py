@@ -17,7 +17,7 @@ from kosumi.rollout.move_features import MOST_FEATURES, list_all, shape_number, 
 from kosumi.rollout.patterns import FORBIDDEN, diamond_key, standard_form, state_of
 from kosumi.rollout.policy import MOST_DIAMONDS, PatternPolicies, Tables
 from kosumi.training.run import NOTHING_SPENT, Budget, Run
-from kosumi.training.stage import Needs, Stage
+from kosumi.training.stage import Needs, Stage, Stages
 
 _GAMES_FOR_VOCABULARY = 20_000
 _FEWEST_SIGHTINGS = 5
@@ -37,7 +37,7 @@ class Patterns(Stage):
         """A run that goes on from a model keeps that model's policies."""
         return not run.has_start
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         return Needs(self.rollout_positions / 130_000 + self.tree_positions / 60_000, 3e6, 1e8)
 
     def run(self, run: Run, budget: Budget) -> None:

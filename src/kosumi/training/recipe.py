@@ -1,5 +1,6 @@
 """Recipes: TOML files of stages, and running them."""
 
+import contextlib
 import dataclasses
 import json
 import math
@@ -16,6 +17,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import duration, say
 from kosumi.base.settings import change
+from kosumi.model.devices import provider_for
 from kosumi.model.file import ModelFile
 from kosumi.records.download import checked_source
 from kosumi.training.devices import CPU, choose_device
@@ -91,6 +93,7 @@ def _interpret(text: str) -> Recipe:
     if not isinstance(table.get("stages"), list) or not table["stages"]:
         raise KosumiError("a recipe needs at least one [[stages]] table")
     stages: list[Stage] = []
+    kinds: dict[str, str] = {}  # By name.
     for number, settings in enumerate(table["stages"], 1):
         try:
             kind = str(settings.get("kind")) if isinstance(settings, dict) else None
@@ -98,13 +101,22 @@ def _interpret(text: str) -> Recipe:
                 raise KosumiError(f"kind must be one of {', '.join(_STAGES)}")
             values = {"name": kind} | {key: settings[key] for key in settings if key != "kind"}
             stage = change(_STAGES[kind], values)
-            taken = [*_RESERVED_NAMES, *(earlier.name for earlier in stages)]
+            taken = [*_RESERVED_NAMES, *kinds]
             if not re.fullmatch(r"[a-z0-9_-]+", stage.name) or stage.name in taken:
                 raise KosumiError("it needs a name of its own, in small letters, digits and dashes")
+            _check_sources(stage, kinds)
         except KosumiError as error:
             raise KosumiError(f"stage {number}: {error}") from None
         stages.append(stage)
+        kinds[stage.name] = kind
     return Recipe(table["seed"], stages, json.loads(json.dumps(table, default=str)), text)
+
+
+def _check_sources(stage: Stage, earlier_kinds: dict[str, str]) -> None:
+    for setting, kinds in stage.sources().items():
+        if (name := getattr(stage, setting)) is not None and earlier_kinds.get(name) not in kinds:
+            wanted = f"an earlier stage of the kind {' or '.join(kinds)}"
+            raise KosumiError(f"{setting} must name {wanted}, not {name!r}")
 
 
 def train(
@@ -126,7 +138,7 @@ def train(
             return
         place = team.device if team else choose_device(device)
         with open_workers(threads, ray) as workers:
-            playing_device = "cpu" if device == "cpu" else None
+            playing_device = _playing_device(device, ray is not None)
             means = Means(workers, threads, place, team, ray is not None, playing_device)
             with open_run(folder, recipe.table, sources, start, means) as run:
                 _follow(recipe, run, math.inf if minutes is None else 60 * minutes)
@@ -137,20 +149,37 @@ def train(
         say(f"The filters play as root-parallel-net:filters={folder / FILTERS}")
 
 
+def _playing_device(device: str | None, is_on_cluster: bool) -> str | None:
+    """The same, where the workers' ONNX Runtime is known to have it. Otherwise they choose."""
+    with contextlib.suppress(KosumiError):
+        provider_for(device)
+        return None if is_on_cluster and device != "cpu" else device
+    return None
+
+
 def _follow(recipe: Recipe, run: Run, seconds: float) -> None:
     write_atomically(run.folder / "recipe.toml", recipe.text.encode())
     names = [stage.name for stage in recipe.stages]
     shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
-    budgets = [seconds * share / sum(shares) if share else 0.0 for share in shares]
     first = len(run.closed_stages)
-    _forecast(run, recipe.stages[first:], sum(budgets[first:]))
+
+    def seconds_from(number: int) -> float:
+        """What the closed stages have left. However long they took, the others keep half."""
+        least = seconds * sum(shares[number:]) / sum(shares) / 2 if any(shares[number:]) else 0
+        return max(seconds - run.closed_seconds, least)
+
+    budget = Budget()
+    _forecast(run, recipe, first, seconds_from(first))
     try:
         for number, stage in list(enumerate(recipe.stages))[first:]:
-            run.close_stages(names[:number])
+            if number > first:
+                run.close_stage(names[number - 1], budget.spent["seconds"])
+            budget = Budget()
             if stage.is_needed(run):
+                budget = Budget(seconds_from(number) * shares[number] / sum(shares[number:]))
                 say(f"Stage {number + 1} of {len(names)}: {stage.name}.")
                 torch.manual_seed(run.seed)
-                stage.run(run, Budget(budgets[number]))
+                stage.run(run, budget)
                 write_report(run.folder)
     except KeyboardInterrupt:
         write_report(run.folder)
@@ -158,8 +187,9 @@ def _follow(recipe: Recipe, run: Run, seconds: float) -> None:
         raise
 
 
-def _forecast(run: Run, stages: list[Stage], seconds: float) -> None:
-    needs = [stage.needs() for stage in stages if stage.is_needed(run)] or [Needs()]
+def _forecast(run: Run, recipe: Recipe, first: int, seconds: float) -> None:
+    named = {stage.name: stage for stage in recipe.stages}
+    needs = [s.needs(named) for s in recipe.stages[first:] if s.is_needed(run)] or [Needs()]
     if seconds == math.inf:
         seconds = sum(need.cpu_seconds for need in needs) / run.means.threads
     disk = sum(need.disk_bytes for need in needs) + _RECORDS_DISK * run.has_records

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -69,7 +70,8 @@ class Replay:
         def share_done() -> float:
             return budget.share_done(len(whole) / jobs) if whole else 0.0
 
-        missing = (number for number in itertools.count() if number not in whole)
+        numbers = itertools.count() if budget.seconds < math.inf else range(math.ceil(jobs))
+        missing = (number for number in numbers if number not in whole)
         due = (job(number) for number in itertools.takewhile(lambda _: share_done() < 1, missing))
         with Progress("Playing", share_done) as progress:
             for number in self.play(function, due, budget):

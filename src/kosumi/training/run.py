@@ -1,6 +1,7 @@
 """A run folder: what the stages of a recipe share, and how far they have come."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import json
@@ -88,8 +89,16 @@ class Run:
         """A stage is closed once the next has begun. The last can always be given more time."""
         return self._state["closed_stages"]
 
-    def close_stages(self, names: list[str]) -> None:
-        self._state["closed_stages"] = names
+    @property
+    def closed_seconds(self) -> float:
+        return self._state["closed_seconds"]
+
+    def close_stage(self, name: str, seconds: float) -> None:
+        self.closed_stages.append(name)
+        self._state["closed_seconds"] += seconds
+        self.save_state()
+
+    def save_state(self) -> None:
         write_atomically(self.folder / STATE, json.dumps(self._state, indent=1).encode())
 
     @property
@@ -183,10 +192,12 @@ def open_run(
         raise KosumiError(f"{folder}: another process is training in this folder") from None
     try:
         if (state := _read_state(folder)) is None:
-            state = {"format": FORMAT, "closed_stages": [], "games": [], "recipe": recipe}
+            state = {"format": FORMAT, "closed_stages": [], "closed_seconds": 0.0}
+            state |= {"games": [], "recipe": recipe}
             if start:
                 start.write(folder / _START)
-        if state["recipe"] != recipe:
+        begun = len(state["closed_stages"]) + 1
+        if _settled(state["recipe"], begun) != _settled(recipe, begun):
             raise KosumiError(
                 f"{folder}: begun with other settings, which {STATE} lists. "
                 f"To go on with these, use a new folder and --from {folder / MODEL}"
@@ -198,12 +209,21 @@ def open_run(
             raise KosumiError(f"{folder}: not begun from that model: leave out --from to resume it")
         for leftover in folder.rglob("*.partial"):
             leftover.unlink()
-        state["games"] = games or state["games"]
+        if state["recipe"] != recipe:
+            say("The recipe has changed, but only in what is still to come.")
+        state["games"], state["recipe"] = games or state["games"], recipe
         run = Run(folder, recipe["seed"], means, state)
-        run.close_stages(run.closed_stages)
+        run.save_state()
         yield run
     finally:
         lock.release()
+
+
+def _settled(recipe: dict[str, Any], begun: int) -> list[Any]:
+    """What may no longer change: the seed, and the stages begun, apart from the last one's rate."""
+    *closed, last = copy.deepcopy(recipe["stages"][:begun])
+    last.setdefault("schedule", {}).pop("rate", None)
+    return [recipe["seed"], *closed, last]
 
 
 def _read_state(folder: Path) -> dict[str, Any] | None:
@@ -216,6 +236,7 @@ def _read_state(folder: Path) -> dict[str, Any] | None:
         state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT:
             raise KosumiError(f"{folder}: written by a newer kosumi: upgrade to resume it")
-        return {key: state[key] for key in ("format", "closed_stages", "games", "recipe")}
+        kept = {key: state[key] for key in ("format", "closed_stages", "games", "recipe")}
+        return kept | {"closed_seconds": float(state.get("closed_seconds", 0))}
     except (ValueError, KeyError, TypeError) as error:
         raise KosumiError(f"{folder / STATE}: damaged ({error})") from None

@@ -29,7 +29,7 @@ from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture
 from kosumi.training.replay import Replay
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs
+from kosumi.training.stage import Needs, Stages
 from kosumi.training.supervised import USUAL_BALANCE
 from kosumi.training.tensors import Measure
 
@@ -79,7 +79,7 @@ class SelfPlay(NetworkStage):
         if self.visits and (len(self.visits) != len(self.sizes) or min(self.visits) < 2):
             raise KosumiError("visits must be a list with a number, at least 2, for each size")
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         size, play = max(self.sizes), self.play
         moves = self.generations * self.games * 1.2 * size**2
         visits = play.full_share * play.visits + (1 - play.full_share) * play.fast_visits
@@ -110,7 +110,7 @@ class _Generations:
         first = {"generation": 0, "jobs": 0, "games": 0, "lessons": 0, "resign_below": NEVER}
         self._notes |= first | self._notes
         self._replay = Replay(run, stage.name)
-        self._ladder = Ladder(run, stage.name, stage.rating, stage.sizes[0])
+        self._ladder = Ladder(run, budget, stage.name, stage.rating, stage.sizes[0])
         self._best = run.folder / stage.name / "best.zip"  # The model that plays the games.
         self._corpus = self._records = None
         if stage.records_share or stage.play.recorded_share:

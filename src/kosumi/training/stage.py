@@ -2,10 +2,14 @@
 
 import abc
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 from kosumi.base.settings import between, check_ranges
 from kosumi.training.run import Budget, Run
+
+Stages: TypeAlias = Mapping[str, "Stage"]
+"""A recipe's, by name."""
 
 # Products a second on an ordinary core, counting only those of a direct forward pass.
 _LEARNING_SPEED, _PLAYING_SPEED = 2.4e10, 1e11
@@ -43,12 +47,16 @@ class Stage(abc.ABC):
     def __post_init__(self) -> None:
         check_ranges(self)
 
+    def sources(self) -> Mapping[str, tuple[str, ...]]:
+        """The settings that name an earlier stage, each with the kinds that it may name."""
+        return {}
+
     def is_needed(self, run: Run) -> bool:
         """A stage that is not leaves its minutes to the others."""
         return True
 
     @abc.abstractmethod
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         """Without `--minutes`."""
 
     @abc.abstractmethod

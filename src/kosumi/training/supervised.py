@@ -11,7 +11,7 @@ from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs
+from kosumi.training.stage import Needs, Stages
 
 USUAL_VARIETY = Variety(redrawn_komi=0.4, other_counting=0.5, played_on=0.06)
 USUAL_BALANCE = 0.4
@@ -26,7 +26,7 @@ class Supervised(FittingStage):
     other_counting: float = between(USUAL_VARIETY.other_counting, 0, 1)
     played_on: float = between(USUAL_VARIETY.played_on, 0, 1)
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         return Needs.for_network(self.network.weights, 19, learned=self.positions)
 
     def run(self, run: Run, budget: Budget) -> None:

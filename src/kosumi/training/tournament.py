@@ -12,11 +12,14 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress
 from kosumi.base.settings import between
+from kosumi.board.geometry import MAX_SIZE
 from kosumi.model.file import ModelFile
 from kosumi.players.spec import POLICY, PlayerSpec
 from kosumi.training.ladder import Anchor, anchor_player, model_player
+from kosumi.training.paper_policy import POLICY_STAGES, Policy, Reinforce, shape_of
+from kosumi.training.paper_value import Value
 from kosumi.training.run import Budget, Run
-from kosumi.training.stage import Needs, Stage
+from kosumi.training.stage import Needs, Stage, Stages
 
 VARIANTS = ("rvp", "rp", "vp", "rv", "v", "p", "r")
 
@@ -43,15 +46,22 @@ class Tournament(Stage):
         if not self.variants or len({*self.variants} & {*VARIANTS}) < len(self.variants):
             raise KosumiError(f"variants must be some of {', '.join(VARIANTS)}, each once")
 
-    def needs(self) -> Needs:
+    def sources(self) -> dict[str, tuple[str, ...]]:
+        return {"model": (*POLICY_STAGES, "supervised", "self-play", "distil")}
+
+    def needs(self, stages: Stages) -> Needs:
         games = self.rounds * len(self.variants) * (len(self.variants) + 1)
-        return Needs(games * (self.size or 9) ** 2 * self.seconds, games * 1000)
+        has_one_size = isinstance(stages[self.model], (Policy, Reinforce, Value))
+        size = self.size or (shape_of(stages, self.model).size if has_one_size else MAX_SIZE)
+        return Needs(games * size**2 * self.seconds, games * 1000)
 
     def run(self, run: Run, budget: Budget) -> None:
         path = run.model_path(self.model)
         size = self.size or max(ModelFile.read(path).sizes)
         players = [anchor_player(self.anchor, self.anchor_level)]
-        players += [self._player(variant, path) for variant in self.variants]
+        players += [
+            self._player(variant, path, run.means.playing_device) for variant in self.variants
+        ]
         state_path = run.folder / f"{self.name}.json"
         state: dict[str, Any] = {"rounds": [], **budget.spent}
         if state_path.exists():
@@ -67,12 +77,14 @@ class Tournament(Stage):
                 seed = run.seed * 1000 + len(rounds)
                 match = Match(players, MatchSettings(size=size, games=2, seed=seed))
                 progress.update(f"round {len(rounds) + 1}")
-                match.play(run.means.workers, show_progress=not progress.is_live)
+                left = budget.seconds - budget.spent["seconds"]
+                match.play(run.means.workers, show_progress=not progress.is_live, seconds=left)
                 games = "".join(outcome.sgf for outcome in match.outcomes)
                 (run.folder / "samples").mkdir(exist_ok=True)
                 name = f"{self.name}-{len(rounds) + 1:05}.sgf"
                 write_atomically(run.folder / "samples" / name, games.encode())
-                rounds.append([(b, a, vars(match.score(b, a))) for a, b in match.pairs])
+                scores = ((b, a, match.score(b, a)) for a, b in match.pairs)
+                rounds.append([(b, a, vars(score)) for b, a, score in scores if score.games])
                 write_atomically(state_path, json.dumps(state | budget.spent).encode())
         totals: dict[tuple[int, int], collections.Counter[str]] = {}
         for first, second, score in (pair for pairs in rounds for pair in pairs):
@@ -80,13 +92,14 @@ class Tournament(Stage):
         for (first, second), total in totals.items():
             run.log_match(self.name, players[first].label, players[second].label, Score(**total))
 
-    def _player(self, variant: str, path: Path) -> PlayerSpec:
+    def _player(self, variant: str, path: Path, device: str | None) -> PlayerSpec:
         if variant == "p":
-            return model_player(variant, path, POLICY)
+            return model_player(variant, path, POLICY, device=device)
         return model_player(
             variant,
             path,
             "alphago",
+            device=device,
             seconds=self.seconds,
             rollout_weight=("r" in variant) / (("r" in variant) + ("v" in variant)),
             priors="network" if "p" in variant else "tree",

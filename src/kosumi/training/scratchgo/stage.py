@@ -20,7 +20,7 @@ from kosumi.model.filters import Filters, read_filters, write_filters
 from kosumi.model.perceptron import MOST_HIDDEN, Perceptron, new_perceptron
 from kosumi.training.metrics import log_entry
 from kosumi.training.run import FILTERS, Budget, Run
-from kosumi.training.stage import Needs, Stage
+from kosumi.training.stage import Needs, Stage, Stages
 
 Lesson = Callable[[Perceptron, float, Array], tuple[float, int]]
 """Learn one game, at this rate and with these dice. Returns the square errors' sum and number."""
@@ -51,7 +51,7 @@ class PerceptronStage(Stage):
     def _findings(self, network: Perceptron) -> str:
         """What it has learned, for the report."""
 
-    def needs(self) -> Needs:
+    def needs(self, stages: Stages) -> Needs:
         return Needs(self.games / self._GAMES_A_SECOND, 1e5)
 
     def run(self, run: Run, budget: Budget) -> None:
