@@ -151,20 +151,34 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
     np.testing.assert_allclose(answers.ownership, said.ownership.tanh(), atol=0.01)
 
 
-@pytest.mark.parametrize("size", [7, 8, 9, 13, 19])
-def test_winograds_convolution_is_the_ordinary_one(size):
+@pytest.mark.parametrize(
+    ("size", "channels", "skips"),
+    [
+        (19, [48, 48, 48], True),
+        (9, [32, 64], False),
+        (13, [16, 80, 32, 16], True),
+        (7, [16, 16], True),
+    ],
+)
+def test_winograds_convolution_is_the_ordinary_one(size, channels, skips):
     torch.manual_seed(size)
-    filters = (torch.randn(7, 40, 3, 3) / 20).requires_grad_()
-    boards = torch.randn(11, 40, size, size, requires_grad=True)
-    weights = torch.randn(11, 7, size, size)
+    shapes = list(zip(channels[1:], channels, strict=False))
+    weights = [(torch.randn(*shape, 3, 3) / 20).requires_grad_() for shape in shapes]
+    # Far from 0, so that rounding seldom decides which side of a ReLU a sum is on.
+    biases = [(9 * torch.randn(7, each).sign()).requires_grad_() for each in channels[1:]]
+    boards = torch.randn(7, channels[0], size, size, requires_grad=True)
+    ordinary, by_result = boards, torch.randn(7, channels[-1], size, size)
+    for weight, bias in zip(weights, biases, strict=True):
+        sums = torch.nn.functional.conv2d(ordinary, weight, padding=1) + bias[:, :, None, None]
+        sums = sums + boards if skips and weight is weights[-1] else sums
+        ordinary = sums.relu()
+    by_result *= sums.abs() > 0.01
     ours, theirs = (
-        (output, *torch.autograd.grad(output, [boards, filters], weights))
-        for output in (
-            convolve(boards, filters),
-            torch.nn.functional.conv2d(boards, filters, padding=1),
-        )
+        (output, *torch.autograd.grad(output, [boards, *weights, *biases], by_result))
+        for output in (convolve(boards, weights, biases, skips), ordinary)
     )
-    torch.testing.assert_close(ours, theirs, atol=3e-3, rtol=1e-3)
+    for our, their in zip(ours, theirs, strict=True):
+        assert (our - their).norm() < 1e-4 * their.norm()
 
 
 def test_bf16_gives_the_gradients_of_float_but_for_rounding(model, monkeypatch):

@@ -6,7 +6,9 @@ the same work, but its statistics differ from one board size to the next.
 """
 
 import copy
-from typing import TypeVar
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -52,21 +54,38 @@ class Convolution(_Standardised):
 
     def __init__(self, inputs: int, outputs: int, gain: float, width: int = 3) -> None:
         super().__init__((outputs, inputs, width, width), gain, bias=True)
-        self._width = width
 
-    def forward(self, boards: Tensor, added: Tensor | None = None) -> Tensor:
+    def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
         """`added` comes in before the ReLU."""
         assert self.bias is not None
         bias: Tensor = self.bias
-        weight, learns = self.standard_weight(), self.gain is not None
-        if learns and _pays_in_bf16(boards):
-            boards, weight, bias = boards.bfloat16(), weight.bfloat16(), bias.bfloat16()
-            added = None if added is None else added.bfloat16()  # A mixed sum is far slower.
-        if learns and self._width == 3 and winograd.pays(boards):
-            sums = winograd.convolve(boards, weight) + bias[:, None, None]
-        else:
-            sums = nn.functional.conv2d(boards, weight, bias, 1, self._width // 2)
-        return (sums if added is None else sums.add_(added)).relu_()
+        weight = self.standard_weight()
+        if self.gain is not None and _pays_in_bf16(boards):  # A mixed sum would be far slower.
+            boards, weight, bias, *halves = (x.bfloat16() for x in (boards, weight, bias, *added))
+            added = tuple(halves)
+        sums = nn.functional.conv2d(boards, weight, bias, 1, self.weight.shape[2] // 2)
+        return functools.reduce(Tensor.add_, added, sums).relu_()
+
+
+def convolve(
+    boards: Tensor, layers: Sequence[Any], shift: Tensor | None = None, skips: bool = False
+) -> Tensor:
+    """Apply each `Convolution` in turn.
+
+    `shift`, [rows, channels], is added before the first ReLU. With `skips`, the input is added
+    before the last.
+    """
+    is_quick = all(each.gain is not None and winograd.pays(boards, each.weight) for each in layers)
+    if is_quick and not _pays_in_bf16(boards):
+        biases = [each.bias for each in layers]
+        biases[0] = biases[0] if shift is None else biases[0] + shift
+        return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
+    added: list[list[Tensor]] = [[] for _ in layers]
+    added[0] += [] if shift is None else [shift[:, :, None, None]]
+    added[-1] += [boards] if skips else []
+    for layer, terms in zip(layers, added, strict=True):
+        boards = layer(boards, *terms)
+    return boards
 
 
 def _pays_in_bf16(boards: Tensor) -> bool:

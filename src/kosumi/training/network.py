@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
-from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards
+from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 
 _SUMMARY = 64  # Features of the whole board, in the head.
 _LEAST_CERTAINTY = 3.0  # The logit of a lead of the whole board, however unsure the network is.
@@ -55,8 +55,8 @@ class _Block(nn.Module):
         self.pooled = Dense(channels, channels, gain=0.5, bias=False) if pools else None
 
     def forward(self, trunk: Tensor) -> Tensor:
-        pooled = None if self.pooled is None else self.pooled(_mean(trunk))[:, :, None, None]
-        return self.second(self.first(trunk, pooled), trunk)
+        pooled = None if self.pooled is None else self.pooled(_mean(trunk))
+        return convolve(trunk, [self.first, self.second], pooled, skips=True)
 
 
 class JointNetwork(nn.Module):
@@ -84,11 +84,10 @@ class JointNetwork(nn.Module):
 
     def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
         """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
-        trunk = self.stem(as_boards(planes), self.stem_scalars(scalars)[:, :, None, None])
-        trunk = self.blocks(trunk)
+        trunk = self.blocks(convolve(as_boards(planes), [self.stem], self.stem_scalars(scalars)))
 
         points = trunk.permute(0, 2, 3, 1).flatten(1, 2)  # [rows, size * size, channels]
-        mean = points.mean(1)
+        mean = points.mean(1) if torch.onnx.is_in_onnx_export() else _mean(trunk)
         summary = self.summary(torch.cat([mean, mean * scalars[:, WIDTH, None], scalars], 1)).relu()
         head = (self.head(points) + self.head_summary(summary)[:, None]).relu_()
         policy, reply, ownership = self.point_outputs(head).unbind(2)
@@ -114,5 +113,5 @@ class JointNetwork(nn.Module):
 def _mean(trunk: Tensor) -> Tensor:
     if torch.onnx.is_in_onnx_export():  # ONNX Runtime has this form in int8.
         return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
-    # Taken so, its gradient lies in memory as the trunk does.
-    return trunk.permute(0, 2, 3, 1).flatten(1, 2).mean(1)
+    # Taken so, its gradient is one number for each channel, and is never spread out in memory.
+    return trunk.permute(0, 2, 3, 1).sum((1, 2)) / trunk.shape[2] ** 2

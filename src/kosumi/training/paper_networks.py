@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from kosumi.base.settings import between, check_ranges
 from kosumi.features import alphago
-from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards
+from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 
 ENCODER = "alphago"
 _VALUE_UNITS = 256
@@ -47,9 +47,9 @@ class _Trunk(nn.Module):
         self.last = Dense(shape.filters, 1, gain=1.0, bias=False)
 
     def forward(self, planes: Tensor) -> Tensor:
-        boards = as_boards(planes[..., : self._planes])
-        for layer in self.layers:
-            boards = layer(boards)
+        first, *others = self.layers
+        boards = convolve(as_boards(planes[..., : self._planes]), [first])
+        boards = convolve(boards, others) if others else boards
         return self.last(boards.permute(0, 2, 3, 1)).flatten(1)
 
 
