@@ -47,7 +47,7 @@ def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
 
 def test_threads_get_the_answers_of_the_exported_network(model, sampler):
     player = GpuPlayer(stored_joint_network(model.file).to(CUDA), {9})
-    exact = Networks(model.file, exact=True)
+    exact = Networks(model.file, int8=False)
     asked = [(sampler.batch(rows, Variety(), rows).inputs, rows) for rows in range(1, 400, 23)]
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda each: player.evaluate(*each), asked))

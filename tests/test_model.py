@@ -1,5 +1,6 @@
 """The model file and its networks."""
 
+import contextlib
 import dataclasses
 import io
 import json
@@ -16,7 +17,7 @@ from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
 from kosumi.model.evaluation import EVALUATION, new_cache, recall, remember
 from kosumi.model.file import SHIPPED, ModelFile
-from kosumi.model.networks import LEAD, WIN, Networks, _proven
+from kosumi.model.networks import LEAD, WIN, Networks
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 
@@ -40,8 +41,9 @@ def test_int8_agrees_with_float(model, size):
         position = position_of(game)
         encode(position.board, position.terms, row % 8, inputs, row)
         game.play(player.choose(game))
-    assert model.networks.is_int8
-    fast, exact = (n.evaluate(inputs, rows) for n in (model.networks, Networks(model.file, True)))
+    both = [Networks(model.file, int8) for int8 in (True, False)]
+    assert [each.is_int8 for each in both] == [True, False]
+    fast, exact = (each.evaluate(inputs, rows) for each in both)
     assert (fast.policy.argmax(1) == exact.policy.argmax(1)).mean() > 0.85
     assert abs(fast.value - exact.value)[:, WIN].mean() < 0.05
     assert abs(fast.value - exact.value)[:, LEAD].mean() < 1.5
@@ -79,12 +81,17 @@ def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
     logits = probe["policy"]
     logits[logits < logits.max(1, keepdims=True) - 9] -= 20
     logits += np.random.default_rng(0).normal(0, noise, logits.shape)
-    assert (_proven("joint", model.file.member("joint.int8.onnx"), probe) is not None) == is_int8
+    np.savez(file := io.BytesIO(), **probe)
+    changed = dataclasses.replace(
+        model.file, members={**model.file.members, "probe.npz": file.getvalue()}
+    )
+    with contextlib.nullcontext() if is_int8 else pytest.raises(ModelError, match="own probe"):
+        assert Networks(changed, int8=True).is_int8
 
 
 def test_a_bad_int8_network_falls_back_to_float(model):
     members = {**model.file.members, "joint.int8.onnx": b"nonsense"}
-    assert not Networks(dataclasses.replace(model.file, members=members)).is_int8
+    assert not Networks(dataclasses.replace(model.file, members=members), int8=True).is_int8
 
 
 def test_ownership_and_win_rate_follow_the_board_and_komi(model):

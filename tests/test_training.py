@@ -1,6 +1,7 @@
 """Training: that it learns, resumes exactly, and exports what it learned."""
 
 import dataclasses
+import io
 import json
 import subprocess
 import time
@@ -17,6 +18,8 @@ from kosumi import Engine, Game, KosumiError
 from kosumi.arena.accuracy import measure_accuracy
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
+from kosumi.model import networks
+from kosumi.model.compiled import CompiledNetwork
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
 from kosumi.model.networks import Networks
@@ -24,7 +27,7 @@ from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
 from kosumi.training import layers
-from kosumi.training.export import joint_network
+from kosumi.training.export import ForPlay, export_joint, joint_network
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.network import Architecture
 from kosumi.training.recipe import read_recipe, train
@@ -145,7 +148,7 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
     network = joint_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
     with torch.no_grad():
         said = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
-    answers = Networks(model.file, exact=True).evaluate(inputs, 2)
+    answers = Networks(model.file, int8=False).evaluate(inputs, 2)
     np.testing.assert_allclose(answers.policy, said.policy, atol=0.01)
     np.testing.assert_allclose(answers.value[:, 0], 2 * said.win.sigmoid() - 1, atol=0.01)
     np.testing.assert_allclose(answers.ownership, said.ownership.tanh(), atol=0.01)
@@ -179,6 +182,48 @@ def test_winograds_convolution_is_the_ordinary_one(size, channels, skips):
     )
     for our, their in zip(ours, theirs, strict=True):
         assert (our - their).norm() < 1e-4 * their.norm()
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "rows"),
+    [({"blocks": 3, "channels": 48}, 19, 5), ({"blocks": 1, "channels": 64}, 13, 9), ({}, 2, 70)],
+)
+def test_the_compiled_network_is_the_one_that_learned(model, shape, size, rows):
+    torch.manual_seed(size)
+    network = joint_network(None, Architecture(**shape))
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+        planes, scalars = (torch.rand(rows, size, size, 32) < 0.2).byte(), torch.rand(rows, 8)
+        expected = ForPlay(network)(planes, scalars)
+    compiled = CompiledNetwork(export_joint(network, model.patterns, [], {}).member("joint.npz"))
+    said = compiled.run({"planes": planes.numpy(), "scalars": scalars.numpy()})
+    for ours, theirs in zip(said.values(), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-3, rtol=1e-3)
+    with pytest.raises(ValueError, match="do not suit"):
+        compiled.run({"planes": planes.numpy()[..., :16], "scalars": scalars.numpy()})
+
+
+@pytest.mark.parametrize(
+    ("has_vnni", "int8", "channels", "member"),
+    [
+        (True, None, 16, "joint.int8.onnx"),
+        (True, False, 16, "joint.npz"),
+        (False, None, 16, "joint.npz"),
+        (False, True, 16, "joint.int8.onnx"),
+        (False, None, 12, "joint.int8.onnx"),
+        (False, False, 12, "joint.onnx"),
+    ],
+)
+def test_the_quickest_form_of_the_network_runs(
+    model, monkeypatch, has_vnni, int8, channels, member
+):
+    monkeypatch.setattr(networks, "_KERNELS_PAY", True)
+    monkeypatch.setattr(networks, "_INT8_PAYS", has_vnni)
+    network = joint_network(None, Architecture(blocks=1, channels=channels))
+    file = export_joint(network, model.patterns, [new_inputs(model.file.encoder, 16, 5)], {})
+    probe = dict(np.load(io.BytesIO(file.member("probe.npz"))))
+    assert networks._on_processor(file, "joint", int8, probe)[0] == member
 
 
 def test_bf16_gives_the_gradients_of_float_but_for_rounding(model, monkeypatch):

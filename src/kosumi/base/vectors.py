@@ -4,20 +4,26 @@ A compiler vectorises simple loops by itself, but will not keep a block of a mat
 registers. These say so outright. An array is addressed as if flat, and never checked for bounds.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import binding, ir
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
 from kosumi.base.jit import Array, operation
 
 Vector: TypeAlias = Any
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+INSTRUCTIONS = {each[1:] for each in get_host_cpu_features().split(",") if each.startswith("+")}
+"""The sets that this processor has, by LLVM's names."""
+LANES = 16 if "avx512f" in INSTRUCTIONS else 8
 """The numbers in a register. A vector is one register or several."""
+CACHE_LINE = 16  # Numbers.
 
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
 _FUSED = ["contract"]  # A product and a sum may be one instruction.
@@ -34,6 +40,14 @@ class _VectorType(types.Type):  # type: ignore[misc]
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _VectorType) -> None:
         super().__init__(manager, kind, ir.ArrayType(_REGISTER, kind.registers))
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32, beginning at a line of the cache. A register that straddles two is slow to load."""
+    count = math.prod(shape)
+    numbers = np.zeros(count + CACHE_LINE, np.float32)
+    first = -numbers.ctypes.data // numbers.itemsize % CACHE_LINE
+    return numbers[first : first + count].reshape(shape)
 
 
 def _is_plain(array: Any) -> bool:

@@ -18,9 +18,11 @@ from kosumi.rollout.policy import PatternPolicies
 class Model:
     """It holds no state of a game, so any number of searches and threads may share it."""
 
-    def __init__(self, file: ModelFile, int8: bool = True, device: str | None = None) -> None:
+    def __init__(
+        self, file: ModelFile, int8: bool | None = None, device: str | None = None
+    ) -> None:
         self.file = file
-        self.networks = Networks(file, not int8, device)
+        self.networks = Networks(file, int8, device)
         try:
             self.patterns = PatternPolicies.from_bytes(file.member(PATTERNS))
         except ModelError as error:
@@ -58,6 +60,6 @@ class Model:
 
 
 @functools.lru_cache(maxsize=4)
-def open_model(file: ModelFile, int8: bool = True, device: str | None = None) -> Model:
+def open_model(file: ModelFile, int8: bool | None = None, device: str | None = None) -> Model:
     """Equal files give the same model."""
     return Model(file, int8, device)

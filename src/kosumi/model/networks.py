@@ -1,7 +1,9 @@
-"""A model's networks, run by ONNX Runtime."""
+"""A model's networks, each run in the quickest way that gives its stored answers."""
 
+import functools
 import io
 import zipfile
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,9 @@ import onnxruntime
 from kosumi.base.errors import KosumiError, ModelError
 from kosumi.base.jit import Array
 from kosumi.base.progress import say
+from kosumi.base.vectors import INSTRUCTIONS
 from kosumi.features.encoder import ENCODERS, Inputs
+from kosumi.model.compiled import CompiledNetwork
 from kosumi.model.devices import CPU, Provider, provider_for
 from kosumi.model.file import PROBE, ModelFile
 
@@ -19,6 +23,8 @@ JOINT, POLICY, VALUE = "joint", "policy", "value"
 OUTPUTS = {JOINT: ["policy", "value", "ownership"], POLICY: ["policy"], VALUE: ["value"]}
 WIN, LEAD = range(2)
 
+_KERNELS_PAY = "avx2" in INSTRUCTIONS
+_INT8_PAYS = not _KERNELS_PAY or bool(INSTRUCTIONS & {"avx512vnni", "avxvnni"})
 _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
 # For the policy it is of the chance that is misplaced: logits spread ever wider as it learns.
@@ -58,12 +64,14 @@ class Network:
 
 
 class Networks:
-    """Runs each in int8 if this processor computes that faithfully, and else in float.
+    """Unless `int8` says otherwise, they run in int8 where that is quickest and is faithful.
 
     A GPU runs them in float. If one fails that `device` did not ask for, the processor takes over.
     """
 
-    def __init__(self, model: ModelFile, exact: bool = False, device: str | None = None) -> None:
+    def __init__(
+        self, model: ModelFile, int8: bool | None = None, device: str | None = None
+    ) -> None:
         roles = set(model.networks)
         if model.encoder not in ENCODERS or roles not in ({JOINT}, {POLICY}, {POLICY, VALUE}):
             raise ModelError(f"{model.name}: its kind of network is unknown here: upgrade kosumi")
@@ -73,18 +81,12 @@ class Networks:
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(f"{model.name}: damaged: {PROBE}: {error}") from None
         self.has_value, self.has_points = roles != {POLICY}, roles == {JOINT}
-        self._by_role = _on_gpu(model, device)
+        self._by_role: dict[str, Network | CompiledNetwork] = {**_on_gpu(model, device)}
         self.is_on_gpu = bool(self._by_role)
-        self.is_int8 = not exact and not self.is_on_gpu
+        self.is_int8 = not self.is_on_gpu
         for role in () if self.is_on_gpu else model.networks:
-            int8 = None if exact else model.members.get(f"{role}.int8.onnx")
-            network = _proven(role, int8, probe) if int8 else None
-            if int8 and not network:
-                say("The int8 network is inexact on this processor. Using the slower float one.")
-            self.is_int8 &= network is not None
-            if not (network := network or _proven(role, model.member(f"{role}.onnx"), probe)):
-                raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
-            self._by_role[role] = network
+            member, self._by_role[role] = _on_processor(model, role, int8, probe)
+            self.is_int8 &= ".int8." in member
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
@@ -122,10 +124,26 @@ def _on_gpu(model: ModelFile, device: str | None) -> dict[str, Network]:
         return {}
 
 
-def _proven(role: str, onnx: bytes, probe: dict[str, Array]) -> Network | None:
+def _on_processor(
+    model: ModelFile, role: str, int8: bool | None, probe: dict[str, Array]
+) -> tuple[str, Network | CompiledNetwork]:
+    """The first member that serves, and its network."""
+    compiled, rounded, exact = (f"{role}.{kind}" for kind in ("npz", "int8.onnx", "onnx"))
+    quick = [rounded, compiled] if int8 or _INT8_PAYS else [compiled, rounded]
+    unwanted = {rounded: int8 is False, compiled: not _KERNELS_PAY}
+    for member in [*(m for m in quick if m in model.members and not unwanted[m]), exact]:
+        load = CompiledNetwork if member == compiled else functools.partial(Network, role)
+        if network := _proven(load, model.member(member), probe):
+            return member, network
+        if member == rounded:
+            say("The int8 network is inexact on this processor. Using the slower float one.")
+    raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
+
+
+def _proven(load: Callable[[bytes], Any], stored: bytes, probe: dict[str, Array]) -> Any:
     """The network, if it loads and gives the stored answers."""
     try:
-        network = Network(role, onnx)
+        network = load(stored)
         said = network.run(probe)
         errors = {name: answer - probe[name] for name, answer in said.items()}
         if "policy" in said:

@@ -33,7 +33,9 @@ _FORGETTING = 0.99  # While it works alone. Else one long wait would keep it alo
 
 
 @functools.cache
-def crew_for(address: str, file: ModelFile, int8: bool, device: str | None) -> Crew[Errand, Report]:
+def crew_for(
+    address: str, file: ModelFile, int8: bool | None, device: str | None
+) -> Crew[Errand, Report]:
     """The searches of a process share their workers, and so must take turns."""
     return Crew(address, functools.partial(prepare_worker, file, int8, device))
 

@@ -57,7 +57,9 @@ def list_leaves(tree: Tree, batch: Batch, leaves: Array) -> int:
     return MOVES + deepest
 
 
-def prepare_worker(file: ModelFile, int8: bool, device: str | None) -> Callable[[Errand], Report]:
+def prepare_worker(
+    file: ModelFile, int8: bool | None, device: str | None
+) -> Callable[[Errand], Report]:
     """A worker has no tree, so its rollouts know no last good replies."""
     model, dice = Model(file, int8, device), new_dice(secrets.randbits(63))
     board, playout = struct(BOARD), struct(PLAYOUT)

@@ -48,7 +48,8 @@ class SearchSettings:
     batch: int | None = between(None, 1, 1024)
     """Leaves to one call of the network. None suits it to the board's size."""
     threads: int = between(1, 1, 1024)
-    int8: bool = True
+    int8: bool | None = None
+    """By default the network runs in int8 on a processor where that is quickest."""
     device: str | None = None
     """cpu, cuda, cuda:N, directml or coreml. By default a GPU, if ONNX Runtime has one."""
     cache: bool = True

@@ -138,10 +138,16 @@ def _members(
             rounded = _to_onnx(role, _rounded(network, calibration), feed)
             members[f"{role}.int8.onnx"] = _quantise(rounded, calibration)
         members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
+        if role == JOINT:
+            members[f"{role}.npz"] = _packed(folded(network).state_dict())
         probe |= Network(role, exact).run(feed)
+    return members | {PROBE: _packed(probe)}
+
+
+def _packed(arrays: Mapping[str, Any]) -> bytes:
     file = io.BytesIO()
-    np.savez(file, allow_pickle=False, **probe)
-    return members | {PROBE: file.getvalue()}
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
 
 
 def _rounded(network: nn.Module, calibration: Sequence[Inputs]) -> ForPlay:

@@ -1,6 +1,7 @@
 """The joint network: one residual trunk for every board size, and all the outputs.
 
 Nothing in it depends on the size: it has convolutions, and dense layers on pooled channels.
+`model/compiled.py` computes the same for play, so a change here must be made there too.
 """
 
 import dataclasses
@@ -12,11 +13,10 @@ from torch import Tensor, nn
 from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
+from kosumi.model.compiled import CERTAINTY_SHIFT, LEAD_UNIT, LEAST_CERTAINTY, OWNERSHIP_AT_POINT
 from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 
 _SUMMARY = 64  # Features of the whole board, in the head.
-_LEAST_CERTAINTY = 3.0  # The logit of a lead of the whole board, however unsure the network is.
-_OWNERSHIP = 2  # Among the outputs for a point.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class JointNetwork(nn.Module):
         self.point_outputs = nn.Linear(channels, 3)
         self.board_outputs = nn.Linear(_SUMMARY, 5)
         nn.init.normal_(self.point_outputs.weight, std=0.2)
-        nn.init.zeros_(self.point_outputs.weight[_OWNERSHIP])
+        nn.init.zeros_(self.point_outputs.weight[OWNERSHIP_AT_POINT])
         for start_at_zero in (self.point_outputs.bias, *self.board_outputs.parameters()):
             nn.init.zeros_(start_at_zero)
 
@@ -97,10 +97,10 @@ class JointNetwork(nn.Module):
 
         # The network counts: its lead is its own ownership map plus komi, and its win rate is
         # that lead over its doubt. So both follow komi, and hold in games far from even.
-        lead = ownership.tanh().sum(1) + KOMI_UNIT * scalars[:, KOMI] + 4 * extra_lead
+        lead = ownership.tanh().sum(1) + KOMI_UNIT * scalars[:, KOMI] + LEAD_UNIT * extra_lead
         width = MIDDLE_WIDTH + WIDTH_UNIT * scalars[:, WIDTH]
-        certainty = nn.functional.softplus(certainty - 2) + _LEAST_CERTAINTY / (width * width)
-        win = lead * certainty + extra_win
+        certainty = nn.functional.softplus(certainty - CERTAINTY_SHIFT)
+        win = lead * (certainty + LEAST_CERTAINTY / (width * width)) + extra_win
         return Outputs(
             torch.cat([policy, passing[:, None]], 1),
             win,

@@ -12,10 +12,9 @@ from torch import Tensor
 
 from kosumi.base.jit import Array
 from kosumi.base.vectors import LANES
-from kosumi.training import spectra
+from kosumi.model import spectra
 
 _SMALLEST_BOARD = 7  # Below this, the tiles waste too much.
-_TILES_A_CHANNEL = 1 / 3  # At work together. Wider filters take longer to fetch, and serve more.
 _FILTER_TO_SPECTRUM = torch.from_numpy(spectra.FILTER_TO_SPECTRUM)
 
 
@@ -59,7 +58,9 @@ class _Chain(torch.autograd.Function):
         count = len(context.saved_tensors) // 2
         weights, boards = context.saved_tensors[:count], context.saved_tensors[count:]
         by_last = torch.ops.aten.threshold_backward(gradients[0], boards[-1], 0).contiguous()
-        by_sums, by_weights, by_biases = by_last, [], []
+        by_weights: list[Tensor] = []
+        by_biases: list[Tensor] = []
+        by_sums = by_last
         for number in reversed(range(count)):
             by_weight, by_bias = _gradients(boards[number], by_sums)
             by_weights.insert(0, by_weight)
@@ -79,16 +80,10 @@ def _convolve(
 ) -> Tensor:
     outputs, inputs = weight.shape[:2]
     filters = _FILTER_TO_SPECTRUM @ weight.permute(2, 3, 1, 0).reshape(9, -1)
-    if inputs == outputs:
-        shared = _spectrum(boards, outputs, spare_bands=1)
-        room = shared[1:], shared[:-1]
-    else:
-        room = _spectrum(boards, inputs), _spectrum(boards, outputs)
-    spectra.convolve(
-        *_arrays(boards, filters.view(-1, inputs, outputs)),
-        spectra.Finish(*_arrays(biases, added, gates)),
-        *_arrays(result, *room),
-    )
+    source, target, by_band = _arrays(boards, result, filters.view(-1, inputs, outputs))
+    finish = spectra.Finish(*_arrays(biases, added, gates))
+    room = spectra.spectra_for(boards.shape[1], inputs, outputs)
+    spectra.convolve(source, by_band, finish, target, *room)
     return result
 
 
@@ -97,18 +92,10 @@ def _gradients(boards: Tensor, by_sums: Tensor) -> tuple[Tensor, Tensor]:
     inputs, outputs = boards.shape[3], by_sums.shape[3]
     by_filters = boards.new_zeros(spectra.BANDS**2, inputs, outputs)
     by_biases = boards.new_zeros(len(boards), outputs)
-    room = _spectrum(boards, inputs), _spectrum(boards, outputs)
-    spectra.add_gradients(*_arrays(boards, by_sums, by_filters, by_biases, *room))
+    room = spectra.spectra_for(boards.shape[1], inputs, outputs, overlap=False)
+    spectra.add_gradients(*_arrays(boards, by_sums, by_filters, by_biases), *room)
     by_weight = _FILTER_TO_SPECTRUM.T @ by_filters.flatten(1)
     return by_weight.view(3, 3, inputs, outputs).permute(3, 2, 0, 1), by_biases
-
-
-def _spectrum(boards: Tensor, channels: int, spare_bands: int = 0) -> Tensor:
-    """Room for that of a few boards."""
-    each = spectra.tiles_across(boards.shape[1]) ** 2
-    tiles = each * max(1, round(_TILES_A_CHANNEL * boards.shape[3] / each))
-    bands = spectra.BANDS**2 + spare_bands
-    return boards.new_zeros(bands, tiles + -tiles % spectra.BLOCK, channels)
 
 
 def _arrays(*tensors: Tensor) -> list[Array]:

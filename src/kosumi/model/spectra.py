@@ -17,10 +17,12 @@ import numpy as np
 
 from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.base.vectors import (
+    CACHE_LINE,
     LANES,
     Vector,
     add,
     add_product,
+    aligned_zeros,
     linear_map,
     load,
     prefetch,
@@ -34,7 +36,7 @@ BLOCK = 4  # The rows of a product that are worked out together. A spectrum has 
 
 _LINE = (4 * TILE + 2) * LANES  # The four tiles across a 19x19 board, and their margins.
 _STRIP = BANDS * _LINE
-_CACHE_LINE = 16  # Numbers.
+_TILES_A_CHANNEL = 1 / 3  # At work together. Wider filters take longer to fetch, and serve more.
 _BAND_OF_TOTALS = BANDS + 1  # A polynomial's value at 1 is the sum of its coefficients.
 
 
@@ -56,6 +58,19 @@ def tiles_across(size: int) -> int:
     return (size + TILE - 1) // TILE
 
 
+def spectra_for(size: int, inputs: int, outputs: int, overlap: bool = True) -> tuple[Array, Array]:
+    """Room for a few boards, before the filters and after.
+
+    With `overlap`, each band's product takes the place of the band before, which spares the cache.
+    """
+    each = tiles_across(size) ** 2
+    tiles = each * max(1, round(_TILES_A_CHANNEL * outputs / each))
+    tiles += -tiles % BLOCK
+    after = aligned_zeros(BANDS**2 + 1, tiles, outputs)
+    before = after[1:] if overlap and inputs == outputs else aligned_zeros(BANDS**2, tiles, inputs)
+    return before, after[:-1]
+
+
 class Finish(NamedTuple):
     """What becomes of a convolution's sums. An array with no rows is left out."""
 
@@ -68,7 +83,6 @@ class Finish(NamedTuple):
 def convolve(
     boards: Array, filters: Array, finish: Finish, result: Array, spectrum: Array, product: Array
 ) -> None:
-    """`product` may share memory with `spectrum`, if it begins one band earlier."""
     tiles = tiles_across(boards.shape[1]) ** 2
     inputs, few = filters.shape[1], spectrum.shape[1] // tiles
     for first in range(0, len(boards), few):
@@ -80,7 +94,7 @@ def convolve(
             for soon in (finish.added, finish.gates, result):
                 _fetch_part(soon[first:end], band)
             shape = (end - first) * tiles, inputs
-            _multiply(spectrum[band], shape, (inputs, 1), filters[band], product[band], False)
+            multiply(spectrum[band], shape, (inputs, 1), filters[band], product[band], False)
         for row in range(first, end):
             _to_board(product, (row - first) * tiles, finish, result, row)
 
@@ -109,14 +123,14 @@ def add_gradients(
             for soon in (boards, by_sums):
                 _fetch_part(soon[end : end + few], band)
             shape = inputs, (end - first) * tiles
-            _multiply(spectrum[band], shape, (1, inputs), by_product[band], by_filters[band], True)
+            multiply(spectrum[band], shape, (1, inputs), by_product[band], by_filters[band], True)
 
 
 @inline
 def _fetch_part(boards: Array, band: int) -> None:
     """Memory is idle while a band is multiplied. Let it fetch that band's share of the boards."""
-    share = _CACHE_LINE * (boards.size // (_CACHE_LINE * BANDS**2) + 1)
-    for at in range(band * share, min((band + 1) * share, boards.size), _CACHE_LINE):
+    share = CACHE_LINE * (boards.size // (CACHE_LINE * BANDS**2) + 1)
+    for at in range(band * share, min((band + 1) * share, boards.size), CACHE_LINE):
         prefetch(boards, at)
 
 
@@ -185,7 +199,7 @@ def _to_board(spectrum: Array, first_tile: int, finish: Finish, boards: Array, r
 
 
 @kernel
-def _multiply(
+def multiply(
     left: Array,
     shape: tuple[int, int],
     steps: tuple[int, int],  # Between the rows of `left`, and between its columns.
@@ -193,7 +207,10 @@ def _multiply(
     result: Array,
     adds: bool,
 ) -> None:
-    """Set `result` to the product of two matrices, or add that to it."""
+    """Set `result` to the product of two matrices, or add that to it.
+
+    The rows of `left` and of `result` must have room to be rounded up to whole blocks.
+    """
     # A block of 4 rows by 3 registers, with its factors, just fits into the 16 of AVX2.
     done, registers = 0, right.shape[1] // LANES
     while done < registers:
@@ -228,6 +245,8 @@ def _multiply_panel(
             a, b = load(result, to, zero), load(result, to + columns, zero)
             c, d = load(result, to + 2 * columns, zero), load(result, to + 3 * columns, zero)
         for term in range(terms):
+            # The next band's matrix lies after this one. Fetch it a line at a time.
+            prefetch(right, right.size + (row // BLOCK * terms + term) * CACHE_LINE)
             line, at = load(right, term * columns + column, zero), row * row_step + term * term_step
             a = add_product(a, left, at, line)
             b = add_product(b, left, at + row_step, line)
