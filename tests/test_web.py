@@ -187,6 +187,16 @@ def test_a_player_loses_on_time_and_may_play_on_with_no_clock(desk, now):
     assert Contest.resumed(desk, tree_of(contest.saved())).view()["clocks"] is None
 
 
+def test_undo_takes_back_the_increment(desk, now):
+    contest = Contest(desk, Choices(level="25k", main=60, increment=20))
+    settle(contest)
+    now[0] = 5
+    contest.do_play("E5")
+    assert settle(contest)["clocks"] == {"black": "1:15", "white": "1:20"}
+    contest.do_undo()
+    assert settle(contest)["clocks"] == {"black": "0:55", "white": "1:00"}
+
+
 def test_a_move_after_a_records_end_is_a_variation(desk):
     study = Study(desk, tree_of("(;SZ[9]LB[aa:A]TR[bb][zz];B[cc];W[gg])"))
     assert study.view()["markup"] == {"A9": "A", "B8": "△"}

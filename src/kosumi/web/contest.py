@@ -142,6 +142,8 @@ class Contest(Room):
                 raise KosumiError("there is no move to take back")
             length = self._own_moves[-1] if self._own_moves else len(self._game.moves)
             while len(self._game.moves) > length:
+                if self._timer:
+                    self._timer.take_back(self._game.moves[-1][0])
                 self._game.undo()
         self._ending = ""
         self._engine.prepare(self._game)

@@ -107,8 +107,9 @@ class Tab:
             self._study(entry).do_walk(10**6)
 
     def do_list(self) -> None:
-        games = [self._summary(name) for name in self._shelf.names()[:_MOST_LISTED]]
-        self._desk.send({"shelf": {"folder": str(self._shelf.folder), "games": games}})
+        names, folder = self._shelf.names(), str(self._shelf.folder)
+        games = [self._summary(name) for name in names[:_MOST_LISTED]]
+        self._desk.send({"shelf": {"folder": folder, "games": games, "count": len(names)}})
 
     def do_download(self) -> None:
         if self._room:

@@ -35,6 +35,12 @@ class Timer:
         self.clocks[colour].spend(self._used(colour))
         self._running = None
 
+    def take_back(self, colour: Colour) -> None:
+        """An undone move gives up its increment, but leaves the time to make another."""
+        clock = self.clocks[colour]
+        added = clock.control.increment
+        clock.main_left = max(clock.main_left - added, min(clock.main_left, added))
+
     def empty(self, colour: Colour) -> None:
         self.clocks[colour].main_left, self.clocks[colour].periods_left = 0.0, 0
 

@@ -60,9 +60,10 @@ export function setUpDialogs(notify) {
     form.level.value = level || form.level.value || levels[0];
     fitForm();
   });
-  on("shelf", ({ folder, games }) => {
+  on("shelf", ({ folder, games, count }) => {
     $("#shelf").replaceChildren(...games.map(shelfRow));
-    $("#folder").textContent = `Games and studies are kept as SGF in ${folder}`;
+    const more = count > games.length ? `These are the latest ${games.length} of ${count}. ` : "";
+    $("#folder").textContent = `${more}Games and studies are kept as SGF in ${folder}`;
   });
   on("entered", () => ($("#collection").hidden = true));
   on("collection", ({ number, has_more }) => {
