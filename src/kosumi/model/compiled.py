@@ -70,7 +70,8 @@ class CompiledNetwork:
 
     def __init__(self, stored: bytes) -> None:
         self._weights = _arranged(dict(np.load(io.BytesIO(stored), allow_pickle=False)))
-        self._threads, self._evaluate = threading.local(), steady(_evaluate)
+        self._threads = threading.local()
+        self._run_trunk, self._run_heads = steady(_run_trunk), steady(_run_heads)
 
     def run(self, feed: dict[str, Array]) -> dict[str, Array]:
         planes = np.ascontiguousarray(feed["planes"], np.uint8)
@@ -84,7 +85,11 @@ class CompiledNetwork:
             rooms[size] = _new_room(weights, size)
         lengths = {"policy": size * size + 1, "value": 2, "ownership": size * size}
         said = {name: np.empty((rows, length), np.float32) for name, length in lengths.items()}
-        self._evaluate(weights, rooms[size], planes, scalars, *said.values())
+        room = rooms[size]
+        for first in range(0, rows, len(room.trunk)):
+            few = slice(first, first + len(room.trunk))
+            self._run_trunk(weights, room, planes[few], scalars[few])
+            self._run_heads(weights, room, scalars[few], *(each[few] for each in said.values()))
         return said
 
 
@@ -152,89 +157,65 @@ def _new_room(weights: _Weights, size: int) -> _Room:
 
 
 @kernel
-def _evaluate(
-    weights: _Weights,
-    room: _Room,
-    planes: Array,
-    scalars: Array,
-    policy: Array,
-    value: Array,
-    ownership: Array,
-) -> None:
-    few = len(room.trunk)
-    for first in range(0, len(planes), few):
-        _run_trunk(weights, room, planes[first : first + few], scalars[first:])
-        for row in range(first, min(first + few, len(planes))):
-            trunk = room.trunk[row - first]
-            _run_heads(weights, room, trunk, scalars[row], policy[row], ownership[row])
-            value[row, 0], value[row, 1] = _count(room.by_board, scalars[row], ownership[row])
-
-
-@kernel
 def _run_trunk(weights: _Weights, room: _Room, planes: Array, scalars: Array) -> None:
     rows, mean = len(planes), room.features[: room.trunk.shape[3]]
     boards, trunk, inner = room.planes[:rows], room.trunk[:rows], room.inner[:rows]
-    biases, nothing = room.biases[:rows], trunk[:0]
-    given, converted = planes.reshape(-1), boards.reshape(-1)
-    for at in range(len(given)):
-        converted[at] = given[at]
+    biases, nothing, product = room.biases[:rows], trunk[:0], room.product
+    first, second = Finish(biases, nothing, inner), Finish(biases, trunk, trunk)
+    _copy(planes.reshape(-1), boards.reshape(-1))
     for row in range(rows):
         _dense(scalars[row], weights.stem_scalars, biases[row])
     convolve(
-        boards,
-        weights.stem,
-        Finish(biases, nothing, trunk),
-        trunk,
-        room.stem_spectrum,
-        room.product,
+        boards, weights.stem, Finish(biases, nothing, trunk), trunk, room.stem_spectrum, product
     )
     for block in range(len(weights.filters)):
-        filters = weights.filters[block]
         for row in range(rows):
             _copy(weights.biases[block, 0], biases[row])
             if weights.pools[block]:
                 _mean(trunk[row], mean)
                 _add_products(mean, weights.pooled[block], biases[row])
-        convolve(
-            trunk, filters[0], Finish(biases, nothing, inner), inner, room.spectrum, room.product
-        )
+        convolve(trunk, weights.filters[block, 0], first, inner, room.spectrum, product)
         for row in range(rows):
             _copy(weights.biases[block, 1], biases[row])
-        convolve(
-            inner, filters[1], Finish(biases, trunk, trunk), trunk, room.spectrum, room.product
-        )
+        convolve(inner, weights.filters[block, 1], second, trunk, room.spectrum, product)
 
 
 @kernel
 def _run_heads(
-    weights: _Weights, room: _Room, trunk: Array, scalars: Array, policy: Array, ownership: Array
+    weights: _Weights, room: _Room, scalars: Array, policy: Array, value: Array, ownership: Array
 ) -> None:
-    """Sets `room.by_board` too."""
-    area, channels, features = len(ownership), trunk.shape[2], room.features
+    area, channels = ownership.shape[1], room.trunk.shape[3]
+    head, bias = room.inner[0].reshape(area, channels), room.biases[0]
+    shape, steps, last_bias = (area, channels), (channels, 1), weights.point_outputs[channels]
+    for row in range(len(scalars)):
+        _summarise(weights, room.trunk[row], scalars[row], room.features, room.summary)
+        _dense(room.summary, weights.head_summary, bias)
+        multiply(room.trunk[row].reshape(shape), shape, steps, weights.head, head, False)
+        for point in range(area):
+            for channel in range(channels):
+                head[point, channel] = max(head[point, channel] + bias[channel], np.float32(0))
+        multiply(head, shape, steps, weights.point_outputs, room.by_point, False)
+        for point in range(area):
+            policy[row, point] = room.by_point[point, POLICY_AT_POINT] + last_bias[POLICY_AT_POINT]
+            owner = room.by_point[point, OWNERSHIP_AT_POINT] + last_bias[OWNERSHIP_AT_POINT]
+            ownership[row, point] = math.tanh(owner)
+        _dense(room.summary, weights.board_outputs, room.by_board)
+        policy[row, area] = room.by_board[PASSING]
+        value[row, 0], value[row, 1] = _count(room.by_board, scalars[row], ownership[row])
+
+
+@inline
+def _summarise(
+    weights: _Weights, trunk: Array, scalars: Array, features: Array, summary: Array
+) -> None:
+    channels = trunk.shape[2]
     _mean(trunk, features[:channels])
     for channel in range(channels):
         features[channels + channel] = features[channel] * scalars[WIDTH]
     _copy(scalars, features[2 * channels :])
-    _dense(features, weights.summary, room.summary)
-    for unit in range(len(room.summary)):
-        room.summary[unit] = max(room.summary[unit], np.float32(0))
-    _dense(room.summary, weights.board_outputs, room.by_board)
-
-    head, bias = room.inner[0].reshape(area, channels), room.biases[0]
-    _dense(room.summary, weights.head_summary, bias)
-    multiply(
-        trunk.reshape(area, channels), (area, channels), (channels, 1), weights.head, head, False
-    )
-    for point in range(area):
-        for channel in range(channels):
-            head[point, channel] = max(head[point, channel] + bias[channel], np.float32(0))
-    multiply(head, (area, channels), (channels, 1), weights.point_outputs, room.by_point, False)
-    bias = weights.point_outputs[channels]
-    for point in range(area):
-        policy[point] = room.by_point[point, POLICY_AT_POINT] + bias[POLICY_AT_POINT]
-        owner = room.by_point[point, OWNERSHIP_AT_POINT] + bias[OWNERSHIP_AT_POINT]
-        ownership[point] = math.tanh(owner)
-    policy[area] = room.by_board[PASSING]
+    _dense(features, weights.summary, summary)
+    for unit in range(len(summary)):
+        summary[unit] = max(summary[unit], np.float32(0))
 
 
 @inline

@@ -93,7 +93,8 @@ def _gradients(boards: Tensor, by_sums: Tensor) -> tuple[Tensor, Tensor]:
     by_filters = boards.new_zeros(spectra.BANDS**2, inputs, outputs)
     by_biases = boards.new_zeros(len(boards), outputs)
     room = spectra.spectra_for(boards.shape[1], inputs, outputs, overlap=False)
-    spectra.add_gradients(*_arrays(boards, by_sums, by_filters, by_biases), *room)
+    source, by_result, *sums = _arrays(boards, by_sums, by_filters, by_biases)
+    spectra.add_gradients(source, by_result, sums[0], sums[1], *room)
     by_weight = _FILTER_TO_SPECTRUM.T @ by_filters.flatten(1)
     return by_weight.view(3, 3, inputs, outputs).permute(3, 2, 0, 1), by_biases
 
