@@ -26,7 +26,6 @@ from kosumi.model.networks import Networks
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
-from kosumi.training import layers
 from kosumi.training.export import ForPlay, export_joint, joint_network
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.network import Architecture
@@ -224,24 +223,6 @@ def test_the_quickest_form_of_the_network_runs(
     file = export_joint(network, model.patterns, [new_inputs(model.file.encoder, 16, 5)], {})
     probe = dict(np.load(io.BytesIO(file.member("probe.npz"))))
     assert networks._on_processor(file, "joint", int8, probe)[0] == member
-
-
-def test_bf16_gives_the_gradients_of_float_but_for_rounding(model, monkeypatch):
-    *_, game = random_game(13, 60, seed=2)
-    inputs, position = new_inputs(model.file.encoder, 2, 13), position_of(game)
-    for row in range(2):
-        encode(position.board, position.terms, row, inputs, row)
-    network = joint_network(model.file, Architecture(**model.file.networks["joint"]))
-
-    def gradient(in_bf16):
-        monkeypatch.setattr(layers, "_CPU_HAS_BF16", in_bf16)
-        said = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
-        assert {each.dtype for each in said} == {torch.float32}
-        loss = sum(each.square().mean() for each in said._replace(lead=said.lead / 13))
-        return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [*network.parameters()])])
-
-    exact, rounded = gradient(False), gradient(True)
-    assert 0 < (rounded - exact).norm() < 0.1 * exact.norm()
 
 
 class Rows(NamedTuple):

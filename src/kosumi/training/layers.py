@@ -19,9 +19,6 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 RELU_GAIN = 1.7  # Makes up for the variance that a ReLU takes.
 _FIRST_SPREAD = 0.1  # Of the raw weights. A step of the learning rate is measured against it.
-_SMALLEST_BOARD_IN_BF16 = 13  # On smaller ones the conversions cost all that it gains.
-_CAN_ASK = hasattr(torch.cpu, "get_capabilities")  # An older PyTorch cannot say.
-_CPU_HAS_BF16 = _CAN_ASK and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _Standardised(nn.Module):
@@ -44,8 +41,6 @@ class Dense(_Standardised):
         super().__init__((outputs, inputs), gain, bias)
 
     def forward(self, features: Tensor) -> Tensor:
-        if features.is_cpu and features.dtype == torch.bfloat16:  # The heads need the digits.
-            features = features.float()
         return nn.functional.linear(features, self.standard_weight(), self.bias)
 
 
@@ -57,13 +52,8 @@ class Convolution(_Standardised):
 
     def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
         """`added` comes in before the ReLU."""
-        assert self.bias is not None
-        bias: Tensor = self.bias
         weight = self.standard_weight()
-        if self.gain is not None and _pays_in_bf16(boards):  # A mixed sum would be far slower.
-            boards, weight, bias, *halves = (x.bfloat16() for x in (boards, weight, bias, *added))
-            added = tuple(halves)
-        sums = nn.functional.conv2d(boards, weight, bias, 1, self.weight.shape[2] // 2)
+        sums = nn.functional.conv2d(boards, weight, self.bias, 1, weight.shape[2] // 2)
         return functools.reduce(Tensor.add_, added, sums).relu_()
 
 
@@ -75,8 +65,7 @@ def convolve(
     `shift`, [rows, channels], is added before the first ReLU. With `skips`, the input is added
     before the last.
     """
-    is_quick = all(each.gain is not None and winograd.pays(boards, each.weight) for each in layers)
-    if is_quick and not _pays_in_bf16(boards):
+    if all(each.gain is not None and winograd.pays(boards, each.weight) for each in layers):
         biases = [each.bias for each in layers]
         biases[0] = biases[0] if shift is None else biases[0] + shift
         return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
@@ -86,11 +75,6 @@ def convolve(
     for layer, terms in zip(layers, added, strict=True):
         boards = layer(boards, *terms)
     return boards
-
-
-def _pays_in_bf16(boards: Tensor) -> bool:
-    is_large = boards.shape[2] >= _SMALLEST_BOARD_IN_BF16
-    return boards.is_cpu and _CPU_HAS_BF16 and is_large and torch.is_grad_enabled()
 
 
 def as_boards(planes: Tensor) -> Tensor:
