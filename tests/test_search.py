@@ -1,5 +1,6 @@
 """The search: its bookkeeping, its switches and its moves."""
 
+import copy
 import dataclasses
 
 import numpy as np
@@ -8,6 +9,9 @@ from helpers import played, random_game
 
 from kosumi import Engine, Game, KosumiError, Rules, SearchSettings
 from kosumi.arena.signature import sample_game, signature
+from kosumi.game.game import position_of
+from kosumi.model.networks import Networks
+from kosumi.search.bias import group_of
 from kosumi.search.engine import Search
 from kosumi.search.settings import PAPER
 from kosumi.search.tree import UNDER_WAY
@@ -95,6 +99,8 @@ def test_every_variant_wins_a_capturing_race(settings, colour, move):
         {"c_puct": 3},
         {"fpu_reduction": None},
         {"score_weight": 0},
+        {"spread_weight": 0.8},
+        {"value_bias": 0.5},
         {"priors": "tree"},
         {"prior_temperature": 0.67},
         {"expansion_threshold": 5},
@@ -112,6 +118,52 @@ def test_each_setting_changes_the_search(model, change):
         return [(move.move, move.visits, move.win_rate) for move in result.moves]
 
     assert visits() == visits() != visits(**change)
+
+
+def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(model):
+    surprises = 0
+    for moves in range(12):
+        cautious = search(model, caution=1.96, score_weight=0, c_puct=3)
+        result = cautious.run(sample_game(9, moves), 60)
+        most = max(result.moves, key=lambda move: move.visits)
+        trusted = [move for move in result.moves if move.visits >= 0.15 * most.visits]
+        safest = max(trusted, key=lambda move: move.least_win_rate)
+        assert result.best_move == result.moves[0].move == safest.move
+        surprises += safest.visits < most.visits
+    assert surprises
+
+
+def test_errors_are_shared_by_the_same_exchange_whatever_lies_far_away():
+    def group(moves):
+        game = Game(9)
+        for move in moves.split():
+            game.play(move)
+        return group_of(position_of(game).board)
+
+    assert group("G7 H8 C3 D3") == group("B8 G2 C3 D3")
+    others = ["G7 E4 C3 D3", "G7 H8 C3 C4", "C3 H8 G7 D3", "G7 H8 C3 pass"]
+    assert len({group(moves) for moves in ["G7 H8 C3 D3", *others]}) == 5
+
+
+def test_value_bias_corrects_a_network_that_always_favours_the_player_to_move(model):
+    class Hopeful(Networks):
+        def __init__(self):
+            self.has_value, self.has_points, self.is_on_gpu = True, True, False
+
+        def evaluate(self, inputs, rows, *_):
+            answers = model.networks.evaluate(inputs, rows)
+            return answers._replace(value=np.tile(np.float32([0.5, 0]), (rows, 1)))
+
+    def mean_square_win(value_bias):
+        hopeful = copy.copy(model)
+        hopeful.networks = Hopeful()
+        engine = search(hopeful, value_bias=value_bias)
+        engine.run(sample_game(9, 8), 1000)
+        root = engine.tree.nodes[engine.tree.roots[0].node]
+        return root.win_squares / root.values
+
+    assert mean_square_win(0) == 0.25
+    assert mean_square_win(0.5) < 0.24
 
 
 def test_the_signature_is_as_published(model):

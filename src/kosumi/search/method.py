@@ -16,6 +16,9 @@ _NUMBERS = (
     "c_puct",
     "fpu_reduction",
     "score_weight",
+    "spread_weight",
+    "value_bias",
+    "caution",
     "prior_temperature",
     "expansion_threshold",
     "last_good_reply",
@@ -23,6 +26,7 @@ _NUMBERS = (
 )
 _SWITCHES = (
     "untried_is_draw",
+    "plays_most_visited",
     "network_priors",
     "uniform_priors",
     "placeholder_priors",
@@ -53,6 +57,7 @@ def new_method(settings: SearchSettings, model: Model, cache_bytes: int) -> Meth
     # Without a network that counts, the lead is the rollouts' alone.
     flat.lead_weight = settings.rollout_weight if model.networks.has_points else 1.0
     flat.untried_is_draw = settings.fpu_reduction is None
+    flat.plays_most_visited = settings.caution is None
     flat.network_priors = settings.priors == "network"
     flat.uniform_priors = settings.priors == "uniform"
     flat.placeholder_priors = settings.placeholder_priors

@@ -5,13 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array, Struct, inline, kernel, signed
+from kosumi.base.jit import Array, Struct, inline, kernel, scratch, signed
 from kosumi.board.geometry import MAX_MOVES
 from kosumi.game.notation import move_name
-from kosumi.search.tree import NO_NODE, Node, Tree, candidate_of, candidates_of, mean_outcome
+from kosumi.search.puct import worth
+from kosumi.search.tree import (
+    NO_NODE,
+    Node,
+    Tree,
+    candidate_of,
+    candidates_of,
+    list_children,
+    mean_outcome,
+    squared_deviations,
+)
 
 _LONGEST_VARIATION = 20
 _ERRORS = 1.96  # Standard errors below the mean.
+_TRUSTED_SHARE = 0.15  # Of the most visits: a move with fewer is never played.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,7 +53,7 @@ class SearchResult:
     visits: int
     """With those kept from an earlier search."""
     moves: tuple[MoveResult, ...] = dataclasses.field(repr=False)
-    """Every legal move: the most visited first, then by prior."""
+    """Every legal move: the best first, then by visits, then by prior."""
 
 
 class Race(NamedTuple):
@@ -82,7 +93,11 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
                 variation_visits=tuple(count for _, count in line),
             )
         )
-    moves.sort(key=standing_of, reverse=True)
+    if not settings.plays_most_visited and (safest := _safest_child(tree, number, settings, size)):
+        best = moves[tree.nodes[safest].place]
+    else:
+        best = max(moves, key=standing_of)
+    moves.sort(key=lambda move: (move is best, standing_of(move)), reverse=True)
     return SearchResult(
         best_move=moves[0].move,
         win_rate=(1 + win) / 2,
@@ -90,6 +105,25 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
         visits=visits,
         moves=tuple(moves),
     )
+
+
+@kernel
+def _safest_child(tree: Tree, parent: int, settings: Struct, width: int) -> int:
+    """Among the well visited, the one whose worth has the highest lower bound. Or NO_NODE."""
+    node, children = tree.nodes[parent], scratch(MAX_MOVES, np.int32)
+    list_children(tree, node, children)
+    most_visits, expected_lead = 1, -mean_outcome(node, settings)[1]
+    for place in range(node.candidate_count):
+        most_visits = max(most_visits, tree.nodes[children[place]].visits)
+    best, best_bound = NO_NODE, -np.inf
+    for place in range(node.candidate_count):
+        child = tree.nodes[children[place]]
+        bound = worth(child, settings, expected_lead, width) - settings.caution * _standard_error(
+            child
+        )
+        if child.visits >= _TRUSTED_SHARE * most_visits and bound > best_bound:
+            best, best_bound = signed(children[place]), bound
+    return best
 
 
 @kernel
@@ -132,9 +166,7 @@ def _tabulate(tree: Tree, parent: int, settings: Struct, table: Array, lines: Ar
 @inline
 def _standard_error(node: Node) -> float:
     """One more outcome, far from the mean, is assumed: a few that agree prove little."""
-    count = max(node.values + node.rollouts, 1)
-    mean = (node.value_wins + node.rollout_wins) / count
-    return np.sqrt(max(node.win_squares - count * mean * mean, 0.0) + 1) / count
+    return np.sqrt(squared_deviations(node) + 1) / max(node.values + node.rollouts, 1)
 
 
 @kernel

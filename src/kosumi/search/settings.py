@@ -31,6 +31,12 @@ class SearchSettings:
     """How much worse than its parent an untried move is taken to be. None takes it for a draw."""
     score_weight: float = between(0.4, 0)
     """What a very large lead adds to a win's worth of 1. With 0, points do not matter."""
+    spread_weight: float = between(0.0, 0, 1)
+    """How far exploration follows the spread of a node's results."""
+    value_bias: float = between(0.0, 0, 1)
+    """How much is corrected of the errors that the network has made in similar positions."""
+    caution: float | None = between(None, 0)
+    """Play the best move by its worth less so many standard errors. None: the most visited."""
     priors: Literal["network", "tree", "uniform"] = "network"
     prior_temperature: float = between(1.0, 0.01)
     """The paper's β. Lower sharpens the network's priors."""

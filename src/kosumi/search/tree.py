@@ -20,6 +20,7 @@ Node: TypeAlias = Struct
 NO_NODE = 0  # Node 0 is never used, so a zeroed node is a new one.
 NO_CANDIDATE = 0  # Likewise.
 _BEING_TRIED = -1
+GROUPS, NO_GROUP = 2**16, 0  # Of nodes that the network misjudges alike. See `bias`.
 
 NOT_YET, UNDER_WAY, DONE = range(3)
 
@@ -42,6 +43,7 @@ NODE = np.dtype(
         ("valuation", np.int32),  # NOT_YET, UNDER_WAY or DONE.
         ("own_win", np.float32),
         ("own_lead", np.float32),
+        ("group", np.int32),
         ("values", np.int32),
         ("rollouts", np.int32),
         ("value_wins", np.float64),
@@ -64,6 +66,7 @@ ROOT = np.dtype(
     ],
     align=True,
 )
+_ERRORS = np.dtype([(name, np.float32) for name in ("weight", "wins", "leads")])
 _USAGE = np.dtype([("nodes", np.int64), ("candidates", np.int64)])
 _SHARE_FOR_NODES = 0.2
 
@@ -76,6 +79,7 @@ class Tree(NamedTuple):
     used: Struct  # It passes the length of an array when that array is full.
     roots: Array  # ROOT[roots]
     histories: Array  # int64[roots, most positions]: the situation hashes of each root's game.
+    errors: Array  # _ERRORS[GROUPS]: weighted sums, for the player to move.
 
 
 def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
@@ -86,6 +90,7 @@ def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
         struct(_USAGE),
         structs(ROOT, roots),
         np.zeros((roots, most_positions), np.int64),
+        structs(_ERRORS, GROUPS),
     )
     clear_tree(tree)
     return tree
@@ -94,6 +99,7 @@ def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
 def clear_tree(tree: Tree) -> None:
     tree.used.nodes, tree.used.candidates = NO_NODE + 1, NO_CANDIDATE + 1
     tree.roots["node"] = NO_NODE
+    tree.errors.view(np.float32)[:] = 0
 
 
 def plant(tree: Tree, number: int, position: Position, node: int = NO_NODE) -> None:
@@ -207,6 +213,13 @@ def mean_outcome(node: Node, settings: Struct) -> tuple[float, float]:
         _mix(node, node.value_wins, node.rollout_wins, settings.rollout_weight),
         _mix(node, node.value_leads, node.rollout_leads, settings.lead_weight),
     )
+
+
+@inline
+def squared_deviations(node: Node) -> float:
+    """Their sum, over the wins of values and rollouts alike."""
+    wins = node.value_wins + node.rollout_wins
+    return max(node.win_squares - wins * wins / max(node.values + node.rollouts, 1), 0.0)
 
 
 @inline
