@@ -72,7 +72,7 @@ class Course(Generic[_Network]):
         self._stage, self._run, self._budget = stage, run, budget
         self._earlier = collections.defaultdict(int, earlier or {})
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
-        steps = self._earlier["steps"]
+        steps = self._earlier["positions"] // stage.batch  # Its batches may have had another size.
         self.learner = Learner(
             network, stage.schedule, run.means.threads, steps, run.means.device, run.means.team
         )
