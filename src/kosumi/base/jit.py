@@ -4,6 +4,7 @@ A kernel runs without the GIL, checks no bounds and allocates nothing: its calle
 input and owns the memory. Every use of Numba's private interfaces is in this package.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -15,6 +16,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
 
 from kosumi.base.kernel_cache import cache_for
+from kosumi.base.parts import Part
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Struct: TypeAlias = Any
@@ -27,13 +29,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        # One compiled copy serves every width of integer and every constant.
-        widened = [
-            types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind)
-            for kind in arguments
-        ]
-        return super().get_call_template(tuple(widened), keywords)
+    @functools.cached_property
+    def _part(self) -> Part:
+        return Part(self.py_func, self.targetoptions)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What another kernel sees of this one."""
+        return types.Dispatcher(self._part)
 
 
 def _compile(function: _Function, **options: bool) -> _Function:
