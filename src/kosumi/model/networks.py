@@ -104,8 +104,9 @@ class Networks:
         for name, length in (("policy", area + 1), ("value", 2), ("ownership", area)):
             if name not in said:
                 said[name] = np.zeros((rows, length), np.float32)
-            elif said[name].shape != (rows, length):  # Kernels read it without bounds checks.
-                raise ModelError(f"{self._name}: its network's {name} has the wrong shape")
+            elif (said[name].shape, said[name].dtype) != ((rows, length), np.float32):
+                # Kernels read it with no checks.
+                raise ModelError(f"{self._name}: its network's {name} has the wrong shape or type")
         return Answers(**said)
 
 

@@ -17,8 +17,7 @@ from kosumi.model.model import Model
 from kosumi.model.networks import Answers
 from kosumi.search.engine import NO_ANSWERS, Search
 from kosumi.search.errands import LEAF_COLUMNS, Errand, Report, list_leaves, prepare_worker
-from kosumi.search.leaves import Batch, abandon, back_up_rollouts, deliver, new_batch
-from kosumi.search.puct import descend
+from kosumi.search.leaves import Batch, abandon, back_up_rollouts, new_batch
 from kosumi.search.settings import SearchSettings, Stop
 from kosumi.search.tree import is_full
 from kosumi.workers.crew import Crew
@@ -55,7 +54,6 @@ class DistributedSearch(Search):
         self._away: dict[Hashable, tuple[Batch, float]] = {}  # With the time that each left.
         self._spare: dict[int, list[Batch]] = {}  # By board size.
         self._leaves = np.zeros((settings.batch or _MOST_LEAVES, LEAF_COLUMNS), np.int16)
-        self._descend, self._deliver = steady(descend), steady(deliver)
         self._list_leaves, self._back_up_rollouts = steady(list_leaves), steady(back_up_rollouts)
         self.lost_leaves = 0
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from kosumi.base.chance import new_dice
 from kosumi.base.errors import KosumiError
+from kosumi.base.jit import steady
 from kosumi.game.game import MOST_MOVES, Game, Position, position_of
 from kosumi.game.notation import parse_move
 from kosumi.model.file import ModelFile
@@ -67,6 +68,7 @@ class Search:
         self._tree_bytes = (memory - cache_bytes) // trees
         self._method = new_method(settings, model, cache_bytes)
         self._seed = secrets.randbits(63) if settings.seed is None else settings.seed
+        self._descend, self._deliver = steady(descend), steady(deliver)
         self._is_warm = False
         self._begin_tree()
 
@@ -223,7 +225,7 @@ class Search:
         while time.monotonic() < deadline and not stop():
             if not uses_network:
                 visits = visit_without_network(tree, method, batch, NO_ANSWERS, times)
-            elif visits := descend(tree, method, batch):
+            elif visits := self._descend(tree, method, batch):
                 if rolls_out:
                     roll_out_leaves(tree, method, batch)
                 answers = NO_ANSWERS
@@ -232,7 +234,7 @@ class Search:
                     answers = self.model.networks.evaluate(batch.inputs, rows, *wanted)
                     effort.network_seconds += time.perf_counter() - started
                     effort.evaluations += int(rows)
-                deliver(tree, method, batch, answers)
+                self._deliver(tree, method, batch, answers)
             effort.visits += visits
             if not visits:
                 if root.visits_left <= 0 or is_full(tree):
