@@ -90,7 +90,7 @@ def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
 
 
 def test_a_bad_int8_network_falls_back_to_float(model):
-    members = {**model.file.members, "joint.int8.onnx": b"nonsense"}
+    members = {**model.file.members, "joint.int8.onnx": b"nonsense", "joint.int8.npz": b"bad"}
     assert not Networks(dataclasses.replace(model.file, members=members), int8=True).is_int8
 
 

@@ -21,8 +21,10 @@ from kosumi.game.game import position_of
 from kosumi.model import networks
 from kosumi.model.compiled import CompiledNetwork
 from kosumi.model.file import ModelFile
+from kosumi.model.int8 import Int8Layers, convolve_in_int8
 from kosumi.model.model import Model
 from kosumi.model.networks import Networks
+from kosumi.model.spectra import Finish
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
@@ -203,10 +205,32 @@ def test_the_compiled_network_is_the_one_that_learned(model, shape, size, rows):
         compiled.run({"planes": planes.numpy()[..., :16], "scalars": scalars.numpy()})
 
 
+@pytest.mark.parametrize(("size", "inputs", "outputs"), [(19, 32, 48), (2, 16, 80), (6, 48, 64)])
+def test_the_convolution_in_int8_is_exact_on_whole_numbers(size, inputs, outputs):
+    torch.manual_seed(size)
+    weights = torch.randint(-64, 65, (outputs, inputs, 3, 3)).double()
+    boards = torch.randint(0, 256, (2, size, size, inputs)).double()
+    weights[:, 0, 0, 0], boards[:, 0, 0, 0] = -64, 255
+    weights *= torch.rand(outputs, 1, 1, 1)
+    boards[1] /= 1000  # Each board has a scale of its own.
+    biases, added = torch.randn(2, outputs), torch.randn(2, size, size, outputs)
+    sums = torch.nn.functional.conv2d(boards.permute(0, 3, 1, 2), weights, padding=1)
+    expected = (sums.permute(0, 2, 3, 1) + biases[:, None, None] + added).relu()
+
+    filters = weights.float().permute(2, 3, 1, 0).reshape(1, 9, inputs, outputs).numpy()
+    layers = Int8Layers.with_room(size, *Int8Layers.arranged(filters))
+    result = np.full((3, size, size, outputs), np.nan, np.float32)
+    finish = Finish(biases.numpy(), added.numpy(), result)
+    convolve_in_int8(layers, 0, boards.float().numpy(), finish, result[:2])
+    np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
+    assert np.isnan(result[2]).all()
+
+
 @pytest.mark.parametrize(
     ("has_vnni", "int8", "channels", "member"),
     [
-        (True, None, 16, "joint.int8.onnx"),
+        (True, None, 16, "joint.int8.npz"),
+        (True, None, 12, "joint.int8.onnx"),
         (True, False, 16, "joint.npz"),
         (False, None, 16, "joint.npz"),
         (False, True, 16, "joint.int8.onnx"),
@@ -217,8 +241,8 @@ def test_the_compiled_network_is_the_one_that_learned(model, shape, size, rows):
 def test_the_quickest_form_of_the_network_runs(
     model, monkeypatch, has_vnni, int8, channels, member
 ):
-    monkeypatch.setattr(networks, "_KERNELS_PAY", True)
-    monkeypatch.setattr(networks, "_INT8_PAYS", has_vnni)
+    forms = ["int8.npz", "npz", "int8.onnx", "onnx"]
+    monkeypatch.setattr(networks, "_FORMS", forms if has_vnni else forms[1:])
     network = joint_network(None, Architecture(blocks=1, channels=channels))
     file = export_joint(network, model.patterns, [new_inputs(model.file.encoder, 16, 5)], {})
     probe = dict(np.load(io.BytesIO(file.member("probe.npz"))))

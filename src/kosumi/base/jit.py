@@ -5,7 +5,7 @@ input and owns the memory. Every use of Numba's private interfaces is in this pa
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -84,6 +84,16 @@ def structs(dtype: np.dtype, count: int) -> Array:
 def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     """A machine operation for kernels. `definition` gives its signature and writes its code."""
     return intrinsic(prefer_literal=True)(definition)
+
+
+def by_class(kernels: Mapping[type, Any]) -> Callable[..., Any]:
+    """An operation that gives the kernel for a named tuple's class. No other is compiled."""
+
+    def choose(_: Any, item: Any) -> Any:
+        chosen = kernels[item.instance_class]._numba_type_
+        return chosen(item), lambda context, *_: context.get_dummy_value()
+
+    return operation(choose)
 
 
 @operation

@@ -1,7 +1,8 @@
-"""Short vectors of float32 that kernels keep in the processor's registers.
+"""Short vectors that kernels keep in the processor's registers.
 
 A compiler vectorises simple loops by itself, but will not keep a block of a matrix product in
 registers. These say so outright. An array is addressed as if flat, and never checked for bounds.
+A lane holds a float32, unless an operation says otherwise.
 """
 
 import math
@@ -24,8 +25,12 @@ INSTRUCTIONS = {each[1:] for each in get_host_cpu_features().split(",") if each.
 LANES = 16 if "avx512f" in INSTRUCTIONS else 8
 """The numbers in a register. A vector is one register or several."""
 CACHE_LINE = 16  # Numbers.
+QUAD = 4  # The bytes in a lane.
+HAS_BYTE_PRODUCTS = ("avx512vnni" if "avx512f" in INSTRUCTIONS else "avxvnni") in INSTRUCTIONS
+"""Whether `add_byte_products` is one instruction. Elsewhere it is right, but slow."""
 
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
+_WHOLE_NUMBERS = ir.VectorType(cgutils.int32_t, LANES)
 _FUSED = ["contract"]  # A product and a sum may be one instruction.
 _TO_READ_FROM_SECOND_CACHE = 0, 2, 1  # The arguments of LLVM's prefetch.
 
@@ -51,7 +56,8 @@ def aligned_zeros(*shape: int) -> Array:
 
 
 def _is_plain(array: Any) -> bool:
-    return isinstance(array, types.Array) and (array.dtype, array.layout) == (types.float32, "C")
+    is_flat = isinstance(array, types.Array) and array.layout == "C"
+    return is_flat and array.dtype in (types.float32, types.int32)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
@@ -68,6 +74,28 @@ def _all_lanes(number: float) -> Any:
 
 def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
     return builder.fadd(total, builder.fmul(first, second, flags=_FUSED), flags=_FUSED)
+
+
+def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    if HAS_BYTE_PRODUCTS:
+        kind = ir.FunctionType(_WHOLE_NUMBERS, [_WHOLE_NUMBERS] * 3)
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * LANES}"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [total, unsigned, signed])
+    for place in range(QUAD):
+        up, down = (_WHOLE_NUMBERS([8 * steps] * LANES) for steps in (place, QUAD - 1))
+        first = builder.lshr(builder.shl(unsigned, up), down)
+        second = builder.ashr(builder.shl(signed, up), down)
+        total = builder.add(total, builder.mul(first, second))
+    return total
+
+
+def _spread(builder: Any, address: Any) -> Any:
+    """One number, in every lane."""
+    number = builder.load(address)
+    lanes = ir.VectorType(number.type, LANES)(None)
+    first = builder.insert_element(lanes, number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, _WHOLE_NUMBERS(None))
 
 
 def _by_register(builder: Any, emit: Callable[..., Any], *vectors: Any) -> Any:
@@ -123,9 +151,7 @@ def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
     """`add_product(total, array, at, vector)` is total + array[at] * vector."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        number = builder.load(_address(context, builder, array, *arguments[1:3]))
-        first = builder.insert_element(_all_lanes(0), number, cgutils.int32_t(0))
-        factor = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+        factor = _spread(builder, _address(context, builder, array, *arguments[1:3]))
 
         def emit(total: Any, register: Any) -> Any:
             return _add_product(builder, total, factor, register)
@@ -133,6 +159,37 @@ def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
         return _by_register(builder, emit, arguments[0], arguments[3])
 
     return (total(total, array, types.intp, total), generate) if _is_plain(array) else None
+
+
+@operation
+def add_byte_products(_: Any, total: Any, quads: Any, at: Any, vector: Any) -> Any:
+    """Like `add_product`, but `total` holds an int32 in each lane, and gains four products there:
+    those of the unsigned bytes of quads[at] with the signed bytes of the vector's lane."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        quad = _spread(builder, _address(context, builder, quads, *arguments[1:3]))
+
+        def emit(*registers: Any) -> Any:
+            total, line = (builder.bitcast(each, _WHOLE_NUMBERS) for each in registers)
+            return builder.bitcast(_add_byte_products(builder, total, quad, line), _REGISTER)
+
+        return _by_register(builder, emit, arguments[0], arguments[3])
+
+    return (total(total, quads, types.intp, total), generate) if _is_plain(quads) else None
+
+
+@operation
+def scaled(_: Any, totals: Any, factors: Any) -> Any:
+    """`scaled(totals, factors)` is the product in float, where `totals` holds int32."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        def emit(total: Any, factor: Any) -> Any:
+            number = builder.sitofp(builder.bitcast(total, _WHOLE_NUMBERS), _REGISTER)
+            return builder.fmul(number, factor)
+
+        return _by_register(builder, emit, *arguments)
+
+    return totals(totals, totals), generate
 
 
 @operation

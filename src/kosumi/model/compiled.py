@@ -1,27 +1,25 @@
-"""The joint network in float, by kosumi's own kernels. It mirrors `training/network.py`.
+"""The joint network by kosumi's own kernels. It mirrors `training/network.py`.
 
-They need a quarter of the products that ONNX Runtime's do. So they are the quickest way on a
-processor that has no instructions for int8 products.
+Its convolutions are in int8 (`int8.py`) or in float (`spectra.py`). All else is in float.
 """
 
 import io
 import math
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, steady
+from kosumi.base.jit import Array, by_class, inline, kernel, steady
 from kosumi.base.vectors import LANES, aligned_zeros
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, WIDTH, WIDTH_UNIT
+from kosumi.model.int8 import Int8Layers, convolve_in_int8
 from kosumi.model.spectra import (
-    BANDS,
     BLOCK,
-    FILTER_TO_SPECTRUM,
     Finish,
-    convolve,
+    FloatLayers,
+    convolve_in_float,
     multiply,
-    spectra_for,
     tiles_across,
 )
 
@@ -32,13 +30,13 @@ LEAST_CERTAINTY = 3.0  # The logit of a lead of the whole board, however unsure 
 
 _TILES_TOGETHER = 64  # So many go through all the layers before the next, and stay in the cache.
 
+_convolution_for = by_class({FloatLayers: convolve_in_float, Int8Layers: convolve_in_int8})
+
 
 class _Weights(NamedTuple):
     """Dense layers are [inputs, outputs]. A last row beyond the inputs is the bias."""
 
-    stem: Array  # [BANDS ** 2, planes, channels]
     stem_scalars: Array
-    filters: Array  # [blocks, 2, BANDS ** 2, channels, channels]
     biases: Array  # [blocks, 2, channels]
     pools: Array  # bool[blocks]
     pooled: Array  # [blocks, channels, channels]
@@ -60,16 +58,18 @@ class _Room(NamedTuple):
     features: Array  # [2 * channels + scalars]: the mean, the mean by the width, the scalars.
     summary: Array
     by_board: Array
-    stem_spectrum: Array
-    spectrum: Array
-    product: Array
+    stem: Any  # FloatLayers or Int8Layers.
+    blocks: Any  # Likewise: two layers for each.
 
 
 class CompiledNetwork:
     """With the method of `Network`. Raises ValueError or KeyError if the weights do not suit."""
 
-    def __init__(self, stored: bytes) -> None:
-        self._weights = _arranged(dict(np.load(io.BytesIO(stored), allow_pickle=False)))
+    def __init__(self, stored: bytes, int8: bool = False) -> None:
+        arrays = dict(np.load(io.BytesIO(stored), allow_pickle=False))
+        self._weights, self._planes = _arranged(arrays), arrays["stem.weight"].shape[1]
+        self._layers: Any = Int8Layers if int8 else FloatLayers
+        self._filters = [self._layers.arranged(each) for each in _filters(arrays)]
         self._threads = threading.local()
         self._run_trunk, self._run_heads = steady(_run_trunk), steady(_run_heads)
 
@@ -77,12 +77,13 @@ class CompiledNetwork:
         planes = np.ascontiguousarray(feed["planes"], np.uint8)
         scalars = np.ascontiguousarray(feed["scalars"], np.float32)
         (rows, size), weights = planes.shape[:2], self._weights
-        wanted = (rows, size, size, weights.stem.shape[1]), (rows, len(weights.stem_scalars) - 1)
+        wanted = (rows, size, size, self._planes), (rows, len(weights.stem_scalars) - 1)
         if (planes.shape, scalars.shape) != wanted:
             raise ValueError("the inputs do not suit the network")
         rooms = vars(self._threads)
         if size not in rooms:
-            rooms[size] = _new_room(weights, size)
+            layers = [self._layers.with_room(size, *each) for each in self._filters]
+            rooms[size] = _new_room(weights, size, self._planes, *layers)
         lengths = {"policy": size * size + 1, "value": 2, "ownership": size * size}
         said = {name: np.empty((rows, length), np.float32) for name, length in lengths.items()}
         room = rooms[size]
@@ -91,6 +92,19 @@ class CompiledNetwork:
             self._run_trunk(weights, room, planes[few], scalars[few])
             self._run_heads(weights, room, scalars[few], *(each[few] for each in said.values()))
         return said
+
+
+def _filters(stored: dict[str, Array]) -> list[Array]:
+    """The stem's and the blocks', each as [layers, 9, inputs, channels]."""
+    channels, planes, _, _ = stored["stem.weight"].shape
+    blocks = range(sum(name.endswith("first.bias") for name in stored))
+    layers = [f"blocks.{block}.{layer}" for block in blocks for layer in ("first", "second")]
+    return [
+        np.stack([stored[f"{name}.weight"].transpose(2, 3, 1, 0) for name in names])
+        .reshape(len(names), 9, inputs, channels)
+        .astype(np.float32)
+        for names, inputs in ((["stem"], planes), (layers, channels))
+    ]
 
 
 def _arranged(stored: dict[str, Array]) -> _Weights:
@@ -105,10 +119,6 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
         len(stored["summary.bias"]),
     )
 
-    def filters(name: str, inputs: int) -> Array:
-        weight = stored[f"{name}.weight"].transpose(2, 3, 1, 0).reshape(9, inputs, channels)
-        return np.einsum("bt,tio->bio", FILTER_TO_SPECTRUM, weight)
-
     def dense(name: str, bias: str, inputs: int, outputs: int, padding: int = 0) -> Array:
         layer = aligned_zeros(inputs + 1, outputs + padding)
         layer[:-1, :outputs] = stored[f"{name}.weight"].T
@@ -116,9 +126,7 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
         return layer
 
     weights = _Weights(
-        stem=aligned_zeros(BANDS**2, planes, channels),
         stem_scalars=dense("stem_scalars", "stem", scalars, channels),
-        filters=aligned_zeros(blocks, 2, BANDS**2, channels, channels),
         biases=aligned_zeros(blocks, 2, channels),
         pools=np.array([f"blocks.{n}.pooled.weight" in stored for n in range(blocks)], np.bool_),
         pooled=aligned_zeros(blocks, channels, channels),
@@ -128,18 +136,16 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
         point_outputs=dense("point_outputs", "point_outputs", channels, 3, LANES - 3),
         board_outputs=dense("board_outputs", "board_outputs", summary, 5),
     )
-    weights.stem[:] = filters("stem", planes)
     for block in range(blocks):
         for layer, name in enumerate((f"blocks.{block}.first", f"blocks.{block}.second")):
-            weights.filters[block, layer] = filters(name, channels)
             weights.biases[block, layer] = stored[f"{name}.bias"]
         if weights.pools[block]:
             weights.pooled[block] = stored[f"blocks.{block}.pooled.weight"].T
     return weights
 
 
-def _new_room(weights: _Weights, size: int) -> _Room:
-    _, planes, channels = weights.stem.shape
+def _new_room(weights: _Weights, size: int, planes: int, stem: Any, blocks: Any) -> _Room:
+    channels = len(weights.head)
     few = _TILES_TOGETHER // tiles_across(size) ** 2
     trunk, inner = (aligned_zeros(few + 1, size, size, channels)[:few] for _ in range(2))
     return _Room(
@@ -151,8 +157,8 @@ def _new_room(weights: _Weights, size: int) -> _Room:
         aligned_zeros(len(weights.summary) - 1),
         aligned_zeros(weights.summary.shape[1]),
         aligned_zeros(weights.board_outputs.shape[1]),
-        spectra_for(size, planes, channels)[0],
-        *spectra_for(size, channels, channels),
+        stem,
+        blocks,
     )
 
 
@@ -160,24 +166,23 @@ def _new_room(weights: _Weights, size: int) -> _Room:
 def _run_trunk(weights: _Weights, room: _Room, planes: Array, scalars: Array) -> None:
     rows, mean = len(planes), room.features[: room.trunk.shape[3]]
     boards, trunk, inner = room.planes[:rows], room.trunk[:rows], room.inner[:rows]
-    biases, nothing, product = room.biases[:rows], trunk[:0], room.product
+    biases, nothing = room.biases[:rows], trunk[:0]
     first, second = Finish(biases, nothing, inner), Finish(biases, trunk, trunk)
+    convolve = _convolution_for(room.stem)
     _copy(planes.reshape(-1), boards.reshape(-1))
     for row in range(rows):
         _dense(scalars[row], weights.stem_scalars, biases[row])
-    convolve(
-        boards, weights.stem, Finish(biases, nothing, trunk), trunk, room.stem_spectrum, product
-    )
-    for block in range(len(weights.filters)):
+    convolve(room.stem, 0, boards, Finish(biases, nothing, trunk), trunk)
+    for block in range(len(weights.biases)):
         for row in range(rows):
             _copy(weights.biases[block, 0], biases[row])
             if weights.pools[block]:
                 _mean(trunk[row], mean)
                 _add_products(mean, weights.pooled[block], biases[row])
-        convolve(trunk, weights.filters[block, 0], first, inner, room.spectrum, product)
+        convolve(room.blocks, 2 * block, trunk, first, inner)
         for row in range(rows):
             _copy(weights.biases[block, 1], biases[row])
-        convolve(inner, weights.filters[block, 1], second, trunk, room.spectrum, product)
+        convolve(room.blocks, 2 * block + 1, inner, second, trunk)
 
 
 @kernel

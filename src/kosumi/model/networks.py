@@ -12,7 +12,7 @@ import onnxruntime
 from kosumi.base.errors import KosumiError, ModelError
 from kosumi.base.jit import Array
 from kosumi.base.progress import say
-from kosumi.base.vectors import INSTRUCTIONS
+from kosumi.base.vectors import HAS_BYTE_PRODUCTS, INSTRUCTIONS
 from kosumi.features.encoder import ENCODERS, Inputs
 from kosumi.model.compiled import CompiledNetwork
 from kosumi.model.devices import CPU, Provider, provider_for
@@ -23,8 +23,14 @@ JOINT, POLICY, VALUE = "joint", "policy", "value"
 OUTPUTS = {JOINT: ["policy", "value", "ownership"], POLICY: ["policy"], VALUE: ["value"]}
 WIN, LEAD = range(2)
 
-_KERNELS_PAY = "avx2" in INSTRUCTIONS
-_INT8_PAYS = not _KERNELS_PAY or bool(INSTRUCTIONS & {"avx512vnni", "avxvnni"})
+# The forms that a network is stored in, and those that suit this processor, the quickest first.
+_OWN_INT8, _OWN_FLOAT, _ONNX_INT8, _ONNX_FLOAT = "int8.npz", "npz", "int8.onnx", "onnx"
+_FORMS = [
+    *([_OWN_INT8] if HAS_BYTE_PRODUCTS else []),
+    *([_OWN_FLOAT] if "avx2" in INSTRUCTIONS else []),
+    _ONNX_INT8,
+    _ONNX_FLOAT,
+]
 _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
 # For the policy it is of the chance that is misplaced: logits spread ever wider as it learns.
@@ -129,14 +135,19 @@ def _on_processor(
     model: ModelFile, role: str, int8: bool | None, probe: dict[str, Array]
 ) -> tuple[str, Network | CompiledNetwork]:
     """The first member that serves, and its network."""
-    compiled, rounded, exact = (f"{role}.{kind}" for kind in ("npz", "int8.onnx", "onnx"))
-    quick = [rounded, compiled] if int8 or _INT8_PAYS else [compiled, rounded]
-    unwanted = {rounded: int8 is False, compiled: not _KERNELS_PAY}
-    for member in [*(m for m in quick if m in model.members and not unwanted[m]), exact]:
-        load = CompiledNetwork if member == compiled else functools.partial(Network, role)
-        if network := _proven(load, model.member(member), probe):
+    loaders: dict[str, Callable[[bytes], Any]] = {
+        _OWN_INT8: functools.partial(CompiledNetwork, int8=True),
+        _OWN_FLOAT: CompiledNetwork,
+        _ONNX_INT8: functools.partial(Network, role),
+        _ONNX_FLOAT: functools.partial(Network, role),
+    }
+    for form in sorted(_FORMS, key=lambda form: form.startswith("int8") != int8):
+        member = f"{role}.{form}"
+        if member not in model.members and form != _ONNX_FLOAT:
+            continue
+        if network := _proven(loaders[form], model.member(member), probe):
             return member, network
-        if member == rounded:
+        if form == _ONNX_INT8:
             say("The int8 network is inexact on this processor. Using the slower float one.")
     raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
 

@@ -79,6 +79,32 @@ class Finish(NamedTuple):
     gates: Array  # Like the result, which is 0 wherever this is. The result itself makes a ReLU.
 
 
+class FloatLayers(NamedTuple):
+    """Convolutions of one shape, with a thread's room for a few boards."""
+
+    filters: Array  # [layers, BANDS ** 2, inputs, outputs]
+    spectrum: Array
+    product: Array
+
+    @staticmethod
+    def arranged(weights: Array) -> tuple[Array, ...]:
+        """From [layers, 9, inputs, outputs]."""
+        filters = aligned_zeros(len(weights), BANDS**2, *weights.shape[2:])
+        filters[:] = np.einsum("bt,ltio->lbio", FILTER_TO_SPECTRUM, weights)
+        return (filters,)
+
+    @staticmethod
+    def with_room(size: int, filters: Array) -> "FloatLayers":
+        return FloatLayers(filters, *spectra_for(size, *filters.shape[2:]))
+
+
+@inline
+def convolve_in_float(
+    layers: FloatLayers, layer: int, boards: Array, finish: Finish, result: Array
+) -> None:
+    convolve(boards, layers.filters[layer], finish, result, layers.spectrum, layers.product)
+
+
 @kernel
 def convolve(
     boards: Array, filters: Array, finish: Finish, result: Array, spectrum: Array, product: Array

@@ -133,13 +133,14 @@ def _members(
     members, probe = {PATTERNS: policies.to_bytes()}, feed.copy()
     for role, anywhere in networks.items():
         network = copy.deepcopy(anywhere).cpu()
-        members[f"{role}.onnx"] = exact = _to_onnx(role, ForPlay(network), feed)
+        forms = {role: ForPlay(network)}
+        members[f"{role}.onnx"] = exact = _to_onnx(role, forms[role], feed)
         if calibration:
-            rounded = _to_onnx(role, _rounded(network, calibration), feed)
-            members[f"{role}.int8.onnx"] = _quantise(rounded, calibration)
+            forms[f"{role}.int8"] = rounded = _rounded(network, calibration)
+            members[f"{role}.int8.onnx"] = _quantise(_to_onnx(role, rounded, feed), calibration)
         members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
         if role == JOINT:
-            members[f"{role}.npz"] = _packed(folded(network).state_dict())
+            members |= {f"{name}.npz": _packed(forms[name].network.state_dict()) for name in forms}
         probe |= Network(role, exact).run(feed)
     return members | {PROBE: _packed(probe)}
 

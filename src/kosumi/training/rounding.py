@@ -10,9 +10,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from kosumi.model.int8 import WEIGHT_LEVELS
 from kosumi.training.layers import Convolution
 
-_LEVELS = 64  # On each side of 0. With more, products saturate on x86 processors without VNNI.
 _DAMPING = 0.01
 
 
@@ -44,9 +44,9 @@ def _round_layer(layer: Convolution, moments: Tensor) -> None:
     # Invariant: each output's largest weight keeps its value, so the quantiser finds this grid.
     largest = abs(weights[:-1]).argmax(0)
     extremes = weights[largest, range(len(largest))]
-    step = abs(extremes).clip(min=1e-12) / _LEVELS
+    step = abs(extremes).clip(min=1e-12) / WEIGHT_LEVELS
     for place, row in enumerate(weights[:-1]):
-        rounded = (row / step).round().clip(-_LEVELS, _LEVELS) * step
+        rounded = (row / step).round().clip(-WEIGHT_LEVELS, WEIGHT_LEVELS) * step
         rounded[largest == place] = extremes[largest == place]
         error = (row - rounded) / spread[place, place]
         weights[place:] -= spread[place, place:, None] * error
