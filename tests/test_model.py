@@ -15,9 +15,10 @@ from kosumi import Engine, Game, KosumiError, ModelError
 from kosumi.base.jit import struct
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
+from kosumi.model.answers import LEAD, WIN
 from kosumi.model.evaluation import EVALUATION, new_cache, recall, remember
 from kosumi.model.file import SHIPPED, ModelFile
-from kosumi.model.networks import LEAD, WIN, Networks
+from kosumi.model.networks import Networks
 from kosumi.players.named import make_player
 from kosumi.players.spec import parse_player
 

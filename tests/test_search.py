@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -114,7 +115,8 @@ def test_every_variant_wins_a_capturing_race(settings, colour, move):
 )
 def test_each_setting_changes_the_search(model, change):
     def visits(**changes):
-        result = search(model, **{"rollout_weight": 0.5} | changes).run(sample_game(9, 4), 150)
+        usual = {"rollout_weight": 0.5, "batch": 4}
+        result = search(model, **usual | changes).run(sample_game(9, 4), 150)
         return [(move.move, move.visits, move.win_rate) for move in result.moves]
 
     assert visits() == visits() != visits(**change)
@@ -122,8 +124,8 @@ def test_each_setting_changes_the_search(model, change):
 
 def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(model):
     surprises = 0
-    for moves in range(12):
-        cautious = search(model, caution=1.96, score_weight=0, c_puct=3)
+    for moves, seed in itertools.product(range(12), range(5)):
+        cautious = search(model, caution=1.96, score_weight=0, c_puct=3, seed=seed)
         result = cautious.run(sample_game(9, moves), 60)
         most = max(result.moves, key=lambda move: move.visits)
         trusted = [move for move in result.moves if move.visits >= 0.15 * most.visits]
@@ -148,7 +150,7 @@ def test_errors_are_shared_by_the_same_exchange_whatever_lies_far_away():
 def test_value_bias_corrects_a_network_that_always_favours_the_player_to_move(model):
     class Hopeful(Networks):
         def __init__(self):
-            self.has_value, self.has_points, self.is_on_gpu = True, True, False
+            self.has_value = self.has_points = True
 
         def evaluate(self, inputs, rows, *_):
             answers = model.networks.evaluate(inputs, rows)
@@ -164,6 +166,17 @@ def test_value_bias_corrects_a_network_that_always_favours_the_player_to_move(mo
 
     assert mean_square_win(0) == 0.25
     assert mean_square_win(0.5) < 0.24
+
+
+@pytest.mark.parametrize("changes", [{}, {"rollout_weight": 0.5, "symmetry": "all"}])
+def test_the_loop_in_kernels_and_the_loop_in_python_search_alike(model, changes):
+    by_steps = copy.copy(model)
+    by_steps.networks = copy.copy(model.networks)
+    by_steps.networks.is_compiled = False
+    both = [search(each, batch=3, **changes) for each in (model, by_steps)]
+    first, second = (each.run(sample_game(9), 200) for each in both)
+    assert first.moves == second.moves
+    assert both[0].effort.evaluations == both[1].effort.evaluations > 100
 
 
 def test_the_signature_is_as_published(model):

@@ -16,8 +16,8 @@ from kosumi.board.stones import BOARD, Board, is_playable
 from kosumi.dataset.store import Store, pack, point_of, replay, stored_move
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.terms import TERMS
+from kosumi.model.answers import WIN
 from kosumi.model.model import Model
-from kosumi.model.networks import WIN
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits
 from kosumi.rollout.policy import Tables
 

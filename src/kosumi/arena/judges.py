@@ -13,9 +13,9 @@ from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import replay
 from kosumi.features.encoder import new_inputs
 from kosumi.game.terms import TERMS
+from kosumi.model.answers import WIN
 from kosumi.model.evaluation import ALL_SYMMETRIES, ask
 from kosumi.model.model import Model
-from kosumi.model.networks import WIN
 from kosumi.rollout.playout import PLAYOUT, Playout
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import new_replies

@@ -7,8 +7,9 @@ import numpy as np
 
 from kosumi.features.encoder import Inputs
 from kosumi.game.game import Game
+from kosumi.model.answers import Answers
 from kosumi.model.model import Model
-from kosumi.model.networks import Answers, Networks
+from kosumi.model.networks import Networks
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.search.engine import Search
 from kosumi.search.settings import SearchSettings
@@ -30,7 +31,7 @@ class _StandIn(Networks):
     """Answers in whole-number arithmetic on the planes: the same on every processor."""
 
     def __init__(self) -> None:
-        self.has_value, self.has_points, self.is_on_gpu = True, True, False
+        self.has_value = self.has_points = True
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import CPUDispatcher
@@ -118,6 +119,18 @@ def scratch(_: Any, length: Any, dtype: Any) -> Any:
         return array._getvalue()
 
     return kind(length, dtype), generate
+
+
+@operation
+def ticks(_: Any) -> Any:
+    """`ticks()`: an x86 processor's count of its cycles."""
+
+    def generate(_: Any, builder: Any, *__: Any) -> Any:
+        kind = ir.FunctionType(cgutils.intp_t, [])
+        counter = cgutils.get_or_insert_function(builder.module, kind, "llvm.readcyclecounter")
+        return builder.call(counter, [])
+
+    return types.intp(), generate
 
 
 @operation

@@ -13,6 +13,7 @@ import numpy as np
 from kosumi.base.jit import Array, by_class, inline, kernel, steady
 from kosumi.base.vectors import LANES, aligned_zeros
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, WIDTH, WIDTH_UNIT
+from kosumi.model.answers import LEAD, WIN, Answers, new_answers
 from kosumi.model.int8 import Int8Layers, convolve_in_int8
 from kosumi.model.spectra import (
     BLOCK,
@@ -62,6 +63,19 @@ class _Room(NamedTuple):
     blocks: Any  # Likewise: two layers for each.
 
 
+class Evaluator(NamedTuple):
+    """A network for kernels to call, with `answer`. It serves one thread and one size of board."""
+
+    weights: _Weights
+    room: _Room
+
+    @property
+    def products(self) -> int:
+        """Roughly, for one position."""
+        blocks, _, channels = self.weights.biases.shape
+        return 18 * blocks * channels * self.room.trunk[0].size
+
+
 class CompiledNetwork:
     """With the method of `Network`. Raises ValueError or KeyError if the weights do not suit."""
 
@@ -70,28 +84,26 @@ class CompiledNetwork:
         self._weights, self._planes = _arranged(arrays), arrays["stem.weight"].shape[1]
         self._layers: Any = Int8Layers if int8 else FloatLayers
         self._filters = [self._layers.arranged(each) for each in _filters(arrays)]
-        self._threads = threading.local()
-        self._run_trunk, self._run_heads = steady(_run_trunk), steady(_run_heads)
+        self._threads, self._answer = threading.local(), steady(answer)
 
-    def run(self, feed: dict[str, Array]) -> dict[str, Array]:
-        planes = np.ascontiguousarray(feed["planes"], np.uint8)
-        scalars = np.ascontiguousarray(feed["scalars"], np.float32)
+    def evaluator(self, planes: Array, scalars: Array) -> Evaluator:
+        """This thread's, for inputs like these."""
         (rows, size), weights = planes.shape[:2], self._weights
         wanted = (rows, size, size, self._planes), (rows, len(weights.stem_scalars) - 1)
         if (planes.shape, scalars.shape) != wanted:
             raise ValueError("the inputs do not suit the network")
-        rooms = vars(self._threads)
-        if size not in rooms:
+        by_size = vars(self._threads)
+        if size not in by_size:
             layers = [self._layers.with_room(size, *each) for each in self._filters]
-            rooms[size] = _new_room(weights, size, self._planes, *layers)
-        lengths = {"policy": size * size + 1, "value": 2, "ownership": size * size}
-        said = {name: np.empty((rows, length), np.float32) for name, length in lengths.items()}
-        room = rooms[size]
-        for first in range(0, rows, len(room.trunk)):
-            few = slice(first, first + len(room.trunk))
-            self._run_trunk(weights, room, planes[few], scalars[few])
-            self._run_heads(weights, room, scalars[few], *(each[few] for each in said.values()))
-        return said
+            by_size[size] = Evaluator(weights, _new_room(weights, size, self._planes, *layers))
+        return by_size[size]
+
+    def run(self, feed: dict[str, Array]) -> dict[str, Array]:
+        planes = np.ascontiguousarray(feed["planes"], np.uint8)
+        scalars = np.ascontiguousarray(feed["scalars"], np.float32)
+        answers = new_answers(*planes.shape[:2])
+        self._answer(self.evaluator(planes, scalars), planes, scalars, answers)
+        return answers._asdict()
 
 
 def _filters(stored: dict[str, Array]) -> list[Array]:
@@ -163,6 +175,16 @@ def _new_room(weights: _Weights, size: int, planes: int, stem: Any, blocks: Any)
 
 
 @kernel
+def answer(network: Evaluator, planes: Array, scalars: Array, answers: Answers) -> None:
+    weights, room = network
+    for first in range(0, len(planes), len(room.trunk)):
+        few = slice(first, first + len(room.trunk))
+        _run_trunk(weights, room, planes[few], scalars[few])
+        policy, value = answers.policy[few], answers.value[few]
+        _run_heads(weights, room, scalars[few], policy, value, answers.ownership[few])
+
+
+@kernel
 def _run_trunk(weights: _Weights, room: _Room, planes: Array, scalars: Array) -> None:
     rows, mean = len(planes), room.features[: room.trunk.shape[3]]
     boards, trunk, inner = room.planes[:rows], room.trunk[:rows], room.inner[:rows]
@@ -206,7 +228,7 @@ def _run_heads(
             ownership[row, point] = math.tanh(owner)
         _dense(room.summary, weights.board_outputs, room.by_board)
         policy[row, area] = room.by_board[PASSING]
-        value[row, 0], value[row, 1] = _count(room.by_board, scalars[row], ownership[row])
+        value[row, WIN], value[row, LEAD] = _count(room.by_board, scalars[row], ownership[row])
 
 
 @inline

@@ -10,7 +10,7 @@ from kosumi.board.geometry import MAX_MOVES, POINTS, SYMMETRIES, index_of, point
 from kosumi.board.stones import Board
 from kosumi.features.encoder import Inputs, encode
 from kosumi.game.terms import Terms, area_komi
-from kosumi.model.networks import LEAD, WIN, Answers
+from kosumi.model.answers import LEAD, WIN, Answers
 
 Evaluation: TypeAlias = Struct
 

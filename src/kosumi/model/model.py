@@ -9,9 +9,10 @@ from kosumi.base.jit import Array
 from kosumi.board.geometry import SYMMETRIES, sign, turned_indices
 from kosumi.features.encoder import new_inputs
 from kosumi.game.game import Position
+from kosumi.model.answers import LEAD, WIN, Answers
 from kosumi.model.evaluation import ALL_SYMMETRIES, ask
 from kosumi.model.file import PATTERNS, ModelFile
-from kosumi.model.networks import LEAD, WIN, Answers, Networks
+from kosumi.model.networks import Networks
 from kosumi.rollout.policy import PatternPolicies
 
 

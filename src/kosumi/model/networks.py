@@ -4,7 +4,7 @@ import functools
 import io
 import zipfile
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -14,14 +14,14 @@ from kosumi.base.jit import Array
 from kosumi.base.progress import say
 from kosumi.base.vectors import HAS_BYTE_PRODUCTS, INSTRUCTIONS
 from kosumi.features.encoder import ENCODERS, Inputs
-from kosumi.model.compiled import CompiledNetwork
+from kosumi.model.answers import Answers
+from kosumi.model.compiled import CompiledNetwork, Evaluator
 from kosumi.model.devices import CPU, Provider, provider_for
 from kosumi.model.file import PROBE, ModelFile
 
 # The roles, and what each answers. A model has the first, or the second with or without the third.
 JOINT, POLICY, VALUE = "joint", "policy", "value"
 OUTPUTS = {JOINT: ["policy", "value", "ownership"], POLICY: ["policy"], VALUE: ["value"]}
-WIN, LEAD = range(2)
 
 # The forms that a network is stored in, and those that suit this processor, the quickest first.
 _OWN_INT8, _OWN_FLOAT, _ONNX_INT8, _ONNX_FLOAT = "int8.npz", "npz", "int8.onnx", "onnx"
@@ -35,17 +35,6 @@ _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
 # For the policy it is of the chance that is misplaced: logits spread ever wider as it learns.
 _TOLERANCE = {"policy": 0.15, "value": 3.0, "ownership": 0.1}
-
-
-class Answers(NamedTuple):
-    """All from the view of the player to move, and under the symmetry of the question.
-
-    What the model cannot say is 0.
-    """
-
-    policy: Array  # float32[rows, size * size + 1] logits, row by row, the pass last.
-    value: Array  # float32[rows, 2]: WIN from -1 to 1, and LEAD in points.
-    ownership: Array  # float32[rows, size * size], from -1 to 1.
 
 
 class Network:
@@ -75,6 +64,8 @@ class Networks:
     A GPU runs them in float. If one fails that `device` did not ask for, the processor takes over.
     """
 
+    is_on_gpu = is_compiled = False
+
     def __init__(
         self, model: ModelFile, int8: bool | None = None, device: str | None = None
     ) -> None:
@@ -93,6 +84,13 @@ class Networks:
         for role in () if self.is_on_gpu else model.networks:
             member, self._by_role[role] = _on_processor(model, role, int8, probe)
             self.is_int8 &= ".int8." in member
+        self.is_compiled = isinstance(self._by_role.get(JOINT), CompiledNetwork)
+
+    def evaluator(self, inputs: Inputs) -> Evaluator | None:
+        """For this thread's kernels to call, if the network runs in kernels itself."""
+        if self.is_compiled and isinstance(joint := self._by_role[JOINT], CompiledNetwork):
+            return joint.evaluator(inputs.planes, inputs.scalars)
+        return None
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True

@@ -12,9 +12,9 @@ import numpy as np
 
 from kosumi.base.chance import new_dice
 from kosumi.base.jit import steady
+from kosumi.model.answers import Answers
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
-from kosumi.model.networks import Answers
 from kosumi.search.engine import NO_ANSWERS, Search
 from kosumi.search.errands import LEAF_COLUMNS, Errand, Report, list_leaves, prepare_worker
 from kosumi.search.leaves import Batch, abandon, back_up_rollouts, new_batch

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import math
 import os
 import secrets
@@ -18,15 +19,15 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.jit import steady
 from kosumi.game.game import MOST_MOVES, Game, Position, position_of
 from kosumi.game.notation import parse_move
+from kosumi.model.answers import Answers, new_answers
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model, open_model
-from kosumi.model.networks import Answers
 from kosumi.search.bans import Ban, mark_bans
 from kosumi.search.bias import fade_errors
 from kosumi.search.leaves import Batch, deliver, new_batch, roll_out_leaves
 from kosumi.search.method import new_method
 from kosumi.search.pruning import make_room, prune
-from kosumi.search.puct import descend, visit_without_network
+from kosumi.search.puct import descend, visit
 from kosumi.search.result import Race, SearchResult, read_race, read_result
 from kosumi.search.settings import DEFAULT_SECONDS, SearchSettings, Stop, never
 from kosumi.search.tree import NO_NODE, candidate_of, clear_tree, is_full, new_tree, plant
@@ -34,9 +35,10 @@ from kosumi.search.tree import NO_NODE, candidate_of, clear_tree, is_full, new_t
 MOST_VISITS = 2**30  # The counts have 32 bits.
 
 NO_ANSWERS = Answers(*np.zeros((3, 0, 0), np.float32))
-_POINTS_A_BATCH = 400  # Small boards need several positions to keep the processor busy.
+_POINTS_A_BATCH = 400  # ONNX Runtime needs several small boards to keep the processor busy.
 _GPU_LEAVES = 32
 _POINTS_BETWEEN_CHECKS = 6000  # With no network: visits times the board's area.
+_PRODUCTS_BETWEEN_CHECKS = 5 * 10**8  # With one: five evaluations of the shipped one on 19x19.
 
 
 @dataclasses.dataclass
@@ -68,7 +70,7 @@ class Search:
         self._tree_bytes = (memory - cache_bytes) // trees
         self._method = new_method(settings, model, cache_bytes)
         self._seed = secrets.randbits(63) if settings.seed is None else settings.seed
-        self._descend, self._deliver = steady(descend), steady(deliver)
+        self._visit, self._descend, self._deliver = steady(visit), steady(descend), steady(deliver)
         self._is_warm = False
         self._begin_tree()
 
@@ -185,9 +187,9 @@ class Search:
 
     def _batches_for(self, size: int) -> list[Batch]:
         if size not in self._batches:
-            fitting = min(max(1, _POINTS_A_BATCH // size**2), 8)
-            fitting = _GPU_LEAVES if self.model.networks.is_on_gpu else fitting
-            fitting = fitting if self.settings.uses_network else 1
+            networks, fitting = self.model.networks, min(max(1, _POINTS_A_BATCH // size**2), 8)
+            fitting = _GPU_LEAVES if networks.is_on_gpu else fitting
+            fitting = fitting if self.settings.uses_network and not networks.is_compiled else 1
             leaves, encoder = self.settings.batch or fitting, self.model.file.encoder
             self._batches = {
                 size: [
@@ -218,30 +220,44 @@ class Search:
 
     def _work(self, batch: Batch, deadline: float, stop: Stop) -> Effort:
         """One thread's loop. Every call in it that takes time releases the GIL."""
-        tree, method, effort = self.tree, self._method, Effort()
-        root, tally = tree.roots[0], batch.tally
-        uses_network, rolls_out = self.settings.uses_network, self.settings.rollout_weight > 0
-        times, wanted = self._visits_between_checks(), self.settings.wanted
+        effort, root, tally = Effort(), self.tree.roots[0], batch.tally
+        visit_some = self._visitor(batch)
         while time.monotonic() < deadline and not stop():
-            if not uses_network:
-                visits = visit_without_network(tree, method, batch, NO_ANSWERS, times)
-            elif visits := self._descend(tree, method, batch):
-                if rolls_out:
-                    roll_out_leaves(tree, method, batch)
-                answers = NO_ANSWERS
-                if rows := tally["rows"]:
-                    started = time.perf_counter()
-                    answers = self.model.networks.evaluate(batch.inputs, rows, *wanted)
-                    effort.network_seconds += time.perf_counter() - started
-                    effort.evaluations += int(rows)
-                self._deliver(tree, method, batch, answers)
+            started = time.perf_counter()
+            visits, evaluations, network_share = visit_some()
             effort.visits += visits
+            effort.evaluations += evaluations
+            effort.network_seconds += network_share * (time.perf_counter() - started)
             if not visits:
-                if root.visits_left <= 0 or is_full(tree):
+                if root.visits_left <= 0 or is_full(self.tree):
                     break
                 time.sleep(0)  # Another thread is at work on the only leaf worth a visit.
         effort.cache_hits, tally.cache_hits = int(tally.cache_hits), 0
         return effort
+
+    def _visitor(self, batch: Batch) -> Callable[[], tuple[int, int, float]]:
+        """What does a few milliseconds of this thread's work, and reports as `visit` does."""
+        network, answers, times = None, NO_ANSWERS, self._visits_between_checks()
+        if self.settings.uses_network:
+            if (network := self.model.networks.evaluator(batch.inputs)) is None:
+                return functools.partial(self._visit_by_steps, batch)
+            answers = new_answers(*batch.inputs.planes.shape[:2])
+            times = max(1, _PRODUCTS_BETWEEN_CHECKS // (network.products * len(answers.value)))
+        arguments = self.tree, self._method, batch, network, answers, times
+        return functools.partial(self._visit, *arguments)
+
+    def _visit_by_steps(self, batch: Batch) -> tuple[int, int, float]:
+        """One batch, for a network that only Python can call."""
+        started = time.perf_counter()
+        visits = self._descend(self.tree, self._method, batch)
+        if self.settings.rollout_weight > 0:
+            roll_out_leaves(self.tree, self._method, batch)
+        answers, asked_at = NO_ANSWERS, time.perf_counter()
+        if rows := int(batch.tally["rows"]):
+            answers = self.model.networks.evaluate(batch.inputs, rows, *self.settings.wanted)
+        waited = time.perf_counter() - asked_at
+        self._deliver(self.tree, self._method, batch, answers)
+        return visits, rows, waited / max(time.perf_counter() - started, 1e-9)
 
 
 class Engine:

@@ -27,6 +27,7 @@ from kosumi.board.stones import BOARD, Board, is_playable, play
 from kosumi.board.tactics import is_eye
 from kosumi.features.encoder import Inputs, new_inputs
 from kosumi.game.terms import AGREED, LEGAL, PASS_ALIVE, area_komi, judge, situation
+from kosumi.model.answers import Answers
 from kosumi.model.evaluation import (
     ALL_SYMMETRIES,
     EVALUATION,
@@ -38,7 +39,6 @@ from kosumi.model.evaluation import (
     remember,
     views,
 )
-from kosumi.model.networks import Answers
 from kosumi.rollout.move_features import NO_CHANCE, tree_logits
 from kosumi.rollout.playout import PLAYOUT
 from kosumi.rollout.replies import remember_reply

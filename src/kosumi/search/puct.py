@@ -1,10 +1,13 @@
 """AlphaGo's selection rule: the move with the best sum of its worth and a bonus for its prior."""
 
+from typing import Any
+
 import numpy as np
 
 from kosumi.base.atomics import observe
-from kosumi.base.jit import Struct, inline, kernel, signed
-from kosumi.model.networks import Answers
+from kosumi.base.jit import Struct, inline, kernel, signed, ticks
+from kosumi.model.answers import Answers
+from kosumi.model.compiled import answer
 from kosumi.search.leaves import (
     Batch,
     Leaf,
@@ -112,13 +115,23 @@ def descend(tree: Tree, method: Method, batch: Batch) -> int:
 
 
 @kernel
-def visit_without_network(
-    tree: Tree, method: Method, batch: Batch, no_answers: Answers, times: int
-) -> int:
-    """The whole loop, when nothing in it needs Python. Returns the number of visits."""
-    visits = 0
+def visit(
+    tree: Tree, method: Method, batch: Batch, network: Any, answers: Answers, times: int
+) -> tuple[int, int, float]:
+    """The whole loop, when nothing in it needs Python. `network` is an Evaluator, or None.
+
+    Returns the visits, the evaluations, and the network's share of the time.
+    """
+    visits = evaluations = network_ticks = 0
+    first_tick = ticks() if network is not None else 0
     for _ in range(times):
         visits += descend(tree, method, batch)
-        roll_out_leaves(tree, method, batch)
-        deliver(tree, method, batch, no_answers)
-    return visits
+        if method.settings.rollout_weight > 0:
+            roll_out_leaves(tree, method, batch)
+        if network is not None:
+            rows, asked_at = batch.tally.rows, ticks()
+            answer(network, batch.inputs.planes[:rows], batch.inputs.scalars[:rows], answers)
+            evaluations, network_ticks = evaluations + rows, network_ticks + ticks() - asked_at
+        deliver(tree, method, batch, answers)
+    share = network_ticks / max(ticks() - first_tick, 1) if network is not None else 0.0
+    return visits, evaluations, share

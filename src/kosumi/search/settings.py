@@ -52,7 +52,7 @@ class SearchSettings:
     virtual_loss: float = between(1.0, 0)
     """How many losses an unfinished visit counts for, to send the others elsewhere."""
     batch: int | None = between(None, 1, 1024)
-    """Leaves to one call of the network. None suits it to the board's size."""
+    """Leaves to one call of the network. None suits it to the board and the processor."""
     threads: int = between(1, 1, 1024)
     int8: bool | None = None
     """By default the network runs in int8 on a processor where that is quickest."""

@@ -18,8 +18,8 @@ from kosumi.board.areas import count_area
 from kosumi.board.geometry import EMPTY, MAX_MOVES, PASS, POINTS, opponent, sign
 from kosumi.board.stones import Board, play
 from kosumi.game.terms import area_komi
+from kosumi.model.answers import Answers
 from kosumi.model.filters import SHIPPED, Filters, read_filters
-from kosumi.model.networks import Answers
 from kosumi.rollout.playout import advance, begin
 from kosumi.rollout.rollouts import learned_move, move_limit, uniform_move
 from kosumi.search.guidance import guide

@@ -16,8 +16,8 @@ from kosumi.dataset.store import colour_of, point_of, to_stored
 from kosumi.features.encoder import Inputs
 from kosumi.game.rules import Rules
 from kosumi.game.terms import PASS_ALIVE, new_terms, situation
+from kosumi.model.answers import Answers
 from kosumi.model.model import Model
-from kosumi.model.networks import Answers
 from kosumi.rollout.move_features import NO_CHANCE
 from kosumi.rollout.rollouts import uniform_move
 from kosumi.search import gumbel, puct

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kosumi.features.encoder import Inputs, new_inputs
-from kosumi.model.networks import Answers
+from kosumi.model.answers import Answers
 from kosumi.training.devices import Lane
 from kosumi.training.export import ForPlay
 from kosumi.training.network import JointNetwork

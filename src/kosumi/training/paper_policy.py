@@ -19,8 +19,9 @@ from kosumi.board.geometry import BLACK, WHITE
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.samples import Batch, Variety
 from kosumi.features import alphago
+from kosumi.model.answers import WIN
 from kosumi.model.file import ModelFile
-from kosumi.model.networks import POLICY, WIN, Networks
+from kosumi.model.networks import POLICY, Networks
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.sampled import SampledGames, play_sampled_games
 from kosumi.selfplay.targets import blend_results
