@@ -316,6 +316,22 @@ def test_a_pasted_record_opens(visit):
     expect(page.locator("#board .stone.black")).to_have_count(2)
 
 
+def test_a_game_goes_on_from_a_record(visit):
+    upload(page := visit(), "(;SZ[9]KM[2];B[cc];W[gg])")
+    page.click("#forward")
+    expect(page.locator("#number")).to_have_text("Move 1")
+    page.click("#play-on")
+    expect(page.locator("#new-dialog [name=komi]")).to_be_hidden()
+    page.click("#start")
+    expect(page.locator("#game-status")).to_contain_text("Your move")
+    play(page, "E5")
+    assert {"C7", "E5"} < stones(page)
+    expect(page.locator(".player.white b")).to_have_text("You")
+    expect(page.locator("#facts")).to_contain_text("komi 2")
+    page.click("#new")
+    expect(page.locator("#new-dialog [name=komi]")).to_be_visible()
+
+
 def test_a_classic_method_is_an_opponent(visit):
     new_game(page := visit(), level="alphabeta")
     play(page, "E5")

@@ -197,6 +197,31 @@ def test_undo_takes_back_the_increment(desk, now):
     assert settle(contest)["clocks"] == {"black": "0:55", "white": "1:00"}
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        "KM[3]RU[Japanese];B[cc];W[gg]",
+        "HA[2];W[ee]",
+        "AB[aa][bb]AW[cc]PL[W]",
+        "PL[W]",
+        ";B[cc];B[gg]",
+    ],
+)
+def test_a_game_goes_on_from_a_study_and_undo_stops_there(desk, record):
+    study = Study(desk, tree_of(f"(;SZ[9]{record})"))
+    study.do_walk(9)
+    contest = Contest(desk, Choices(level="25k", colour=study.game.to_play), study.game)
+    for _ in range(2):
+        for key in ("points", "to_play", "komi", "rules", "handicap"):
+            assert contest.view()[key] == study.view()[key]
+        assert not contest.view()["can_undo"]
+        contest = Contest.resumed(desk, tree_of(contest.saved()))
+        contest.do_play("B5")
+        assert settle(contest)["number"] == len(study.game.moves) + 2
+        contest = Contest.resumed(desk, tree_of(contest.saved()))
+        contest.do_undo()
+
+
 def test_a_move_after_a_records_end_is_a_variation(desk):
     study = Study(desk, tree_of("(;SZ[9]LB[aa:A]TR[bb][zz];B[cc];W[gg])"))
     assert study.view()["markup"] == {"A9": "A", "B8": "△"}

@@ -58,11 +58,14 @@ class Choices:
 
 
 class Contest(Room):
-    def __init__(self, desk: Desk, choices: Choices) -> None:
+    """A game that goes on from `start` has its board, komi and rules."""
+
+    def __init__(self, desk: Desk, choices: Choices, start: Game | None = None) -> None:
         self._desk, self._choices = desk, choices
         self._level = choices.level if choices.level in CLASSIC else nearest_level(choices.level)
         stones = free_handicap(choices.size, choices.handicap) if choices.handicap > 1 else []
-        self._game = Game(choices.size, choices.komi, choices.rules, handicap=stones)
+        start = start or Game(choices.size, choices.komi, choices.rules, handicap=stones)
+        self._game, self._given_moves = start.copy(), len(start.moves)
         given = desk.settings
         flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
         if self._level in (FULL, *CLASSIC):
@@ -85,10 +88,10 @@ class Contest(Room):
             kept = json.loads(tree.root.text(KEY))
             if kept["format"] != _FORMAT:
                 raise KosumiError(f"{tree.name}: it is from a newer kosumi: upgrade to go on")
-            contest = cls(desk, change(Choices(), kept["choices"]))
-            for step in tree.root.onward():
-                if played := tree.move_at(step):
-                    contest._game.play(played[1], played[0])
+            *_, last = tree.root.onward()
+            game = tree.game_at(last).copy(kept.get("to_play"))
+            contest = cls(desk, change(Choices(), kept["choices"]), game)
+            contest._given_moves = int(kept.get("given_moves", 0))
             contest._timer = kept["timer"] and contest._new_timer(kept["timer"])
             contest._date = tree.fact("DT")
             contest._ending, contest._is_dead = str(kept["ending"]), dict(kept["is_dead"])
@@ -120,6 +123,7 @@ class Contest(Room):
     def saved(self) -> bytes:
         kept = {"format": _FORMAT, "choices": vars(self._choices), "ending": self._ending}
         kept |= {"is_dead": self._is_dead, "timer": self._timer and self._timer.state()}
+        kept |= {"to_play": self._game.to_play, "given_moves": self._given_moves}
         return self._sgf(**{KEY: json.dumps(kept)})
 
     def exported(self) -> bytes:
@@ -262,7 +266,7 @@ class Contest(Room):
 
     @property
     def _own_moves(self) -> list[int]:
-        moves = enumerate(self._game.moves)
+        moves = list(enumerate(self._game.moves))[self._given_moves :]
         return [number for number, (colour, _) in moves if colour == self._choices.colour]
 
     @property

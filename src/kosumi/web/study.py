@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import position_of
+from kosumi.game.game import Game, position_of
 from kosumi.game.notation import COLOUR_NAMES, parse_colour
 from kosumi.players.analyst import Analyst
 from kosumi.records.tree import MoveTree, Step
@@ -47,6 +47,11 @@ class Study(Room):
         self._puzzle: Step | None = None  # Where the user is trying a position again.
         self._can_grow = not tree.record.moves or tree.root.text("GN") == EMPTY_BOARD
         self._go(tree.root)
+
+    @property
+    def game(self) -> Game:
+        """As it stands on the board."""
+        return self._game
 
     def view(self) -> Message:
         tree, step, line = self._tree, self._step, self._step.path()

@@ -78,6 +78,10 @@ class Tab:
     def do_new_game(self, choices: dict) -> None:
         self._enter(Contest(self._desk, change(Choices(), choices)))
 
+    def do_play_on(self, choices: dict) -> None:
+        if isinstance(self._room, Study):
+            self._enter(Contest(self._desk, change(Choices(), choices), self._room.game))
+
     def do_new_study(self, size: int) -> None:
         self._study(Entry("The board", game_tree(Game(size), GN=EMPTY_BOARD)))
 

@@ -7,6 +7,7 @@ const form = $("#new-dialog form");
 const SECONDS_MEANINGS = { increment: "Seconds added a move", period: "Three periods of (s)" };
 let largestUpload = Infinity;
 let isKomiTyped = false;
+let goesOn = false;
 let upload = null; // The last, so that another of its games can be asked for.
 
 function levelName(level, rank) {
@@ -22,13 +23,25 @@ function fitForm() {
   $("#seconds-meaning").textContent = SECONDS_MEANINGS[clock] ?? "";
 }
 
+// A game that goes on from a study takes its terms from there.
+export function offerGame(studied) {
+  goesOn = Boolean(studied);
+  form.querySelector("h2").textContent = goesOn ? "Play from here" : "New game";
+  for (const field of [...form.size, form.handicap, form.komi, form.rules]) {
+    field.disabled = goesOn;
+    field.closest("[role=radiogroup], .fields > label").hidden = goesOn;
+  }
+  if (goesOn) form.colour.value = studied.to_play;
+  $("#new-dialog").showModal();
+}
+
 function startGame() {
   const fields = Object.fromEntries(new FormData(form));
   const { clock, minutes, seconds, ...choices } = fields;
-  remembered("choices", fields);
+  if (!goesOn) remembered("choices", fields);
   if (clock) choices.main = 60 * minutes;
   if (SECONDS_MEANINGS[clock]) choices[clock] = seconds;
-  send("new_game", { choices });
+  send(goesOn ? "play_on" : "new_game", { choices });
 }
 
 function shelfRow({ name, kind, PB, PW, SZ, DT, RE }) {
@@ -75,7 +88,7 @@ export function setUpDialogs(notify) {
     $("#later-game").onclick = () => send("upload", { ...upload, number: number + 1 });
   });
 
-  $("#new").onclick = () => $("#new-dialog").showModal();
+  $("#new").onclick = () => offerGame();
   $("#help").onclick = () => $("#help-dialog").showModal();
   $("#open").onclick = () => (send("list"), $("#open-dialog").showModal());
   form.onsubmit = ({ submitter }) => void (submitter.value && startGame());

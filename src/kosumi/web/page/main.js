@@ -1,7 +1,7 @@
 // The page: the board, the players, and whichever room the server has put this tab in.
 
 import { Board } from "./board.js";
-import { setUpDialogs } from "./dialogs.js";
+import { offerGame, setUpDialogs } from "./dialogs.js";
 import { $, html, remembered } from "./dom.js";
 import { GameRoom } from "./game.js";
 import { connect, on, send } from "./link.js";
@@ -55,8 +55,8 @@ function show(view) {
   room.show(view);
 }
 
-function offerAGame() {
-  if (isFirstVisit && !$("dialog[open]")) $("#new-dialog").showModal();
+function welcome() {
+  if (isFirstVisit && !$("dialog[open]")) offerGame();
   isFirstVisit = false;
 }
 
@@ -91,7 +91,7 @@ on("entered", (name) => {
   const { place, number } = JSON.parse(sessionStorage.getItem("study")) ?? {};
   if (place === location.hash && number) send("seek", { number });
 });
-on("view", (view) => (show(view), view || offerAGame()));
+on("view", (view) => (show(view), view || welcome()));
 on("download", ({ name, text }) => {
   const address = URL.createObjectURL(new Blob([text], { type: "application/x-go-sgf" }));
   html("a", { href: address, download: name }).click();

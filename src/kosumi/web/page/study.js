@@ -1,6 +1,7 @@
 // Studying a record.
 
 import { showBook } from "./book.js";
+import { offerGame } from "./dialogs.js";
 import { $, html, percent, remembered, signed, title } from "./dom.js";
 import { Insight } from "./insight.js";
 import { on, send } from "./link.js";
@@ -43,6 +44,7 @@ export class StudyRoom {
     this.board = board;
     for (const [id, by] of Object.entries({ first: -FAR, back: -1, forward: 1, last: FAR })) $(`#${id}`).onclick = walk(by);
     $("#study-pass").onclick = () => send("play", { move: "pass" });
+    $("#play-on").onclick = () => offerGame(this.view);
     $("#swap-turn").onclick = () => send("swap_turn");
     $("#remove").onclick = () => (!this.view.branches.length || confirm("Delete all that follows too?")) && send("remove");
     $("#analyses").onchange = ({ target }) => send("analyse", { on: target.checked });
