@@ -3,7 +3,9 @@
 import dataclasses
 import io
 import json
+import signal
 import subprocess
+import sys
 import time
 from typing import NamedTuple
 
@@ -86,15 +88,20 @@ def test_every_policy_learns_and_the_model_plays(toy_run, games):
     assert Engine(toy_run / "model.zip").search(Game(13), visits=20).visits == 20
 
 
-def test_a_killed_run_resumes_to_the_same_weights(toy_run, games, tmp_path):
+@pytest.mark.parametrize("by_ctrl_c", [False, True][: 1 if sys.platform == "win32" else 2])
+def test_a_stopped_run_resumes_to_the_same_weights(toy_run, games, tmp_path, by_ctrl_c):
     recipe, folder = recipe_in(tmp_path), tmp_path / "run"
     flags = ["--run", folder, "--games", games / "learn.sgf", "--threads", "1"]
     flags += ["--device", "cpu"]
-    with subprocess.Popen([*KOSUMI, "train", tmp_path / "toy.toml", *flags]) as process:
+    command = [*KOSUMI, "train", tmp_path / "toy.toml", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not (folder / "supervised.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.01)
-        process.kill()
+        process.send_signal(signal.SIGINT) if by_ctrl_c else process.kill()
+        said = process.communicate()[1]
+    assert ("The same command resumes" in said) == by_ctrl_c
+    assert "Traceback" not in said
     assert not (folder / "model.zip").exists()
     train(recipe, folder)
     for ours, theirs in zip(
