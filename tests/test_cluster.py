@@ -114,7 +114,7 @@ def test_workers_judge_as_the_master_does(cluster, model, monkeypatch):
     search.warm_up()
     search.run(game, 1)
     search.effort.network_seconds, nodes = 0, search.tree.nodes
-    for move in search.run(game, 200).moves[:3]:
+    for move in (move for move in search.run(game, 200).moves if move.visits):
         after = game.copy()
         after.play(move.move)
         alone.forget()

@@ -12,7 +12,7 @@ from kosumi.board.geometry import BLACK, WHITE
 from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE, Corpus
 from kosumi.dataset.endings import ENDING
 from kosumi.dataset.samples import Variety
-from kosumi.dataset.store import GAME, point_of, stored_moves
+from kosumi.dataset.store import colour_of, GAME, point_of, stored_moves
 from kosumi.features import default
 from kosumi.features.encoder import new_inputs
 from kosumi.game.game import position_of
@@ -82,10 +82,13 @@ def test_fast_searches_are_not_learned_from(model):
 
 @pytest.mark.parametrize("search_share", [0, 0.5])
 def test_every_sample_says_that_white_won(model, search_share):
-    corpus = blend_results(play(model, komi=40), search_share)
-    batch = samplers(corpus, "kosumi-1")[5].batch(100, Variety(), 0)
+    corpus = play(model, komi=40)
+    sides = np.array([1 if colour_of(move) == WHITE else -1 for move in corpus.moves.tolist()])
+    corpus.advice["win"], corpus.advice["lead"] = 0.6 * sides, 3 * sides  # White has 80%.
+    batch = samplers(blend_results(corpus, search_share), "kosumi-1")[5].batch(100, Variety(), 0)
     white_to_play = batch.inputs.scalars[:, default.KOMI] > 0
-    np.testing.assert_allclose(batch.targets.win, white_to_play, atol=0.6 * search_share)
+    doubt = abs(batch.targets.win - white_to_play).max()
+    assert doubt == pytest.approx(0.2 * search_share, abs=0.005)
     np.testing.assert_array_equal(batch.targets.lead > 0, white_to_play)
 
 
