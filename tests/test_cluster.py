@@ -108,7 +108,7 @@ def test_a_match_outlives_a_node_and_needs_no_shared_disk(cluster, model, tmp_pa
 
 def test_workers_judge_as_the_master_does(cluster, model, monkeypatch):
     monkeypatch.setattr("kosumi.search.distributed._LEAST_PATIENCE", 30)  # It waits for them.
-    crew, game = crew_for(cluster.address, model.file, True, None), played("D4 C3 C4", size=7)
+    crew, game = crew_for(cluster.address, model.file, None, None), played("D4 C3 C4", size=7)
     settings = SearchSettings(symmetry="none", batch=1, cache=False)
     search, alone = DistributedSearch(model, settings, crew, 1), Search(model, settings)
     search.warm_up()
@@ -123,7 +123,7 @@ def test_workers_judge_as_the_master_does(cluster, model, monkeypatch):
 
 
 def test_a_distributed_search_adds_up_whatever_befalls_its_workers(cluster, model):
-    crew, game = crew_for(cluster.address, model.file, True, None), played("D4 C3", size=7)
+    crew, game = crew_for(cluster.address, model.file, None, None), played("D4 C3", size=7)
     search = DistributedSearch(model, SearchSettings(rollout_weight=0.5, seed=1), crew)
     search.warm_up()
     assert crew.ready == 2

@@ -12,7 +12,7 @@ from kosumi.board.geometry import BLACK, WHITE
 from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE, Corpus
 from kosumi.dataset.endings import ENDING
 from kosumi.dataset.samples import Variety
-from kosumi.dataset.store import colour_of, GAME, point_of, stored_moves
+from kosumi.dataset.store import GAME, colour_of, point_of, stored_moves
 from kosumi.features import default
 from kosumi.features.encoder import new_inputs
 from kosumi.game.game import position_of

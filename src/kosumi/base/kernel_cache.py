@@ -60,7 +60,7 @@ def cache_for(function: Callable[..., Any]) -> Any:
 @functools.cache
 def _announce(outlook: str) -> None:
     """Once in a process, and only on the command line: a library prints nothing."""
-    _log.info("Compiling kernels, which can take half a minute. %s", outlook)
+    _log.info("Compiling kernels, which can take a minute. %s", outlook)
 
 
 class _NoCache(NullCache):  # type: ignore[misc]

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
@@ -20,8 +20,9 @@ from kosumi.base.jit import Array, operation
 
 Vector: TypeAlias = Any
 
-INSTRUCTIONS = {each[1:] for each in get_host_cpu_features().split(",") if each.startswith("+")}
-"""The sets that this processor has, by LLVM's names."""
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+INSTRUCTIONS = {each[1:] for each in _FEATURES.split(",") if each.startswith("+")}
+"""The sets that kernels may use, by LLVM's names: this processor's, unless Numba is told others."""
 LANES = 16 if "avx512f" in INSTRUCTIONS else 8
 """The numbers in a register. A vector is one register or several."""
 CACHE_LINE = 16  # Numbers.
