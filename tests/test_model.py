@@ -103,6 +103,12 @@ def test_ownership_and_win_rate_follow_the_board_and_komi(model):
     assert rates[0] > 0.75 > rates[1] > 0.25 > rates[2]
 
 
+@pytest.mark.parametrize("size", [2, 3, 5])
+def test_a_komi_beyond_the_whole_board_decides_the_game(size):
+    lost, won = (Engine().search(Game(size, komi), visits=1).win_rate for komi in (99, -99))
+    assert lost < 0.02 < 0.98 < won
+
+
 def test_the_cache_refuses_a_half_written_entry():
     cache, evaluation, found = new_cache(10_000), struct(EVALUATION), struct(EVALUATION)
     evaluation.win, evaluation.logits[:] = 0.5, np.arange(362)

@@ -26,6 +26,7 @@ OWN_ENCLOSURE, ENEMY_ENCLOSURE = 27, 28  # Empty regions that touch one colour a
 LINE = 29  # The second, third or fourth.
 PLANES = 32
 _OLDEST_RECENT = 12
+_PLAIN_LEAD = 20.0  # A komi that outweighs the whole board by more is shown as doing so by this.
 
 KOMI, KOMI_PARITY, TERRITORY_SCORING, KO, ONE_PASS, TWO_PASSES, WIDTH, FULLNESS = range(8)
 SCALARS = 8
@@ -96,7 +97,8 @@ def write_scalars(board: Board, terms: Terms, scalars: Array) -> None:
     """scalars: float32[SCALARS]."""
     area = board.width * board.width
     own_komi = -sign(board.to_play) * area_komi(board, terms)
-    scalars[KOMI] = max(-area - 1.0, min(own_komi, area + 1.0)) / KOMI_UNIT
+    most_komi = area + _PLAIN_LEAD
+    scalars[KOMI] = max(-most_komi, min(own_komi, most_komi)) / KOMI_UNIT
     # Area margins mostly come in steps of two. This wave is 0 at a komi that allows a draw,
     # and has its peak half a point above.
     phase = (own_komi - area + 0.5) % 2.0
