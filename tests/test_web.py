@@ -205,6 +205,7 @@ def test_undo_takes_back_the_increment(desk, now):
         "AB[aa][bb]AW[cc]PL[W]",
         "PL[W]",
         ";B[cc];B[gg]",
+        ";B[ba];W[aa];B[ab];AW[gg]",
     ],
 )
 def test_a_game_goes_on_from_a_study_and_undo_stops_there(desk, record):
@@ -212,7 +213,7 @@ def test_a_game_goes_on_from_a_study_and_undo_stops_there(desk, record):
     study.do_walk(9)
     contest = Contest(desk, Choices(level="25k", colour=study.game.to_play), study.game)
     for _ in range(2):
-        for key in ("points", "to_play", "komi", "rules", "handicap"):
+        for key in ("points", "to_play", "komi", "rules", "handicap", "captures"):
             assert contest.view()[key] == study.view()[key]
         assert not contest.view()["can_undo"]
         contest = Contest.resumed(desk, tree_of(contest.saved()))

@@ -275,6 +275,16 @@ def going_on_from(earlier: Game, game: Game) -> Game:
     return twin
 
 
+def with_prisoners(game: Game, black: int, white: int) -> Game:
+    """A copy in which each has captured so many. SGF cannot tell of captures before a set-up."""
+    twin = game.copy()
+    untold = np.array([0, white, black], np.int32) - twin._board.lost
+    twin._lost_before = twin._lost_before + untold
+    twin._board.lost += untold
+    twin._board.placed += untold
+    return twin
+
+
 def chains_at(game: Game, points: Iterable[str]) -> Array:
     """bool[POINTS]: the stones of the chains on `points`."""
     heads = []

@@ -12,7 +12,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.board.geometry import EMPTY
 from kosumi.game.clock import TimeControl
-from kosumi.game.game import Game, chains_at, position_of
+from kosumi.game.game import Game, chains_at, position_of, with_prisoners
 from kosumi.game.handicap import free_handicap
 from kosumi.game.notation import Colour, move_name, other
 from kosumi.game.tally import beside
@@ -90,13 +90,15 @@ class Contest(Room):
                 raise KosumiError(f"{tree.name}: it is from a newer kosumi: upgrade to go on")
             *_, last = tree.root.onward()
             game = tree.game_at(last).copy(kept.get("to_play"))
+            if "prisoners" in kept:
+                game = with_prisoners(game, *kept["prisoners"])
             contest = cls(desk, change(Choices(), kept["choices"]), game)
             contest._given_moves = int(kept.get("given_moves", 0))
             contest._timer = kept["timer"] and contest._new_timer(kept["timer"])
             contest._date = tree.fact("DT")
             contest._ending, contest._is_dead = str(kept["ending"]), dict(kept["is_dead"])
             chains_at(contest._game, contest._is_dead)
-        except (ValueError, TypeError, LookupError, AttributeError):
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
             raise KosumiError(f"{tree.name}: its {KEY} property is damaged") from None
         contest.has_changed = False
         return contest
@@ -124,6 +126,7 @@ class Contest(Room):
         kept = {"format": _FORMAT, "choices": vars(self._choices), "ending": self._ending}
         kept |= {"is_dead": self._is_dead, "timer": self._timer and self._timer.state()}
         kept |= {"to_play": self._game.to_play, "given_moves": self._given_moves}
+        kept["prisoners"] = [self._game.prisoners("black"), self._game.prisoners("white")]
         return self._sgf(**{KEY: json.dumps(kept)})
 
     def exported(self) -> bytes:
