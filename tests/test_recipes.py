@@ -191,6 +191,16 @@ def test_zero_learns_to_open_in_the_centre(zero_run):
     assert centre > 0.4  # It begins at 4 in 17.
 
 
+def test_a_model_that_goes_on_keeps_count_of_its_games(zero_run, tmp_path):
+    start = ModelFile.read(zero_run / "model.zip")
+    start = dataclasses.replace(start, training=start.training | {"games": 30})
+    recipe = read_recipe(str(zero_run.parent / "zero.toml"))
+    recipe = dataclasses.replace(recipe, stages=[change(recipe.stages[0], {"generations": 1})])
+    train(recipe, tmp_path, start=start)
+    facts = ModelFile.read(tmp_path / "model.zip").training
+    assert (facts["games"], facts["self_play_games"]) == (30, (5 + 1) * 64)
+
+
 def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):
     recipe = zero_run.parent / "zero.toml"
     with subprocess.Popen(

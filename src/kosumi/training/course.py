@@ -91,10 +91,13 @@ class Course(Generic[_Network]):
     def save(self) -> None:
         self.learner.save(self._checkpoint, self.notes | self._budget.spent)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self, self_play_games: int = 0) -> dict[str, Any]:
+        """All that has gone into the network, in this stage and before it."""
         spent = self._budget.spent
         gpu_seconds = 0 if self._run.means.device == CPU else spent["seconds"]
         return {
+            "games": self._earlier["games"],
+            "self_play_games": self._earlier["self_play_games"] + self_play_games,
             "steps": self._earlier["steps"] + self.learner.steps,
             "positions": self._earlier["positions"] + self.positions,
             "cpu_seconds": round(self._earlier["cpu_seconds"] + spent["cpu_seconds"]),
