@@ -131,6 +131,7 @@ def test_a_pupil_learns_its_teachers_judgement(model, games, tmp_path):
     train(recipe_in(tmp_path, recipe), tmp_path / "run", games=[games], start=model.file)
     pupil = Model(ModelFile.read(tmp_path / "run" / "model.zip"))
     assert pupil.file.training["teacher"] == model.file.training
+    assert not {"games", "self_play_games"} & pupil.file.training.keys()  # It has no such count.
     positions = [position_of(list(random_game(7, 12, seed))[-1]) for seed in range(30)]
     owners = [np.ravel([each.ownership(at) for at in positions]) for each in (model, pupil)]
     assert np.corrcoef(owners)[0, 1] > 0.7

@@ -70,7 +70,9 @@ class Course(Generic[_Network]):
         earlier: dict[str, Any] | None = None,
     ) -> None:
         self._stage, self._run, self._budget = stage, run, budget
-        self._earlier = collections.defaultdict(int, earlier or {})
+        self._earlier = collections.Counter(
+            {name: fact for name, fact in (earlier or {}).items() if isinstance(fact, int)}
+        )
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
         steps = self._earlier["positions"] // stage.batch  # Its batches may have had another size.
         self.learner = Learner(
@@ -91,18 +93,18 @@ class Course(Generic[_Network]):
     def save(self) -> None:
         self.learner.save(self._checkpoint, self.notes | self._budget.spent)
 
-    def facts(self, self_play_games: int = 0) -> dict[str, Any]:
-        """All that has gone into the network, in this stage and before it."""
+    def facts(self, **counts: int) -> dict[str, Any]:
+        """All that has gone into the network: this stage's counts, added to the earlier ones."""
         spent = self._budget.spent
-        gpu_seconds = 0 if self._run.means.device == CPU else spent["seconds"]
-        return {
-            "games": self._earlier["games"],
-            "self_play_games": self._earlier["self_play_games"] + self_play_games,
-            "steps": self._earlier["steps"] + self.learner.steps,
-            "positions": self._earlier["positions"] + self.positions,
-            "cpu_seconds": round(self._earlier["cpu_seconds"] + spent["cpu_seconds"]),
-            "gpu_seconds": round(self._earlier["gpu_seconds"] + gpu_seconds),
-        }
+        totals = self._earlier.copy()
+        totals.update(
+            counts,
+            steps=self.learner.steps,
+            positions=self.positions,
+            cpu_seconds=round(spent["cpu_seconds"]),
+            gpu_seconds=0 if self._run.means.device == CPU else round(spent["seconds"]),
+        )
+        return dict(totals)
 
     def learn(self, measure: Measure, batch: Batch) -> float:
         """Take one step, and return its loss."""

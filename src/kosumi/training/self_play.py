@@ -212,7 +212,7 @@ class _Generations:
             calibration += self._lessons(self._window()).calibration()
         elif self._start and self._start.networks == {"joint": vars(self._stage.network)}:
             return self._start
-        facts = course.facts(self._notes["games"])
+        facts = course.facts(self_play_games=self._notes["games"])
         return export_joint(course.learner.averaged, self._policies, calibration, facts)
 
     def _promote(self, model: ModelFile) -> ModelFile:
