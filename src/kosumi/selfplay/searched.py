@@ -26,6 +26,11 @@ class SearchedGames:
     resign_below: float = NEVER  # A win from -1 to 1.
     device: str | None = None
 
+    @property
+    def work(self) -> int:
+        """In no unit. A game's length and an evaluation's cost both grow with the area."""
+        return len(self.starts) * self.settings.visits * self.size**4
+
 
 def games_a_job(size: int) -> int:
     """Enough to keep the processor busy, and few enough for their planes to stay in its cache."""

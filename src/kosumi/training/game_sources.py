@@ -70,6 +70,8 @@ class GamesByWorkers:
             )
             jobs.append(job)
             left -= len(job.starts)
+        # The longest first, or the other workers would stand idle while one ends the generation.
+        jobs.sort(key=lambda job: job.work, reverse=True)
         replay.network_seconds = replay.cpu_seconds = 0.0
         for _ in replay.play(play_searched_games, jobs, self._budget):
             while_waiting()
