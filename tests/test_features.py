@@ -6,7 +6,7 @@ from helpers import played, points, random_game
 
 from kosumi import Game
 from kosumi.board.geometry import SYMMETRIES, grid, turned_indices
-from kosumi.features import alphago, default
+from kosumi.features import alphago, default, groups
 from kosumi.features.encoder import ENCODERS, encode, new_inputs
 from kosumi.game.game import position_of
 
@@ -38,6 +38,60 @@ def test_encoding_under_a_symmetry_is_encoding_the_turned_game(encoder, size, mo
             encoded(game, encoder, symmetry), encoded(twin, encoder), strict=True
         ):
             np.testing.assert_array_equal(ours, theirs)
+
+
+def numbers(game, kind):
+    return encoded(game, "kosumi-2")[0][:, default.PLANES + kind]
+
+
+def test_a_group_has_its_eyes_and_the_stones_that_are_as_good_as_joined():
+    game = Game.from_diagram("""
+        . X . X O . .
+        X X X . O . .
+        O O O X . . .
+        . . . O X . .
+        . . . . . . .
+        . . . . . . .
+        O . . O . . .
+    """)
+    # The black stone on D5 is joined by its diagonal to neither side: White has touched both.
+    expected = """
+        1 1 1 1 2 2 .
+        1 1 1 . 2 2 .
+        3 3 3 . . . .
+        3 3 3 3 4 4 .
+        . . . 3 4 . .
+        3 . . 3 . . .
+        3 3 3 3 3 . .
+    """.replace(".", "0").split()
+    assert numbers(game, groups.GROUP).tolist() == list(map(int, expected))
+
+
+def test_a_diagonal_joins_though_the_enemy_is_beside_both_its_gaps():
+    game = Game.from_diagram("""
+        . . O .
+        . X . .
+        O . X .
+        . . . .
+    """)
+    first, second = numbers(game, groups.GROUP).reshape(4, 4).diagonal()[1:3]
+    assert first == second != 0
+
+
+@pytest.mark.parametrize(("size", "moves"), [(2, 5), (9, 70), (19, 300)])
+def test_stones_share_a_number_if_they_share_a_chain(size, moves):
+    *_, game = random_game(size, moves, seed=size)
+    heads = position_of(game).board.chain[grid(size).ravel()]
+    heads = heads * (np.bincount(heads)[heads] > 1)
+    pairs = set(zip(heads.tolist(), numbers(game, groups.CHAIN).tolist(), strict=True)) | {(0, 0)}
+    assert len(pairs) == len(dict(pairs)) == len(set(dict(pairs).values()))
+
+
+def test_chains_past_the_limit_get_no_number():
+    pairs = [name for at, name in enumerate(points(19)) if at // 19 % 2 == 0 and at % 19 % 3]
+    counts = np.bincount(numbers(Game(19, black=pairs), groups.CHAIN))
+    assert len(pairs) > 2 * groups.MOST_GROUPS
+    assert counts[1:].tolist() == [2] * groups.MOST_GROUPS
 
 
 @pytest.mark.parametrize("seed", range(2))

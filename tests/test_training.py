@@ -18,7 +18,7 @@ from helpers import KOSUMI, random_game
 
 from kosumi import Engine, Game, KosumiError
 from kosumi.arena.accuracy import measure_accuracy
-from kosumi.features.encoder import encode, new_inputs
+from kosumi.features.encoder import ENCODERS, encode, new_inputs
 from kosumi.game.game import position_of
 from kosumi.model import networks
 from kosumi.model.compiled import CompiledNetwork
@@ -32,7 +32,8 @@ from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
 from kosumi.training.export import ForPlay, export_joint, joint_network
 from kosumi.training.learner import Learner, Schedule
-from kosumi.training.network import Architecture
+from kosumi.training.network import Architecture, JointNetwork
+from kosumi.training.pooling import GroupPooling
 from kosumi.training.recipe import read_recipe, train
 from kosumi.training.winograd import convolve
 
@@ -193,22 +194,57 @@ def test_winograds_convolution_is_the_ordinary_one(size, channels, skips):
         assert (our - their).norm() < 1e-4 * their.norm()
 
 
+def test_pooling_by_kernels_has_the_answers_and_gradients_of_plain_matrices():
+    torch.manual_seed(0)
+    layer, numbers = GroupPooling(32), torch.randint(12, (5, 7, 7), dtype=torch.uint8)
+    torch.nn.init.ones_(layer.second.gain)
+    numbers[1], boards, by_result = 0, torch.rand(5, 32, 7, 7), torch.randn(5, 32, 7, 7)
+    results = []
+    for kind in (torch.float32, torch.float64):  # The kernels take only the first.
+        trunk = boards.to(kind, copy=True).requires_grad_()
+        output = layer.to(kind)(trunk, numbers)
+        gradients = torch.autograd.grad(output, [trunk, *layer.parameters()], by_result.to(kind))
+        results.append((output, *gradients))
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+    changed = (results[0][0] != boards).any(1)
+    assert torch.equal(changed, numbers > 0)
+
+
+def test_a_network_that_gains_pooling_over_groups_answers_as_before(model):
+    plain = JointNetwork(Architecture(blocks=2, channels=16, encoder="kosumi-1"))
+    wanted = dataclasses.replace(plain.architecture, encoder="kosumi-2")
+    grown = joint_network(export_joint(plain, model.patterns, [], {}), wanted)
+    planes, scalars = torch.randint(2, (3, 7, 7, 34), dtype=torch.uint8), torch.rand(3, 8)
+    assert torch.equal(grown(planes, scalars).policy, plain(planes[..., :32], scalars).policy)
+    with pytest.raises(KosumiError, match="must otherwise agree"):
+        joint_network(export_joint(grown, model.patterns, [], {}), plain.architecture)
+
+
 @pytest.mark.parametrize(
     ("shape", "size", "rows"),
-    [({"blocks": 3, "channels": 48}, 19, 5), ({"blocks": 1, "channels": 64}, 13, 9), ({}, 2, 70)],
+    [
+        ({"blocks": 3, "channels": 48, "encoder": "kosumi-2"}, 19, 5),
+        ({"blocks": 1, "channels": 64, "encoder": "kosumi-1"}, 13, 9),
+        ({"encoder": "kosumi-2"}, 2, 70),
+    ],
 )
-def test_the_compiled_network_is_the_one_that_learned(model, shape, size, rows):
+def test_the_exported_networks_are_the_one_that_learned(model, shape, size, rows):
     torch.manual_seed(size)
     network = joint_network(None, Architecture(**shape))
     with torch.no_grad():
         for parameter in network.parameters():
             parameter += 0.1 * torch.randn_like(parameter)
         planes, scalars = (torch.rand(rows, size, size, 32) < 0.2).byte(), torch.rand(rows, 8)
+        numbers = torch.randint(2 * size, (rows, size, size, ENCODERS[shape["encoder"]].numberings))
+        planes = torch.cat([planes, numbers.byte()], 3)
         expected = ForPlay(network)(planes, scalars)
-    compiled = CompiledNetwork(export_joint(network, model.patterns, [], {}).member("joint.npz"))
-    said = compiled.run({"planes": planes.numpy(), "scalars": scalars.numpy()})
-    for ours, theirs in zip(said.values(), expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=2e-3, rtol=1e-3)
+    exported = export_joint(network, model.patterns, [], {})
+    compiled = CompiledNetwork(exported.member("joint.npz"))
+    for form in (compiled, networks.Network("joint", exported.member("joint.onnx"))):
+        said = form.run({"planes": planes.numpy(), "scalars": scalars.numpy()})
+        for ours, theirs in zip(said.values(), expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=2e-3, rtol=1e-3)
     with pytest.raises(ValueError, match="do not suit"):
         compiled.run({"planes": planes.numpy()[..., :16], "scalars": scalars.numpy()})
 

@@ -7,21 +7,23 @@ import numpy as np
 from kosumi.base.jit import Array, kernel
 from kosumi.board.ladders import new_reading_boards
 from kosumi.board.stones import Board
-from kosumi.features import alphago, default
+from kosumi.features import alphago, default, groups
 from kosumi.game.terms import Terms
 
-DEFAULT, ALPHAGO = range(2)
+DEFAULT, WITH_GROUPS, ALPHAGO = range(3)
 SCALARS = default.SCALARS
 
 
 class Encoder(NamedTuple):
     kind: int
     planes: int
+    numberings: int = 0  # Planes after those, which number the groups.
 
 
 # A model names its encoder. To change what a plane means, add an encoder with a new name.
 ENCODERS = {
     "kosumi-1": Encoder(DEFAULT, default.PLANES),
+    "kosumi-2": Encoder(WITH_GROUPS, default.PLANES, groups.NUMBERINGS),
     "alphago": Encoder(ALPHAGO, alphago.PLANES),
 }
 
@@ -30,16 +32,16 @@ class Inputs(NamedTuple):
     """A batch for a network, and the memory that filling it takes. One for each thread."""
 
     kind: int
-    planes: Array  # uint8[rows, size, size, planes], each 0 or 1.
+    planes: Array  # uint8[rows, size, size, planes + numberings]. A plane is 0 or 1.
     scalars: Array  # float32[rows, SCALARS]
     reading_boards: Array
 
 
 def new_inputs(encoder: str, rows: int, size: int) -> Inputs:
-    kind, planes = ENCODERS[encoder]
+    kind, planes, numberings = ENCODERS[encoder]
     return Inputs(
         kind,
-        np.zeros((rows, size, size, planes), np.uint8),
+        np.zeros((rows, size, size, planes + numberings), np.uint8),
         np.zeros((rows, SCALARS), np.float32),
         new_reading_boards(),
     )
@@ -57,4 +59,6 @@ def encode(board: Board, terms: Terms, symmetry: int, inputs: Inputs, row: int) 
         alphago.write_planes(board, symmetry, inputs.reading_boards, planes)
     else:
         default.write_planes(board, symmetry, inputs.reading_boards, planes)
+    if inputs.kind == WITH_GROUPS:
+        groups.write_numbers(planes)
     default.write_scalars(board, terms, inputs.scalars[row])

@@ -13,8 +13,10 @@ import numpy as np
 from kosumi.base.jit import Array, by_class, inline, kernel, steady
 from kosumi.base.vectors import LANES, aligned_zeros
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, WIDTH, WIDTH_UNIT
+from kosumi.features.groups import NUMBERINGS
 from kosumi.model.answers import LEAD, WIN, Answers, new_answers
 from kosumi.model.int8 import Int8Layers, convolve_in_int8
+from kosumi.model.pooling import PoolingRoom, pool_groups
 from kosumi.model.spectra import (
     BLOCK,
     Finish,
@@ -41,6 +43,8 @@ class _Weights(NamedTuple):
     biases: Array  # [blocks, 2, channels]
     pools: Array  # bool[blocks]
     pooled: Array  # [blocks, channels, channels]
+    grouped_first: Array  # [blocks or 0, 2 * channels + 1, channels]
+    grouped_second: Array  # [blocks or 0, channels, channels]
     summary: Array
     head: Array  # [channels, channels]. Its bias is with `head_summary`.
     head_summary: Array
@@ -52,6 +56,7 @@ class _Room(NamedTuple):
     """One thread's working memory for a few boards of one size."""
 
     planes: Array  # [few, size, size, planes]
+    numbers: Array  # int32[few, NUMBERINGS, size * size]
     trunk: Array  # [few, size, size, channels]. These two have room for a BLOCK of points more.
     inner: Array
     by_point: Array  # [size * size + BLOCK, LANES]
@@ -59,6 +64,7 @@ class _Room(NamedTuple):
     features: Array  # [2 * channels + scalars]: the mean, the mean by the width, the scalars.
     summary: Array
     by_board: Array
+    pooling: PoolingRoom
     stem: Any  # FloatLayers or Int8Layers.
     blocks: Any  # Likewise: two layers for each.
 
@@ -89,7 +95,8 @@ class CompiledNetwork:
     def evaluator(self, planes: Array, scalars: Array) -> Evaluator:
         """This thread's, for inputs like these."""
         (rows, size), weights = planes.shape[:2], self._weights
-        wanted = (rows, size, size, self._planes), (rows, len(weights.stem_scalars) - 1)
+        depth = self._planes + (NUMBERINGS if len(weights.grouped_first) else 0)
+        wanted = (rows, size, size, depth), (rows, len(weights.stem_scalars) - 1)
         if (planes.shape, scalars.shape) != wanted:
             raise ValueError("the inputs do not suit the network")
         by_size = vars(self._threads)
@@ -106,10 +113,14 @@ class CompiledNetwork:
         return answers._asdict()
 
 
+def _count_blocks(stored: dict[str, Array]) -> int:
+    return sum(name.startswith("blocks.") and name.endswith("first.bias") for name in stored)
+
+
 def _filters(stored: dict[str, Array]) -> list[Array]:
     """The stem's and the blocks', each as [layers, 9, inputs, channels]."""
     channels, planes, _, _ = stored["stem.weight"].shape
-    blocks = range(sum(name.endswith("first.bias") for name in stored))
+    blocks = range(_count_blocks(stored))
     layers = [f"blocks.{block}.{layer}" for block in blocks for layer in ("first", "second")]
     return [
         np.stack([stored[f"{name}.weight"].transpose(2, 3, 1, 0) for name in names])
@@ -126,10 +137,7 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
     )
     if channels % LANES or planes % LANES:
         raise ValueError("the channels do not fill whole registers")
-    blocks, summary = (
-        sum(name.endswith("first.bias") for name in stored),
-        len(stored["summary.bias"]),
-    )
+    blocks, summary = _count_blocks(stored), len(stored["summary.bias"])
 
     def dense(name: str, bias: str, inputs: int, outputs: int, padding: int = 0) -> Array:
         layer = aligned_zeros(inputs + 1, outputs + padding)
@@ -137,11 +145,14 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
         layer[-1, :outputs] = stored.get(f"{bias}.bias", 0)
         return layer
 
+    grouped = blocks if "grouped.0.first.bias" in stored else 0
     weights = _Weights(
         stem_scalars=dense("stem_scalars", "stem", scalars, channels),
         biases=aligned_zeros(blocks, 2, channels),
         pools=np.array([f"blocks.{n}.pooled.weight" in stored for n in range(blocks)], np.bool_),
         pooled=aligned_zeros(blocks, channels, channels),
+        grouped_first=aligned_zeros(grouped, 2 * channels + 1, channels),
+        grouped_second=aligned_zeros(grouped, channels, channels),
         summary=dense("summary", "summary", 2 * channels + scalars, summary),
         head=dense("head", "", channels, channels)[:-1],
         head_summary=dense("head_summary", "head", summary, channels),
@@ -153,6 +164,10 @@ def _arranged(stored: dict[str, Array]) -> _Weights:
             weights.biases[block, layer] = stored[f"{name}.bias"]
         if weights.pools[block]:
             weights.pooled[block] = stored[f"blocks.{block}.pooled.weight"].T
+    for block in range(grouped):
+        first = f"grouped.{block}.first"
+        weights.grouped_first[block] = dense(first, first, 2 * channels, channels)
+        weights.grouped_second[block] = stored[f"grouped.{block}.second.weight"].T
     return weights
 
 
@@ -162,6 +177,7 @@ def _new_room(weights: _Weights, size: int, planes: int, stem: Any, blocks: Any)
     trunk, inner = (aligned_zeros(few + 1, size, size, channels)[:few] for _ in range(2))
     return _Room(
         aligned_zeros(few, size, size, planes),
+        np.zeros((few, NUMBERINGS, size * size), np.int32),
         trunk,
         inner,
         aligned_zeros(size * size + BLOCK, LANES),
@@ -169,6 +185,7 @@ def _new_room(weights: _Weights, size: int, planes: int, stem: Any, blocks: Any)
         aligned_zeros(len(weights.summary) - 1),
         aligned_zeros(weights.summary.shape[1]),
         aligned_zeros(weights.board_outputs.shape[1]),
+        PoolingRoom.with_channels(channels),
         stem,
         blocks,
     )
@@ -191,8 +208,8 @@ def _run_trunk(weights: _Weights, room: _Room, planes: Array, scalars: Array) ->
     biases, nothing = room.biases[:rows], trunk[:0]
     first, second = Finish(biases, nothing, inner), Finish(biases, trunk, trunk)
     convolve = _convolution_for(room.stem)
-    _copy(planes.reshape(-1), boards.reshape(-1))
     for row in range(rows):
+        _unpack(planes[row], boards[row], room.numbers[row])
         _dense(scalars[row], weights.stem_scalars, biases[row])
     convolve(room.stem, 0, boards, Finish(biases, nothing, trunk), trunk)
     for block in range(len(weights.biases)):
@@ -205,6 +222,20 @@ def _run_trunk(weights: _Weights, room: _Room, planes: Array, scalars: Array) ->
         for row in range(rows):
             _copy(weights.biases[block, 1], biases[row])
         convolve(room.blocks, 2 * block + 1, inner, second, trunk)
+        for row in range(rows if len(weights.grouped_first) else 0):
+            points, numbers = trunk[row].reshape(-1, len(mean)), room.numbers[row]
+            layers = weights.grouped_first[block], weights.grouped_second[block]
+            pool_groups(points, numbers[block % NUMBERINGS], layers[0], layers[1], room.pooling)
+
+
+@inline
+def _unpack(planes: Array, board: Array, numbers: Array) -> None:
+    size, _, depth = board.shape
+    for y in range(size):
+        for x in range(size):
+            _copy(planes[y, x, :depth], board[y, x])
+            for kind in range(planes.shape[2] - depth):
+                numbers[kind, y * size + x] = planes[y, x, depth + kind]
 
 
 @kernel

@@ -92,15 +92,19 @@ def export_paper(
 
 
 def joint_network(model: ModelFile | None, architecture: Architecture) -> JointNetwork:
-    """The model's network, or a new one. Blocks that the model lacks are added, and do nothing."""
+    """The model's network, or a new one. Layers that the model lacks are added, and do nothing."""
     network = JointNetwork(architecture)
     if model is not None:
         stored = stored_joint_network(model)
-        blocks = max(stored.architecture.blocks, architecture.blocks)
-        if architecture != dataclasses.replace(stored.architecture, blocks=blocks):
+        grown = dataclasses.replace(
+            stored.architecture, blocks=max(stored.architecture.blocks, architecture.blocks)
+        )
+        if (grown.encoder, architecture.encoder) == ("kosumi-1", "kosumi-2"):
+            grown = dataclasses.replace(grown, encoder=architecture.encoder)
+        if architecture != grown:
             raise KosumiError(
                 f"{model.name}: its network is {model.networks[JOINT]}. "
-                "The recipe may add blocks, but must otherwise agree"
+                "The recipe may add blocks or pooling over groups, but must otherwise agree"
             )
         network.load_state_dict(stored.state_dict(), strict=False)
     return network
@@ -202,12 +206,13 @@ class _Positions:
 
 
 def _quantise(exact: bytes, calibration: Sequence[Inputs]) -> bytes:
-    """The trunk in int8. The heads stay in float: they are cheap, and the score needs it."""
+    """The blocks in int8. The rest stays in float: it is cheap, and the score needs it."""
     model = onnx.load_from_string(exact)
     nodes = list(model.graph.node)
     last_convolution = max(at for at, node in enumerate(nodes) if node.op_type == "Conv")
     end = next(at for at in range(last_convolution, len(nodes)) if nodes[at].op_type == "Relu")
     kinds = ["Conv", "Add", "Relu", "GlobalAveragePool"]
+    trunk = [node for node in nodes[: end + 1] if "/grouped." not in node.name]
     logging.disable(logging.WARNING)  # It gives advice through the root logger.
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -217,7 +222,7 @@ def _quantise(exact: bytes, calibration: Sequence[Inputs]) -> bytes:
                 *paths,
                 _Positions(calibration, [tensor.name for tensor in model.graph.input]),
                 op_types_to_quantize=kinds,
-                nodes_to_quantize=[node.name for node in nodes[: end + 1] if node.op_type in kinds],
+                nodes_to_quantize=[node.name for node in trunk if node.op_type in kinds],
                 per_channel=True,
                 reduce_range=True,  # To the levels that the weights have been rounded to.
                 activation_type=quantization.QuantType.QUInt8,

@@ -15,6 +15,7 @@ from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDT
 from kosumi.features.encoder import ENCODERS
 from kosumi.model.compiled import CERTAINTY_SHIFT, LEAD_UNIT, LEAST_CERTAINTY, OWNERSHIP_AT_POINT
 from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
+from kosumi.training.pooling import GroupPooling
 
 _SUMMARY = 64  # Features of the whole board, in the head.
 
@@ -25,7 +26,8 @@ class Architecture:
     channels: int = between(48, 1, 1024)
     pool_every: int = between(3, 1)
     """Every block of this number also sees the mean of the whole board."""
-    encoder: Literal["kosumi-1", "alphago"] = "kosumi-1"
+    encoder: Literal["kosumi-1", "kosumi-2", "alphago"] = "kosumi-1"
+    """With `kosumi-2` the blocks end by pooling over chains and over groups, in turn."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
@@ -64,13 +66,15 @@ class JointNetwork(nn.Module):
         super().__init__()
         self.architecture = architecture
         channels = architecture.channels
-        self.stem = Convolution(ENCODERS[architecture.encoder].planes, channels, gain=3.0)
+        _, self._planes, self._numberings = ENCODERS[architecture.encoder]
+        self.stem = Convolution(self._planes, channels, gain=3.0)
         self.stem_scalars = nn.Linear(SCALARS, channels, bias=False)
-        self.blocks = nn.Sequential(
-            *(
-                _Block(channels, pools=number % architecture.pool_every == 0)
-                for number in range(1, architecture.blocks + 1)
-            )
+        self.blocks = nn.ModuleList(
+            _Block(channels, pools=number % architecture.pool_every == 0)
+            for number in range(1, architecture.blocks + 1)
+        )
+        self.grouped = nn.ModuleList(
+            GroupPooling(channels) for _ in self.blocks if self._numberings
         )
         self.head = Dense(channels, channels, RELU_GAIN)
         self.summary = Dense(2 * channels + SCALARS, _SUMMARY, RELU_GAIN)
@@ -84,7 +88,12 @@ class JointNetwork(nn.Module):
 
     def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
         """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
-        trunk = self.blocks(convolve(as_boards(planes), [self.stem], self.stem_scalars(scalars)))
+        boards = as_boards(planes[..., : self._planes])
+        trunk = convolve(boards, [self.stem], self.stem_scalars(scalars))
+        for at, block in enumerate(self.blocks):
+            trunk = block(trunk)
+            if self.grouped:
+                trunk = self.grouped[at](trunk, planes[..., self._planes + at % self._numberings])
 
         points = trunk.permute(0, 2, 3, 1).flatten(1, 2)  # [rows, size * size, channels]
         mean = points.mean(1) if torch.onnx.is_in_onnx_export() else _mean(trunk)
