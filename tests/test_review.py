@@ -148,3 +148,11 @@ def test_the_command_goes_past_bad_files_and_replaces_nothing(tmp_path):
     stems = ["b-review-2", "b-review-review", "c-1-review", "c-2-review"]
     assert sorted(path.stem for path in tmp_path.glob("*.html")) == stems
     assert b"kosumi: Black wins" in (tmp_path / "b-review-2.sgf").read_bytes()
+
+
+def test_with_nothing_to_review_the_command_makes_no_folder(tmp_path):
+    gone = [tmp_path / name for name in ("a.sgf", "b.sgf")]
+    done = run("review", *gone, "--out", tmp_path / "out")
+    assert done.returncode == 1
+    assert all(f"{path}: no such" in done.stderr for path in gone)
+    assert not (tmp_path / "out").exists()

@@ -18,7 +18,7 @@ from kosumi.players.spec import STRONGEST, parse_command, parse_own_player, pars
 def match(
     players: Annotated[
         list[str],
-        Argument(metavar="PLAYER PLAYER...", help="NAME, NAME:key=value,... or gtp:COMMAND"),
+        Argument(metavar="PLAYER", help="Two or more: NAME, NAME:key=value,... or gtp:COMMAND"),
     ],
     size: options.Size = 19,
     games: Annotated[int, Option(min=1, metavar="N", help="Games for each pair.")] = 20,
@@ -86,7 +86,7 @@ def match(
 
 def evaluate(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Records or .tst files, or folders of them.")
+        list[Path], Argument(metavar="PATH", help="Records or .tst files, or folders of them.")
     ],
     model: options.Model = None,
     as_json: options.Json = False,

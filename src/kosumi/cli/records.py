@@ -18,7 +18,7 @@ _CAUSES_SHOWN = 5
 
 _File = Annotated[Path, Argument(metavar="FILE", help="An SGF, GIB or NGF record.")]
 _Paths = Annotated[
-    list[Path], Argument(metavar="PATH...", help="Records: files, folders or archives.")
+    list[Path], Argument(metavar="PATH", help="Records: files, folders or archives.")
 ]
 _Komi = Annotated[float | None, Option(metavar="POINTS", help="By default the record's.")]
 _Points = Annotated[
@@ -71,11 +71,12 @@ def review(
     settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
     Rules.named(rules or "chinese")
     from kosumi.players.named import model_for
-    from kosumi.review.batch import review_files
+    from kosumi.review.batch import games_to_review, review_games
     from kosumi.review.review import USUAL_VISITS, new_search
 
+    entries = games_to_review(paths, out)
     search = new_search(model_for(settings), settings)
-    if failures := review_files(paths, out, search, visits or USUAL_VISITS, komi, rules):
+    if failures := review_games(entries, out, search, visits or USUAL_VISITS, komi, rules):
         raise KosumiError(f"games that could not be reviewed: {failures}")
 
 

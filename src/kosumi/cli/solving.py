@@ -15,7 +15,7 @@ from kosumi.players.spec import STRONGEST, parse_own_player
 
 def solve(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A record with the position to solve.")
+        Path | None, Argument(metavar="FILE", help="A record with the position to solve.")
     ] = None,
     size: Annotated[
         int | None, Option(min=2, max=8, metavar="N", help="Solve this empty board instead.")

@@ -15,7 +15,7 @@ from kosumi.players.spec import parse_own_player
 def tune(
     player: Annotated[str, Argument(metavar="PLAYER", help="NAME or NAME:key=value,...")],
     ranges: Annotated[
-        list[str], Argument(metavar="NAME=LOW:HIGH...", help="The settings to fit, all at once.")
+        list[str], Argument(metavar="NAME=LOW:HIGH", help="The settings to fit, all at once.")
     ],
     size: options.Size = 9,
     games: Annotated[int, Option(min=2, metavar="N", help="In all.")] = 1000,

@@ -22,8 +22,18 @@ _ENDINGS = (".html", ".sgf")
 _LONGEST_STEM = 60  # Letters, each of up to four bytes.
 
 
-def review_files(
-    paths: Sequence[Path],
+def games_to_review(paths: Sequence[Path], out: Path) -> list[Entry | RecordError]:
+    """All are read before any review is written, since `out` may lie among them."""
+    entries = list(itertools.islice(_entries(paths, out), MOST_GAMES + 1))
+    if len(entries) > MOST_GAMES:
+        raise RecordError(f"at most {MOST_GAMES:,} games can be reviewed at once")
+    if all(isinstance(entry, RecordError) for entry in entries):
+        raise RecordError("; ".join(map(str, entries)) or "found no game record to review")
+    return entries
+
+
+def review_games(
+    entries: Sequence[Entry | RecordError],
     out: Path,
     search: Search,
     visits: int,
@@ -31,13 +41,9 @@ def review_files(
     rules: str | None,
 ) -> int:
     """Prints each report's path. Returns how many games could not be reviewed."""
-    # All are read before any is written, since `out` may lie among them.
-    entries, failures = list(itertools.islice(_entries(paths, out), MOST_GAMES + 1)), 0
-    if not entries:
-        raise RecordError("found no game record to review")
-    if (total := len(entries)) > MOST_GAMES:
-        raise RecordError(f"at most {MOST_GAMES:,} games can be reviewed at once")
     out.mkdir(parents=True, exist_ok=True)
+    search.warm_up()  # Or the first estimate of the time left would count the compiling.
+    total, failures = len(entries), 0
     for number, entry in enumerate(entries, 1):
         try:
             if isinstance(entry, RecordError):
