@@ -41,7 +41,12 @@ class GroupPooling(nn.Module):
         every = torch.arange(1, MOST_GROUPS + 1, device=points.device)
         members = (numbers[:, None].long() == every[:, None]).to(points.dtype)
         shifts = self._shifts(members @ points, members.sum(2, keepdim=True))
-        return (points + members.transpose(1, 2) @ shifts).relu()
+        if not torch.onnx.is_in_onnx_export():
+            return (points + members.transpose(1, 2) @ shifts).relu()
+        # A look-up is quicker than the product, but its gradient would add up in half precision.
+        table = nn.functional.pad(shifts, (0, 0, 1, 0)).flatten(0, 1)
+        first_rows = (MOST_GROUPS + 1) * torch.arange(numbers.shape[0])
+        return (points + nn.functional.embedding(numbers + first_rows[:, None], table)).relu()
 
     def _by_kernels(self, points: Tensor, numbers: Tensor) -> Tensor:
         """The groups of all the boards are numbered through."""
