@@ -30,7 +30,7 @@ CUDA = torch.device("cuda")
 
 @pytest.fixture(scope="module")
 def sampler(model):
-    return samplers(blend_results(play(model, size=9, visits=4), 0), "kosumi-1")[9]
+    return samplers(blend_results(play(model, size=9, visits=4), 0), model.file.encoder)[9]
 
 
 @pytest.mark.parametrize("optimiser", ["sgd", "soap"])

@@ -17,6 +17,8 @@ from kosumi.features import default
 from kosumi.features.encoder import new_inputs
 from kosumi.game.game import position_of
 from kosumi.game.notation import parse_move
+from kosumi.model import networks
+from kosumi.model.model import Model
 from kosumi.search.gumbel import visits_due
 from kosumi.search.tree import clear_tree, give_candidates, new_tree, plant
 from kosumi.selfplay import sampled
@@ -49,6 +51,14 @@ def play(model, games=6, size=5, resign_below=NEVER, records=None, **changes):
 def replayed(corpus, number, rules):
     (record,) = records_in(corpus.as_sgf(number, rules).encode())
     return record.replay(rules, 0)
+
+
+def test_self_play_runs_the_quickest_form_of_the_network(model, monkeypatch):
+    """Without VNNI that is in float, by the kernels."""
+    monkeypatch.setattr(networks, "_FORMS", ["npz", "int8.onnx", "onnx"])
+    monkeypatch.setattr(networks.Network, "run", lambda *_: pytest.fail("ONNX Runtime ran"))
+    unopened = Model(dataclasses.replace(model.file, name="not yet opened"))
+    assert len(play(unopened, games=1, visits=2).games) == 1
 
 
 def test_sequential_halving():
@@ -180,7 +190,7 @@ def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):
     job = sampled.SampledGames(
         number=0, models=(model.file,), movers=movers, kept=movers == 0, size=7, komi=7.5, seed=(1,)
     )
-    (sampler,) = samplers(sampled.play_sampled_games(job).corpus, "kosumi-1").values()
+    (sampler,) = samplers(sampled.play_sampled_games(job).corpus, model.file.encoder).values()
     for as_played in (True, False):
         batch = sampler.batch(100, Variety(as_played=as_played), 1)
         assert all(planes.tobytes() in seen for planes in batch.inputs.planes) == as_played

@@ -39,7 +39,7 @@ def games_a_job(size: int) -> int:
 
 def play_searched_games(job: SearchedGames) -> Harvest:
     started = time.process_time()
-    model = open_model(job.model, True, job.device)
+    model = open_model(job.model, device=job.device)
     table = Table(model, job.settings, job.size, len(job.starts), job.seed)
     for seat, start in enumerate(job.starts):
         table.begin(seat, start, job.resign_below)
