@@ -26,6 +26,8 @@ _SAFE = 0.9  # Ownership at which a move there can only cost a point.
 _CAREFUL = 4  # Times the visits, before leaving out a move that the search wants.
 _POINTS_OF_DOUBT = 0.3  # Times the board's width: the error of the search's lead at the end.
 _MOST_NEUTRAL = 0.15  # Of the board. With more, it is not yet divided.
+_MOST_UNSETTLED = 0.4  # Of the board, at a glance. With more, no count is needed to see that.
+_MOST_RISK = 0.05  # Of the win rate, for a neutral point in place of the search's move.
 _MOST_TRIALS = 8  # Of moves that take dead stones off.
 
 
@@ -33,8 +35,11 @@ def move_or_pass(game: Game, result: SearchResult, search: Search, care: Care = 
     """The search's move while it has a purpose; then a neutral point; then a pass."""
     position, best, model = position_of(game), result.best_move, search.model
     if best != "pass" and not position.board.passes:  # With no ownership, it never passes first.
-        glance, point = model.ownership(position, False), parse_move(best, game.size)
-        if abs(glance[ROW[point], COLUMN[point]]) < _FIRM:
+        unsettled, point = (
+            abs(model.ownership(position, False)) < _FIRM,
+            parse_move(best, game.size),
+        )
+        if unsettled[ROW[point], COLUMN[point]] or unsettled.mean() > _MOST_UNSETTLED:
             return best
     friendly = game.copy(rules=dataclasses.replace(game.rules, dead_stones="agreed"))
     ending = _Ending(game, result, count(friendly, model, care), model.networks.has_points)
@@ -65,7 +70,7 @@ class _Ending:
         # A neutral point is harmless unless the search has tried it and found otherwise.
         least_lead = result.lead - self._doubt
         harmless = [m.move for m in result.moves if m.move in neutral and m.lead >= least_lead]
-        if self._is_finished():
+        if self._is_finished() and not self._is_urgent(best):
             return harmless[0] if harmless else best if neutral else "pass"
         if best != "pass":
             return best
@@ -113,6 +118,12 @@ class _Ending:
         # Each move looks costly. Stones that are left may cost more.
         leads["pass"] = sign(self._mover) * game.score()
         return max(leads, key=leads.__getitem__)
+
+    def _is_urgent(self, best: str) -> bool:
+        """Has the search found that its move wins more often than the best neutral point?"""
+        rates = {move.move: move.win_rate for move in self._result.moves}
+        other = next((move for move in rates if move in self._now.neutral), best)
+        return best != "pass" and rates[other] < rates[best] - _MOST_RISK
 
     def _is_finished(self) -> bool:
         """Is there nothing left to play for but neutral points?"""

@@ -18,6 +18,7 @@ _EARLIEST_RESIGNATION = 0.3  # Moves, as a share of the board. A handicap game s
 _LEAST_DEFICIT = 0.5  # Times the board's width. A closer game is worth counting.
 _LONGEST_PONDER = 600.0  # Seconds: the opponent may have gone away.
 _SECONDS_TO_COUNT = 1.5e-4  # For each point of the board, to choose whether to pass.
+_EMPTIEST_END = 0.65  # An emptier board is seldom counted.
 
 
 def _new_search(model: Model, settings: PlayerSettings) -> Search:
@@ -45,8 +46,8 @@ class SearchPlayer(Player):
     def choose(self, game: Game, brief: Brief = Brief()) -> str:
         settings, seconds, stop = self._settings, self._settings.seconds, brief.stop
         to_count, care = _SECONDS_TO_COUNT * game.size**2, IN_PLAY
+        empty_points = int(position_of(game).board.empty_count)
         if brief.clock:
-            empty_points = int(position_of(game).board.empty_count)
             allowance = brief.clock.allowance(empty_points, game.size**2, settings.lag)
             care = IN_PLAY if allowance.usual > 2 * to_count else HURRIED
             pace = Pace(self.search, allowance)
@@ -54,7 +55,7 @@ class SearchPlayer(Player):
             stop = lambda: brief.stop() or pace()  # noqa: E731
         elif seconds is None and settings.visits is None:
             seconds = DEFAULT_SECONDS
-        if seconds is not None:
+        if seconds is not None and (brief.clock or empty_points < _EMPTIEST_END * game.size**2):
             seconds = max(seconds / 2, seconds - to_count / 2)  # Most moves need no count.
         result = self.search.run(
             game, settings.visits, seconds, stop, bans=brief.bans, watch=brief.watch
