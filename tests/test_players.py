@@ -87,6 +87,18 @@ def test_it_does_not_pass_into_a_loss_when_the_search_sees_a_win(model):
     assert move_or_pass(game, dataclasses.replace(result, win_rate=0.1), search) == "pass"
 
 
+@pytest.mark.parametrize(("its_win_rate", "played"), [(0.89, "E1"), (0.7, "C2")])
+def test_a_neutral_point_does_not_replace_a_move_that_wins_more_often(model, its_win_rate, played):
+    game = finished(add=[("black", "D1")], remove=["E1"])
+    search = Search(model, SearchSettings(seed=1))
+    result = search.run(game, 1)
+    moves = {move.move: move for move in result.moves}
+    fill = dataclasses.replace(moves["C2"], visits=90, win_rate=0.9)
+    neutral = dataclasses.replace(moves["E1"], visits=10, win_rate=its_win_rate)
+    result = dataclasses.replace(result, best_move="C2", moves=(fill, neutral))
+    assert move_or_pass(game, result, search) == played
+
+
 def test_win_rates_follow_komi(model):
     search = Search(model, SearchSettings(seed=1))
     rates = [search.run(played("E5 C3", komi=komi), 30).win_rate for komi in (-20, 0.5, 7.5, 30)]
@@ -142,6 +154,11 @@ def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
     moves = {player.choose(played("Q16 D4", 19)) for _ in range(30)}
     assert len(moves) > 1
     assert not [move for move in moves if move[0] in "AT" or int(move[1:]) in (1, 19)]
+
+
+@pytest.mark.parametrize(("flag", "visits"), [(10, 10), (1000, 48), (None, 48)])
+def test_the_tighter_of_a_levels_visits_and_the_flags_holds(flag, visits):
+    assert parse_player("4k", {"visits": flag}).settings.visits == visits
 
 
 def test_a_level_is_a_flag_too():

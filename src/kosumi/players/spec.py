@@ -136,6 +136,9 @@ def parse_player(
     own = dict(split_setting(pair) for pair in rest.split(",") if pair.strip())
     if own_limit_alone and own.keys() & {"visits", "seconds"}:
         values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
+    if level and "visits" in level.keys() & values.keys():  # The tighter limit holds.
+        given = change(PlayerSettings(), {"visits": values["visits"]}).visits
+        level = level | {"visits": min(level["visits"], given or level["visits"])}
     settings = change(_NAMED[kind], values | (level or {}) | own)
     return PlayerSpec(text, kind, settings)
 

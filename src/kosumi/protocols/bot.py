@@ -49,8 +49,13 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> tuple[BotSettings,
             _divide(in_file | ({"player": named.label} if named else {}))
         except (ValueError, KosumiError) as error:
             raise KosumiError(f"{path}: {error}") from None
-    bot, players = _divide(in_file | {key: flag for key, flag in flags.items() if flag is not None})
-    return bot, parse_own_player(bot.player, players)
+    given = {key: flag for key, flag in flags.items() if flag is not None}
+    bot, players = _divide(in_file | given)
+    spec = parse_own_player(bot.player, players)
+    if "player" not in given:  # The settings after its name are the file's too.
+        overruled = change(spec.settings, {key: given[key] for key in given.keys() & players})
+        spec = dataclasses.replace(spec, settings=overruled)
+    return bot, spec
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
