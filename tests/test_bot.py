@@ -24,6 +24,12 @@ def test_flags_go_before_the_file_and_its_paths_start_beside_it(tmp_path):
     assert Path(settings.save_games) == tmp_path.resolve() / "games"
 
 
+def test_flags_go_before_the_settings_of_the_files_player(tmp_path):
+    (path := tmp_path / "bot.toml").write_text('player = "kosumi:seconds=15"', encoding="utf-8")
+    assert bot.configure(path, {"seconds": 1.0})[1].settings.seconds == 1
+    assert bot.configure(path, {"seconds": None})[1].settings.seconds == 15
+
+
 def test_the_example_is_valid():
     assert bot.configure(EXAMPLES / "bot.toml", {})[0].save_games
 
@@ -61,6 +67,14 @@ def test_a_failed_search_is_logged_and_a_legal_move_is_played(monkeypatch, capsy
     table.table.idle(never)
     assert (table("showboard"), str(game).count("O"), len(logged)) == (f"\n{game}", 1, 2)
     assert capsys.readouterr().err.startswith("Failed in the search: ")
+
+
+def test_a_saved_result_is_that_of_the_game_as_it_last_ended(tmp_path):
+    ending = "play w pass;genmove b;final_score"
+    script = f"boardsize 9;{by_play(finished())};{ending};undo;undo;komi 10.5;play w pass;genmove b"
+    talk(script, "--save-games", tmp_path, "--visits", 20)
+    (path,) = tmp_path.iterdir()
+    assert next(records_in(path.read_bytes())).result == "W+1.5"
 
 
 def test_a_game_that_cannot_be_saved_goes_on(tmp_path, capsys):

@@ -20,7 +20,7 @@ class Archive:
         self._path: Path | None = None
         self._properties: dict[str, str] = {}
         self._saved = ""
-        self._result = (-1, "")  # The game's length when the result was known, and the result.
+        self._result = self._ended = ""  # And the game as it stood then, in SGF.
 
     def note_move(self, colour: Colour) -> None:
         """The engine has moved, so the game is one to keep."""
@@ -31,16 +31,15 @@ class Archive:
             self._properties["DT"] = f"{now:%Y-%m-%d}"
 
     def note_result(self, game: Game, result: str) -> None:
-        self._result = len(game.moves), result
+        self._result, self._ended = result, write_sgf(game)
 
     def lacks_a_count(self, game: Game) -> bool:
-        return bool(self._path) and game.is_over and self._result[0] != len(game.moves)
+        return bool(self._path) and game.is_over and self._ended != write_sgf(game)
 
     def save(self, game: Game) -> None:
         if not self._path:
             return
-        length, result = self._result
-        ending = {"RE": result} if length == len(game.moves) else {}
+        ending = {"RE": self._result} if self._result and self._ended == write_sgf(game) else {}
         if (text := write_sgf(game, **self._properties, **ending)) != self._saved:
             self._saved = text
             try:
