@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from kosumi.players.spec import PlayerSettings
 from kosumi.protocols import analysis as protocol
+from kosumi.protocols.queries import read_query
 from kosumi.search.settings import never
 
 QUERY = {
@@ -45,6 +46,11 @@ class Desk:
 @pytest.fixture
 def desk(model):
     return Desk(model)
+
+
+def test_a_handicap_that_is_sent_as_moves_earns_white_its_points(model):
+    said = QUERY | {"moves": [["B", "C3"], ["B", "G7"], ["W", "E5"]]}
+    assert read_query(said, model, 1, 1).game_at(3).handicap == 2
 
 
 def test_a_reply_has_what_katrain_needs(desk):

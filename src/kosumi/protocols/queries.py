@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game
+from kosumi.game.game import Game, with_played_handicap
 from kosumi.game.notation import COLOUR_NAMES, Colour, parse_colour
 from kosumi.game.rules import LENIENT, Rules
 from kosumi.model.model import Model
@@ -62,7 +62,8 @@ class Query:
         game = self.start.copy()
         for colour, move in self.moves[:turn]:
             game.play(move, colour)
-        return game.copy(self.moves[turn][0] if turn < len(self.moves) else None, rules=self.rules)
+        to_play = self.moves[turn][0] if turn < len(self.moves) else None
+        return with_played_handicap(game).copy(to_play, rules=self.rules)
 
 
 def field(
@@ -103,7 +104,7 @@ def _blaming(name: str) -> Iterator[None]:
 
 
 def read_query(said: dict[str, Any], model: Model, visits: int, seconds: float) -> Query:
-    """`visits` and `seconds` are the limits for a query that sets none."""
+    """`visits` and `seconds` stand for the `maxVisits` and `maxTime` that a query leaves out."""
     size = field(said, "boardXSize", int)
     if field(said, "boardYSize", int) != size:
         raise FieldError("boardYSize", "kosumi plays only on square boards")
