@@ -27,6 +27,16 @@ def reviewed(tree, search, stop=never):
     return review
 
 
+@pytest.mark.parametrize(
+    ("header", "komi"), [("KM[7.5]", 0.5), ("AP[foxwq]KM[375]RU[Chinese]", 0), ("", 7.5)]
+)
+def test_a_komi_overrules_the_record_and_a_guess_at_its_rules_stands(header, komi):
+    tree = tree_of(f"(;SZ[19]{header};B[pd];W[dd])")
+    tree.set_terms(komi, None)
+    for each in (tree, tree_of(tree.as_sgf())):
+        assert (each.record.komi, each.rules.scoring) == (komi, "area")
+
+
 def test_a_tree_is_written_as_it_was_read():
     tree = tree_of(FORKED)
     assert tree.as_sgf() == tree.copy().as_sgf()

@@ -111,7 +111,12 @@ class MoveTree:
     def set_terms(self, komi: float | None, rules: str | None) -> None:
         """Overrule the record, in its root."""
         terms = {} if komi is None else {"KM": f"{komi:g}"}
-        terms |= {"RU": rules_name(Rules.named(rules)) or ""} if rules else {}
+        if komi == 0:  # Fox's name would make that stand for the usual komi.
+            terms["AP"] = "kosumi"
+        if rules:
+            terms["RU"] = rules_name(Rules.named(rules)) or ""
+        elif terms and self.record.rules is None and self.record.komi is not None:
+            terms["RU"] = rules_name(self.rules) or ""  # They were guessed from the old komi.
         changed = self._as_tree()
         changed.sequence[0] = self.root.properties | new_node(terms)
         self.record = Entry(self.name, changed).record()
