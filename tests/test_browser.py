@@ -257,6 +257,24 @@ def test_analysis_variations_placed_stones_and_how_it_thinks(visit):
         expect(page.locator(f"#of-{part}")).to_contain_text(re.compile(r"Prefers [A-J]\d"))
 
 
+def test_a_record_dropped_before_the_first_view_is_not_hidden_by_the_welcome(visit):
+    page = visit()
+    page.add_init_script(
+        """window.held = [];
+        const { set } = Object.getOwnPropertyDescriptor(WebSocket.prototype, "onmessage");
+        Object.defineProperty(WebSocket.prototype, "onmessage", { set(hear) {
+          const isHeld = (message) => held && (held.length || message.data.includes("view"));
+          set.call(this, (m) => (isHeld(m) ? held.push([hear, m]) : hear(m)));
+        }});"""
+    )
+    page.reload()
+    page.wait_for_function("() => held.length")
+    upload(page, "(;SZ[9]C[dropped];B[ee])")
+    page.evaluate("() => { for (const [hear, m] of held) hear(m); held = null; }")
+    expect(page.locator("#comment")).to_have_text("dropped")
+    expect(page.locator("#new-dialog")).to_be_hidden()
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [

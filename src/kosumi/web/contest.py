@@ -46,7 +46,7 @@ class Choices:
     colour: Literal["black", "white"] = "black"
     level: str = FULL
     handicap: int = between(0, 0, 9)
-    komi: float = between(7.5, -150, 150)
+    komi: float = between(7.5, -100, 100)
     rules: str = "chinese"
     main: float = between(0.0, 0, 36_000)
     increment: float = between(0.0, 0, 3600)
@@ -70,6 +70,8 @@ class Contest(Room):
         flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
         if self._level in (FULL, *CLASSIC):
             flags |= {"threads": given.threads, "seconds": given.seconds, "book": given.book}
+        if self._level in CLASSIC:  # These are compiled when they are first asked for.
+            desk.send({"notice": "Preparing the player. The first time, this can take a minute."})
         self._engine = make_player(parse_player(self._level, flags))
         self._engine.prepare(self._game)
         self._timer = self._new_timer()

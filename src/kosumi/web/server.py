@@ -161,6 +161,8 @@ def serve(
         address = f"http://{name}:{listener.getsockname()[1]}/"
         if not _is_loopback(host):
             say("Anyone who can reach this machine can now play here, and see the saved games.")
+        if is_everywhere:
+            say("On another device, put this machine's IP address in place of localhost.")
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -51,8 +51,9 @@ function shelfRow({ name, kind, PB, PW, SZ, DT, RE }) {
   return html("li", {}, html("button", { class: "plain", onclick: () => send("open", { name }) }, ...words));
 }
 
-export function setUpDialogs(notify) {
+export function setUpDialogs(notify, onUpload) {
   function open(file, name = file.name) {
+    onUpload();
     $("#open-dialog").close();
     $("#new-dialog").close();
     if (file.size > largestUpload) return notify(`${name}: larger than the limit of ${largestUpload >> 20} MB`);

@@ -113,5 +113,5 @@ $("#theme").onclick = () => {
 addEventListener("keydown", press);
 addEventListener("hashchange", () => send("open", { name: decodeURIComponent(location.hash.slice(1)) }));
 setTheme(remembered("theme"));
-setUpDialogs(notify);
+setUpDialogs(notify, () => (isFirstVisit = false));
 connect();
