@@ -168,6 +168,7 @@ def test_undo_restores_captures_and_ko():
         (lambda game: game.play("E5"), "occupied"),
         (lambda game: game.play("K1"), "not on a 9x9 board"),
         (lambda game: game.play("I1"), "not a move"),
+        (lambda game: game.play((3, 3)), "not a move"),
         (lambda game: game.play("A1", "red"), "not a colour"),
         (lambda game: setattr(game, "komi", float("nan")), "komi"),
         (lambda game: game.score(dead=["A1"]), "no stone"),

@@ -33,14 +33,15 @@ def turns_from(colour: Colour, moves: Iterable[str]) -> list[tuple[Colour, str]]
 
 def parse_move(text: str, size: int) -> int:
     """The point of a vertex such as D4, or PASS."""
-    if text.lower() == "pass":
+    word = text.upper() if isinstance(text, str) else ""
+    if word == "PASS":
         return PASS
-    vertex = _VERTEX.fullmatch(text.upper())
+    vertex = _VERTEX.fullmatch(word)
     if not vertex:
         raise KosumiError(f"{text!r} is not a move: use a point such as D4, or pass")
     column, row = COLUMN_LETTERS.index(vertex[1]), size - int(vertex[2])
     if column >= size or not 0 <= row < size:
-        raise KosumiError(f"{text.upper()} is not on a {size}x{size} board")
+        raise KosumiError(f"{word} is not on a {size}x{size} board")
     return ORIGIN + row * STRIDE + column
 
 
