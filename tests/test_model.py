@@ -90,9 +90,19 @@ def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
         assert Networks(changed, int8=True).is_int8
 
 
-def test_a_bad_int8_network_falls_back_to_float(model):
+def test_the_probe_notices_a_wrong_win_rate(model):
+    probe = dict(np.load(io.BytesIO(model.file.member("probe.npz"))))
+    probe["value"][:, WIN] += 0.5
+    np.savez(file := io.BytesIO(), **probe)
+    members = {**model.file.members, "probe.npz": file.getvalue()}
+    with pytest.raises(ModelError, match="own probe"):
+        Networks(dataclasses.replace(model.file, members=members))
+
+
+def test_a_bad_int8_network_falls_back_to_float_and_says_so(model, capsys):
     members = {**model.file.members, "joint.int8.onnx": b"nonsense", "joint.int8.npz": b"bad"}
     assert not Networks(dataclasses.replace(model.file, members=members), int8=True).is_int8
+    assert "joint.int8.onnx fails on this processor" in capsys.readouterr().err
 
 
 def test_ownership_and_win_rate_follow_the_board_and_komi(model):

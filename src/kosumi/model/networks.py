@@ -14,7 +14,7 @@ from kosumi.base.jit import Array
 from kosumi.base.progress import say
 from kosumi.base.vectors import HAS_BYTE_PRODUCTS, INSTRUCTIONS
 from kosumi.features.encoder import ENCODERS, Inputs
-from kosumi.model.answers import Answers
+from kosumi.model.answers import WIN, Answers
 from kosumi.model.compiled import CompiledNetwork, Evaluator
 from kosumi.model.devices import CPU, Provider, provider_for
 from kosumi.model.file import PROBE, ModelFile
@@ -34,7 +34,7 @@ _FORMS = [
 _ONLY_FATAL_LOGS = 4
 # How far a network's answers to the probe may be from the stored ones, as a root mean square.
 # For the policy it is of the chance that is misplaced: logits spread ever wider as it learns.
-_TOLERANCE = {"policy": 0.15, "value": 3.0, "ownership": 0.1}
+_TOLERANCE = {"policy": 0.15, "win": 0.15, "value": 3.0, "ownership": 0.1}
 
 
 class Network:
@@ -145,8 +145,8 @@ def _on_processor(
             continue
         if network := _proven(loaders[form], model.member(member), probe):
             return member, network
-        if form == _ONNX_INT8:
-            say("The int8 network is inexact on this processor. Using the slower float one.")
+        if form != _ONNX_FLOAT:
+            say(f"The network's {member} fails on this processor. Trying a slower form.")
     raise ModelError(f"{model.name}: damaged: its network fails on its own probe")
 
 
@@ -158,6 +158,8 @@ def _proven(load: Callable[[bytes], Any], stored: bytes, probe: dict[str, Array]
         errors = {name: answer - probe[name] for name, answer in said.items()}
         if "policy" in said:
             errors["policy"] = abs(_chances(said["policy"]) - _chances(probe["policy"])).sum(1) / 2
+        if "value" in said:
+            errors["win"] = errors["value"][:, WIN]
     except Exception:  # ONNX Runtime's errors have no common base.
         return None
     close = all(np.sqrt(np.mean(errors[name] ** 2)) <= _TOLERANCE[name] for name in errors)
