@@ -41,6 +41,21 @@ def play(*players, **settings):
     return match
 
 
+def test_a_round_robin_that_is_cut_short_has_given_each_pair_both_colours():
+    match = Match([parse_player("random")] * 3, MatchSettings(size=5, games=4))
+    match.play(LocalWorkers(1), seconds=0)
+    assert [outcome.bout.seats for outcome in match.outcomes] == [(0, 1), (1, 0)]
+
+
+def test_the_summary_has_what_it_takes_to_repeat_a_match():
+    players = [parse_player(name, {"visits": 3}) for name in ("kosumi", "kosumi:visits=2")]
+    match = Match(players, MatchSettings(size=5, games=1, opening_moves=2))
+    match.play(LocalWorkers(1))
+    summary = summarise(match)
+    assert [limits["visits"] for limits in summary["limits"]] == [3, 2]
+    assert summary["results"][0]["opening"].split() == match.outcomes[0].bout.opening != []
+
+
 def test_wilsons_interval_and_elo():
     # Newcombe 1998 gives 0.2553 to 0.3662 for 81 of 263.
     assert Score(81, 182).share()[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)

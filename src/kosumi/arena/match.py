@@ -63,7 +63,7 @@ class Match:
     ) -> None:
         """Each game is kept in `outcomes`, and saved in `folder`, as soon as it ends.
 
-        After `seconds` no more are begun, apart from the first two.
+        After `seconds` no more openings are begun, apart from the first.
         """
         if self.settings.sprt and len(self.players) > 2:
             raise KosumiError("the SPRT is for two players")
@@ -73,7 +73,8 @@ class Match:
                 raise KosumiError(f"{folder}: holds another match's games: choose a new folder")
         games, deadline = self.settings.games * len(self.pairs), time.monotonic() + seconds
         due = itertools.takewhile(
-            lambda bout: bout.number <= 2 or time.monotonic() < deadline, self.bouts()
+            lambda bout: bout.number == 1 or bout.number % 2 == 0 or time.monotonic() < deadline,
+            self.bouts(),
         )
         with Progress("Playing", lambda: len(self.outcomes) / games, show_progress) as progress:
             for outcome in workers.run(play_bout, due):
@@ -88,17 +89,16 @@ class Match:
                     break
 
     def bouts(self) -> Iterator[Bout]:
-        """Every pair plays each opening twice, with the colours swapped."""
+        """Every pair plays each opening twice in a row, with the colours swapped."""
         settings, length = self.settings, self.settings.opening_moves
         start = Game(settings.size, settings.komi, settings.rules)
         length = usual_length(start.size) if length is None else length
         source, numbers = openings(start, length, settings.seed), itertools.count(1)
-        opening: list[str] = []
         players = [portable(spec) for spec in self.players]
-        for index in range(settings.games):
-            opening = opening if index % 2 else next(source)
-            for (first, second), number in zip(self.pairs, numbers, strict=False):
-                seats = (second, first) if index % 2 else (first, second)
+        for played in range(0, settings.games, 2):
+            opening, sides = next(source), min(2, settings.games - played)
+            seatings = [seats for pair in self.pairs for seats in (pair, pair[::-1])[:sides]]
+            for seats, number in zip(seatings, numbers, strict=False):
                 black, white = (_seeded(players[seat], settings.seed, number) for seat in seats)
                 yield Bout(
                     number=number,

@@ -6,6 +6,9 @@ from typing import Any
 
 from kosumi.arena.match import Match
 from kosumi.arena.ratings import Interval, Score, rate_players
+from kosumi.players.spec import PlayerSettings
+
+_CONDITIONS = ("size", "komi", "rules", "seed", "clock", "referee")
 
 
 def summarise(match: Match) -> dict[str, Any]:
@@ -17,7 +20,8 @@ def summarise(match: Match) -> dict[str, Any]:
             cpu_seconds[seat] += seconds
     summary: dict[str, Any] = {
         "players": [player.label for player in match.players],
-        **{name: getattr(settings, name) for name in ("size", "komi", "rules", "seed")},
+        "limits": [_limits(player.settings) for player in match.players],
+        **{name: getattr(settings, name) for name in _CONDITIONS},
         "games": len(outcomes),
     }
     if len(match.players) == 2:
@@ -42,10 +46,17 @@ def summarise(match: Match) -> dict[str, Any]:
                 "result": outcome.result,
                 "ending": outcome.ending,
                 "moves": len(outcome.moves),
+                "opening": " ".join(outcome.bout.opening),
             }
             for outcome in outcomes
         ],
     }
+
+
+def _limits(settings: PlayerSettings) -> dict[str, Any]:
+    """What the flags may have given a player, beside what its label says."""
+    limits = {name: getattr(settings, name) for name in ("visits", "seconds", "threads")}
+    return limits | {"model": settings.model and str(settings.model)}
 
 
 def describe(match: Match) -> str:

@@ -38,7 +38,8 @@ class RatingSettings:
 def anchor_player(anchor: Anchor, level: int) -> PlayerSpec:
     if anchor != "montecarlo":
         try:
-            spec = parse_player(f"gtp:gnugo --mode gtp --chinese-rules --level {level}")
+            rules = "--chinese-rules --positional-superko"
+            spec = parse_player(f"gtp:gnugo --mode gtp {rules} --level {level}")
             return dataclasses.replace(spec, label=f"GNU Go level {level}")
         except KosumiError:
             if anchor == "gnugo":
