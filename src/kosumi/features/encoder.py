@@ -10,7 +10,7 @@ from kosumi.board.stones import Board
 from kosumi.features import alphago, default, groups
 from kosumi.game.terms import Terms
 
-DEFAULT, WITH_GROUPS, ALPHAGO = range(3)
+PLAIN, WITH_GROUPS, ALPHAGO = range(3)
 SCALARS = default.SCALARS
 
 
@@ -22,7 +22,7 @@ class Encoder(NamedTuple):
 
 # A model names its encoder. To change what a plane means, add an encoder with a new name.
 ENCODERS = {
-    "kosumi-1": Encoder(DEFAULT, default.PLANES),
+    "kosumi-1": Encoder(PLAIN, default.PLANES),
     "kosumi-2": Encoder(WITH_GROUPS, default.PLANES, groups.NUMBERINGS),
     "alphago": Encoder(ALPHAGO, alphago.PLANES),
 }

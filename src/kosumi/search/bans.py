@@ -8,7 +8,7 @@ import numpy as np
 from kosumi.base.jit import Array
 from kosumi.board.geometry import PASS, grid
 from kosumi.game.notation import Colour, parse_colour, parse_move
-from kosumi.search.leaves import MOST_DEPTH
+from kosumi.search.leaves import LONGEST_PATH
 
 
 class Ban(NamedTuple):
@@ -21,7 +21,7 @@ class Ban(NamedTuple):
 
 def avoiding(size: int, colour: Colour, moves: Iterable[str], plies: int) -> Ban:
     points = frozenset(parse_move(move, size) for move in moves)
-    return Ban(parse_colour(colour), points, min(plies, MOST_DEPTH))
+    return Ban(parse_colour(colour), points, min(plies, LONGEST_PATH))
 
 
 def allowing(size: int, colour: Colour, moves: Iterable[str], plies: int) -> Ban:

@@ -15,14 +15,14 @@ from kosumi.model.evaluation import ask
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model
 from kosumi.rollout.playout import PLAYOUT
-from kosumi.search.leaves import MOST_DEPTH, Batch, rolled_out_area
+from kosumi.search.leaves import LONGEST_PATH, Batch, rolled_out_area
 from kosumi.search.method import Method, new_method
 from kosumi.search.settings import SearchSettings
 from kosumi.search.tree import Tree, candidate_of
 
 # The columns of an errand's leaves. The moves from the root follow.
 ROW, SYMMETRY, DEPTH, MOVES = range(4)
-LEAF_COLUMNS = MOVES + MOST_DEPTH
+LEAF_COLUMNS = MOVES + LONGEST_PATH
 
 
 class Errand(NamedTuple):

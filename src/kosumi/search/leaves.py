@@ -62,7 +62,7 @@ from kosumi.search.tree import (
 
 Leaf: TypeAlias = Struct
 
-MOST_DEPTH = 256
+LONGEST_PATH = 256
 _NO_ROW = -1
 _LARGEST_LEAD = 1e4  # Komi can be any number, and the sums must stay finite.
 _PASS_LOGIT = -3.0  # The tree policy has no pass. This makes it a poor move among the others.
@@ -73,8 +73,8 @@ _LEAF = np.dtype(
         ("evaluation", EVALUATION),
         ("root", np.int64),
         ("length", np.int64),  # Of the path.
-        ("path", np.int32, (MOST_DEPTH,)),  # Nodes, from the root on.
-        ("situations", np.int64, (MOST_DEPTH,)),
+        ("path", np.int32, (LONGEST_PATH,)),  # Nodes, from the root on.
+        ("situations", np.int64, (LONGEST_PATH,)),
         ("row", np.int64),  # In the network's batch, or _NO_ROW.
         ("symmetry", np.int64),
         ("wants_priors", np.bool_),
@@ -140,7 +140,7 @@ def last_node(tree: Tree, leaf: Leaf) -> Node:
 
 @inline
 def can_go_on(tree: Tree, leaf: Leaf) -> bool:
-    return observe(last_node(tree, leaf), "expansion") == DONE and leaf.length < MOST_DEPTH
+    return observe(last_node(tree, leaf), "expansion") == DONE and leaf.length < LONGEST_PATH
 
 
 @inline
@@ -163,7 +163,7 @@ def arrive(tree: Tree, method: Method, batch: Batch) -> bool:
     """Add the leaf to the batch. False if another visit is at work there, or the tree is full."""
     leaf, settings = batch.leaves[batch.tally.leaves], method.settings
     node, is_root = last_node(tree, leaf), leaf.length == 1
-    leaf.is_end = (leaf.board.passes >= 2 and not is_root) or leaf.length == MOST_DEPTH
+    leaf.is_end = (leaf.board.passes >= 2 and not is_root) or leaf.length == LONGEST_PATH
     leaf.wants_priors = leaf.wants_value = False
     leaf.row = _NO_ROW
     if settings.rollout_weight == 0 and observe(node, "valuation") == UNDER_WAY:

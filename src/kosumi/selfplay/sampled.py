@@ -21,7 +21,7 @@ from kosumi.model.networks import Networks
 from kosumi.rollout.rollouts import uniform_move
 from kosumi.selfplay.packing import Harvest, harvest, pack_game
 
-RULES = Rules(ko="simple")
+SIMPLE_RULES = Rules(ko="simple")
 AT_RANDOM = -1
 _MOST_ROWS = 32  # To one call of a network.
 
@@ -45,7 +45,7 @@ def play_sampled_games(job: SampledGames) -> Harvest:
     networks = [Networks(model, device=job.device) for model in job.models]
     inputs = [new_inputs(model.encoder, _MOST_ROWS, job.size) for model in job.models]
     boards, moves = structs(BOARD, len(job.movers)), np.zeros(job.movers.shape, np.uint16)
-    terms, dice = new_terms(RULES, job.komi), new_dice(*job.seed)
+    terms, dice = new_terms(SIMPLE_RULES, job.komi), new_dice(*job.seed)
     for board in boards:
         clear(board, job.size)
     for move_number, movers in enumerate(job.movers.T):
