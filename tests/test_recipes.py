@@ -66,7 +66,7 @@ TOY = {
 ZERO = """
 [[stages]]
 kind = "self-play"
-network = { blocks = 1, channels = 16 }
+network = { blocks = 1, channels = 16, encoder = "kosumi-1" }
 sizes = [4]
 generations = 5
 games = 64
@@ -199,6 +199,8 @@ def test_a_model_that_goes_on_keeps_count_of_its_games(zero_run, tmp_path):
     train(recipe, tmp_path, start=start)
     facts = ModelFile.read(tmp_path / "model.zip").training
     assert (facts["games"], facts["self_play_games"]) == (30, (5 + 1) * 64)
+    first, again = (Corpus.read(run / "self-play" / "0000000.npz") for run in (zero_run, tmp_path))
+    assert first.games["komi"].tolist() != again.games["komi"].tolist()  # It has other starts.
 
 
 def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):

@@ -61,6 +61,14 @@ def test_self_play_runs_the_quickest_form_of_the_network(model, monkeypatch):
     assert len(play(unopened, games=1, visits=2).games) == 1
 
 
+def test_a_game_that_began_with_a_records_suicide_can_be_written(model):
+    points = [parse_move(name, 5) for name in ("A1", "A2", "E4", "B2", "E3", "C1", "B1")]
+    moves = stored_moves(np.resize([BLACK, WHITE], len(points)), np.array(points))
+    corpus = play(model, games=1, visits=2)._replace(moves=moves)
+    corpus.games["length"] = len(moves)
+    assert "B[be]" in corpus.as_sgf(0, Rules())
+
+
 def test_sequential_halving():
     schedule = [visits_due(visit, 24, 4) for visit in range(24)]
     assert schedule == [0] * 4 + [1] * 4 + [2] * 4 + [3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8]
@@ -210,7 +218,10 @@ def test_a_policy_beats_random_moves_with_either_colour(model):
     corpus = sampled.play_sampled_games(job).corpus
     assert np.mean(corpus.games["winner"] == [BLACK, WHITE] * 10) > 0.85
     for number in range(20):
-        assert len(replayed(corpus, number, sampled.RULES).moves) == corpus.games["length"][number]
+        assert (
+            len(replayed(corpus, number, sampled.SIMPLE_RULES).moves)
+            == corpus.games["length"][number]
+        )
     only_one = dataclasses.replace(job, kept=ours & (np.arange(ours.shape[1]) == 10))
     cut = sampled.play_sampled_games(only_one).corpus.up_to_last_lessons()
     assert cut.games["length"].tolist() == [11] * 10

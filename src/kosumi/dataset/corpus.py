@@ -12,7 +12,7 @@ from kosumi.dataset.endings import ENDING
 from kosumi.dataset.store import GAME, colour_of, point_of
 from kosumi.game.game import Game
 from kosumi.game.notation import COLOUR_NAMES, move_name, result_name
-from kosumi.game.rules import Rules
+from kosumi.game.rules import LENIENT, Rules
 from kosumi.records.sgf import write_sgf
 
 _FORMAT = ArrayFormat("games from self-play", "format", 1)
@@ -81,9 +81,10 @@ class Corpus(NamedTuple):
     def as_sgf(self, number: int, rules: Rules, **properties: str) -> str:
         """For games from self-play, which have no set-up stones."""
         facts = self.games[number]
-        game = Game(int(facts["width"]), float(facts["komi"]), rules)
+        # A game may begin with a record's moves, which were played under other rules.
+        game = Game(int(facts["width"]), float(facts["komi"]), LENIENT)
         for stored in self.moves[facts["start"] : facts["start"] + facts["length"]].tolist():
             game.play(move_name(point_of(stored), game.size), COLOUR_NAMES[colour_of(stored)])
         resigned = np.isnan(facts["margin"])
         result = f"{' BW'[facts['winner']]}+R" if resigned else result_name(facts["margin"])
-        return write_sgf(game, RE=result, **properties)
+        return write_sgf(game.copy(rules=rules), RE=result, **properties)

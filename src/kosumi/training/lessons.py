@@ -7,7 +7,7 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError
 from kosumi.dataset.corpus import ADVICE, Corpus
-from kosumi.dataset.endings import label_endings, load_endings
+from kosumi.dataset.endings import ENDING, label_endings, load_endings
 from kosumi.dataset.samples import Batch, Sampler, Variety
 from kosumi.features.encoder import Inputs
 from kosumi.rollout.policy import PatternPolicies
@@ -70,11 +70,13 @@ def samplers(
     return found
 
 
-def records(run: Run, budget: Budget) -> Corpus:
-    """The run's game records, with their endings."""
+def records(run: Run, budget: Budget, moves_only: bool = False) -> Corpus:
+    """The run's game records. With `moves_only` their endings, which take time, are left blank."""
     spent, store, path = budget.spent, run.store, run.folder / _ENDINGS
     budget.resume(spent)  # Reading the records is no part of a stage's time.
     store.training_games()
-    while (endings := load_endings(store, path)) is None:
+    endings = np.zeros(len(store.games), ENDING) if moves_only else load_endings(store, path)
+    while endings is None:
         label_endings(store, run.patterns(), _ENDING_ROLLOUTS, budget.seconds / 10, run.seed, path)
+        endings = load_endings(store, path)
     return Corpus(store.games, store.moves, endings, np.empty(0, ADVICE))

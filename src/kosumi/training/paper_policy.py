@@ -69,7 +69,7 @@ class Policy(FittingStage):
 
     def run(self, run: Run, budget: Budget) -> None:
         course = Course(self, run, budget, *self._start(run))
-        corpus = records(run, budget)
+        corpus = records(run, budget, moves_only=True)
         lessons, tests = (
             Lessons(
                 samplers=samplers(corpus, ENCODER, held_out, [self.network.size]), seed=run.seed

@@ -196,6 +196,9 @@ def open_run(
             state |= {"games": [], "recipe": recipe}
             if start:
                 start.write(folder / _START)
+                # With the recipe's seed alone, it would learn the same batches again.
+                steps = start.training.get("steps")
+                state["seed_offset"] = abs(steps) if isinstance(steps, int) else 0
         begun = len(state["closed_stages"]) + 1
         if _settled(state["recipe"], begun) != _settled(recipe, begun):
             raise KosumiError(
@@ -212,7 +215,7 @@ def open_run(
         if state["recipe"] != recipe:
             say("The recipe has changed, but only in what is still to come.")
         state["games"], state["recipe"] = games or state["games"], recipe
-        run = Run(folder, recipe["seed"], means, state)
+        run = Run(folder, recipe["seed"] + state.get("seed_offset", 0), means, state)
         run.save_state()
         yield run
     finally:

@@ -17,6 +17,7 @@ from kosumi.dataset.corpus import ADVICE, Corpus
 from kosumi.dataset.samples import Batch, Variety
 from kosumi.model.file import ModelFile
 from kosumi.selfplay.resignation import NEVER, audit
+from kosumi.selfplay.searched import games_a_job
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.table import RULES
 from kosumi.selfplay.targets import blend_results
@@ -57,7 +58,7 @@ class SelfPlay(NetworkStage):
     window: int = between(250_000, 1)
     """Learn from at most this many of the latest positions."""
     reuse: float = between(2.0, 0.01, 1000)
-    """How often a position is learned from, on average."""
+    """Positions learned, those from records too, for each new one."""
     search_share: float = between(0.5, 0, 1)
     """Of the value targets, the share that comes from the searches and not from the result."""
     records_share: float = between(0.0, 0, 1)
@@ -80,14 +81,17 @@ class SelfPlay(NetworkStage):
             raise KosumiError("visits must be a list with a number, at least 2, for each size")
 
     def needs(self, stages: Stages) -> Needs:
-        size, play = max(self.sizes), self.play
-        moves = self.generations * self.games * 1.2 * size**2
-        visits = play.full_share * play.visits + (1 - play.full_share) * play.fast_visits
+        sizes, play = np.array(self.sizes), self.play
+        jobs = np.array([games_a_job(size) for size in self.sizes])
+        by_size = self.generations * self.games * jobs / jobs.sum() * 1.2 * sizes**2  # Moves.
+        moves, work = by_size.sum(), by_size * (sizes / sizes.max()) ** 2  # As on the largest.
+        visits = play.full_share * np.array(self.visits or play.visits)
+        visits = visits + (1 - play.full_share) * play.fast_visits
         needs = Needs.for_network(
             self.network.weights,
-            size,
-            learned=moves * play.full_share * self.reuse,
-            evaluated=moves * visits * 0.7,
+            max(self.sizes),
+            learned=work.sum() * play.full_share * self.reuse,
+            evaluated=(work * visits).sum() * 0.7,
             stored_bytes=min(moves, self.window / play.full_share) * ADVICE.itemsize,
         )
         between_generations = self.generations * _SECONDS_BETWEEN_GENERATIONS
@@ -114,7 +118,7 @@ class _Generations:
         self._best = run.folder / stage.name / "best.zip"  # The model that plays the games.
         self._corpus = self._records = None
         if stage.records_share or stage.play.recorded_share:
-            self._corpus = records(run, budget)
+            self._corpus = records(run, budget, moves_only=True)
             self._records = Lessons(
                 samplers=samplers(self._corpus, stage.network.encoder, held_out=False),
                 seed=run.seed,
