@@ -181,7 +181,7 @@ def test_the_loop_in_kernels_and_the_loop_in_python_search_alike(model, changes)
 
 def test_the_signature_is_as_published(model):
     """If a change is meant to alter the search, show a match for it and update this."""
-    assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "c91320818746"
+    assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "37c3cd5922f0"
 
 
 def test_placeholder_priors_are_replaced_by_the_networks(model):

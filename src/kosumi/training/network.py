@@ -26,7 +26,7 @@ class Architecture:
     channels: int = between(48, 1, 1024)
     pool_every: int = between(3, 1)
     """Every block of this number also sees the mean of the whole board."""
-    encoder: Literal["kosumi-1", "kosumi-2", "alphago"] = "kosumi-1"
+    encoder: Literal["kosumi-1", "kosumi-2", "alphago"] = "kosumi-2"
     """With `kosumi-2` the blocks end by pooling over chains and over groups, in turn."""
 
     def __post_init__(self) -> None:
