@@ -199,8 +199,15 @@ def test_a_model_that_goes_on_keeps_count_of_its_games(zero_run, tmp_path):
     train(recipe, tmp_path, start=start)
     facts = ModelFile.read(tmp_path / "model.zip").training
     assert (facts["games"], facts["self_play_games"]) == (30, (5 + 1) * 64)
-    first, again = (Corpus.read(run / "self-play" / "0000000.npz") for run in (zero_run, tmp_path))
-    assert first.games["komi"].tolist() != again.games["komi"].tolist()  # It has other starts.
+
+
+def test_a_model_that_goes_on_is_not_given_the_same_batches_again(zero_run, tmp_path, monkeypatch):
+    recipe, seeds = read_recipe(str(zero_run.parent / "zero.toml")), []
+    start = ModelFile.read(zero_run / "model.zip")
+    monkeypatch.setattr(type(recipe.stages[0]), "run", lambda _, run, __: seeds.append(run.seed))
+    for folder, model in (("new", None), ("on", start), ("on", None)):
+        train(recipe, tmp_path / folder, start=model)
+    assert recipe.seed == seeds[0] != seeds[1] == seeds[2]
 
 
 def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):

@@ -240,6 +240,7 @@ def _read_state(folder: Path) -> dict[str, Any] | None:
         if state["format"] > FORMAT:
             raise KosumiError(f"{folder}: written by a newer kosumi: upgrade to resume it")
         kept = {key: state[key] for key in ("format", "closed_stages", "games", "recipe")}
+        kept["seed_offset"] = abs(int(state.get("seed_offset", 0)))
         return kept | {"closed_seconds": float(state.get("closed_seconds", 0))}
     except (ValueError, KeyError, TypeError) as error:
         raise KosumiError(f"{folder / STATE}: damaged ({error})") from None
