@@ -35,10 +35,8 @@ def move_or_pass(game: Game, result: SearchResult, search: Search, care: Care = 
     """The search's move while it has a purpose; then a neutral point; then a pass."""
     position, best, model = position_of(game), result.best_move, search.model
     if best != "pass" and not position.board.passes:  # With no ownership, it never passes first.
-        unsettled, point = (
-            abs(model.ownership(position, False)) < _FIRM,
-            parse_move(best, game.size),
-        )
+        unsettled = abs(model.ownership(position, False)) < _FIRM
+        point = parse_move(best, game.size)
         if unsettled[ROW[point], COLUMN[point]] or unsettled.mean() > _MOST_UNSETTLED:
             return best
     friendly = game.copy(rules=dataclasses.replace(game.rules, dead_stones="agreed"))

@@ -85,8 +85,8 @@ class SelfPlay(NetworkStage):
         jobs = np.array([games_a_job(size) for size in self.sizes])
         by_size = self.generations * self.games * jobs / jobs.sum() * 1.2 * sizes**2  # Moves.
         moves, work = by_size.sum(), by_size * (sizes / sizes.max()) ** 2  # As on the largest.
-        visits = play.full_share * np.array(self.visits or play.visits)
-        visits = visits + (1 - play.full_share) * play.fast_visits
+        full_visits = np.array(self.visits or play.visits)
+        visits = play.full_share * full_visits + (1 - play.full_share) * play.fast_visits
         needs = Needs.for_network(
             self.network.weights,
             max(self.sizes),
