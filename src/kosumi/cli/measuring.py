@@ -12,7 +12,7 @@ from typer import Argument, Option
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
 from kosumi.model.file import ModelFile
-from kosumi.players.spec import STRONGEST, parse_command, parse_own_player, parse_player
+from kosumi.players.spec import OUTSIDE, STRONGEST, parse_command, parse_own_player, parse_player
 
 
 def match(
@@ -97,7 +97,9 @@ def evaluate(
         int, Option(min=1, metavar="N", help="Most positions or tests to draw.")
     ] = 20_000,
     threads: options.Threads = None,
-    player: options.Player = None,
+    player: Annotated[
+        str | None, Option(metavar="NAME", help="For .tst files: one of ours, or gtp:COMMAND")
+    ] = None,
     visits: options.Visits = None,
     seconds: options.Seconds = None,
     only: Annotated[
@@ -107,7 +109,9 @@ def evaluate(
 ) -> None:
     """Measure a model's predictions on game records, or a player's pass rate on .tst files."""
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    spec = parse_own_player(player or STRONGEST, {**flags, "device": device})
+    is_outside = (player or "").startswith(f"{OUTSIDE}:")
+    parse = parse_player if is_outside else parse_own_player
+    spec = parse(player or STRONGEST, {**flags, "device": device})
     from kosumi.arena import accuracy
     from kosumi.players.named import model_for
     from kosumi.protocols import regression
@@ -115,6 +119,8 @@ def evaluate(
     if scripts := regression.find_scripts(paths):
         result = regression.run_scripts(scripts, spec, only, positions)
         describe = regression.describe
+    elif is_outside:
+        raise KosumiError("another program can be measured on .tst files only")
     else:
         judged = model_for(spec.settings)
         result = accuracy.measure_accuracy(paths, judged, held_out, positions, threads or 1)

@@ -1,23 +1,29 @@
 """Regression files (.tst): GTP scripts in which a `#?` line gives the right reply."""
 
 import collections
+import contextlib
 import dataclasses
 import random
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress
-from kosumi.players.spec import PlayerSpec
+from kosumi.players.outside import OutsidePlayer
+from kosumi.players.spec import OUTSIDE, POLICY, PlayerSpec, parse_player
 from kosumi.protocols.gtp import GAME_COMMANDS, Client
 from kosumi.protocols.gtp_table import GtpTable
+from kosumi.protocols.problems import LIFE_AND_DEATH, Ask, first_moves, pose
 from kosumi.records.charsets import decode
 
 _EXPECTATION = re.compile(r"#\?\s*\[(!?)(.*)\]\s*([*&]?)\s*(?:#.*)?")
 _NEW_BOARD = ("loadsgf", "clear_board", "boardsize")
 _CHANGE_THE_BOARD = ("trymove", "tryko", "black", "white")  # Some of GNU Go's own.
+_CHANGE_NOTHING = ("reg_genmove", "final_score", "final_status_list", LIFE_AND_DEATH)
+_KNOWN = (*GAME_COMMANDS, LIFE_AND_DEATH)
 _LARGEST_FILE = 16 * 2**20
 _MOST_FAILURES_SHOWN = 20
 
@@ -29,6 +35,11 @@ class _Step:
     arguments: list[str]
     pattern: re.Pattern[str] | None = None  # It is a test if it has one.
     is_negated: bool = False
+
+    def put_to(self, ask: Ask) -> str:
+        if self.name == LIFE_AND_DEATH:
+            return pose(ask, *self.arguments)
+        return ask(self.name, *self.arguments)
 
     def accepts(self, reply: str) -> bool:
         """GNU Go writes a pass in capitals, and files are written for it."""
@@ -52,19 +63,21 @@ def run_scripts(
     scripts: Sequence[Path], spec: PlayerSpec, only: str | None, most_tests: int
 ) -> dict[str, Any]:
     """Of more than `most_tests`, always the same ones are drawn."""
-    steps = {script: list(_read(script)) for script in scripts}
+    steps = {script: list(_with_problems(list(_read(script)))) for script in scripts}
     tests = [step for each in steps.values() for step in each if step.pattern]
     tests = [test for test in tests if only in (None, test.name)]
-    unknown = collections.Counter(test.name for test in tests if test.name not in GAME_COMMANDS)
-    known = [test for test in tests if test.name in GAME_COMMANDS]
+    unknown = collections.Counter(test.name for test in tests if test.name not in _KNOWN)
+    known = [test for test in tests if test.name in _KNOWN]
     drawn = set(random.Random(0).sample(known, min(most_tests, len(known))))
     if not drawn:
         raise KosumiError("found no test with a command that kosumi knows")
     results: list[dict[str, Any]] = []
     with Progress("Testing", lambda: len(results) / len(drawn)) as progress:
         for script, its_steps in steps.items():
-            if drawn.intersection(its_steps):
-                for result in _run(GtpTable(spec, folder=script.parent), its_steps, drawn):
+            if not drawn.intersection(its_steps):
+                continue
+            with _engine(spec, script.parent) as ask:
+                for result in _run(ask, its_steps, drawn):
                     results.append(result)
                     progress.update()
     verdicts = collections.Counter(result["verdict"] for result in results)
@@ -105,6 +118,8 @@ def _read(script: Path) -> Iterator[_Step]:
     for number, line in enumerate(decode(script.read_bytes()).splitlines(), 1):
         place, words = f"{script}:{number}", line.partition("#")[0].split()
         if words := words[words[0].isdecimal() :] if words else []:
+            if words[0] == LIFE_AND_DEATH:
+                raise KosumiError(f"{place}: write a problem with owl_attack or owl_defend")
             last = _Step(place, words[0], words[1:])
             yield last
         elif line.lstrip().startswith("#?") and last:
@@ -126,20 +141,58 @@ def _expect(step: _Step, line: str) -> None:
     step.is_negated = bool(found[1])
 
 
-def _run(table: GtpTable, steps: list[_Step], drawn: set[_Step]) -> Iterator[dict[str, Any]]:
+def _with_problems(steps: list[_Step]) -> Iterator[_Step]:
+    """A test that names the moves that kill or save a group becomes a problem for each aim."""
+    for step in steps:
+        is_plain = len(step.arguments) == 1 and not step.is_negated
+        aims = first_moves(step.name, step.pattern.pattern) if step.pattern and is_plain else {}
+        for aim, moves in aims.items():
+            problem = _Step(f"{step.place}, to {aim}", LIFE_AND_DEATH, [aim, *step.arguments])
+            _expect(problem, f"#? [{moves}]")
+            yield problem
+        if not aims:
+            yield step
+
+
+@contextlib.contextmanager
+def _engine(spec: PlayerSpec, folder: Path) -> Iterator[Ask]:
+    """A fresh one, for which `loadsgf` looks in `folder`."""
+    is_ours = spec.kind != OUTSIDE
+    table = GtpTable(spec if is_ours else parse_player(POLICY), folder=folder)
+
+    def ask_ours(name: str, *words: str) -> str:
+        return table.execute(name, list(words), Client())
+
+    if is_ours:
+        yield ask_ours
+        return
+    with OutsidePlayer(spec.command) as program, tempfile.TemporaryDirectory() as scratch:
+
+        def ask(name: str, *words: str) -> str:
+            if name != "loadsgf":
+                return program.send(" ".join([name, *words]))
+            # Programs differ in the records that they can read, so it gets a plain copy.
+            ask_ours(name, *words)
+            (copy := Path(scratch, "plain.sgf")).write_text(ask_ours("printsgf"), encoding="utf-8")
+            return program.send(f"loadsgf {copy}")
+
+        yield ask
+
+
+def _run(ask: Ask, steps: list[_Step], drawn: set[_Step]) -> Iterator[dict[str, Any]]:
     """A test is not run on a board that an earlier command has failed to set up."""
     fault = ""
     for step in steps:
-        if step.name not in GAME_COMMANDS:
+        if step.name not in _KNOWN:
             fault = f"unknown command {step.name}" if step.name in _CHANGE_THE_BOARD else fault
             continue
-        if step not in drawn and step.name in ("reg_genmove", "final_score", "final_status_list"):
-            continue  # They change nothing.
+        if step not in drawn and step.name in _CHANGE_NOTHING:
+            continue
         fault = "" if step.name in _NEW_BOARD else fault
         verdict, reply = "not_run", fault
         if not fault:
             try:
-                reply = table.execute(step.name, step.arguments, Client())
+                reply = step.put_to(ask)
                 verdict = "passed" if step.pattern and step.accepts(reply) else "failed"
             except KosumiError as error:
                 verdict, reply = "failed", f"? {error}"
