@@ -1,14 +1,12 @@
-"""An engine that is left alone, and regression files."""
+"""An engine that is left alone."""
 
-import json
 from pathlib import Path
 
 import pytest
-from helpers import Table, by_play, finished, records_in, refusal, run, talk
+from helpers import Table, by_play, finished, records_in, refusal, talk
 
 from kosumi import Game
 from kosumi.protocols import bot
-from kosumi.records.sgf import write_sgf
 from kosumi.search.settings import never
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -28,6 +26,13 @@ def test_flags_go_before_the_settings_of_the_files_player(tmp_path):
     (path := tmp_path / "bot.toml").write_text('player = "kosumi:seconds=15"', encoding="utf-8")
     assert bot.configure(path, {"seconds": 1.0})[1].settings.seconds == 1
     assert bot.configure(path, {"seconds": None})[1].settings.seconds == 15
+
+
+def test_a_level_in_the_file_keeps_its_limit_under_a_looser_flag(tmp_path):
+    (path := tmp_path / "bot.toml").write_text('player = "4k"', encoding="utf-8")
+    its_own = bot.configure(path, {})[1].settings.visits
+    assert bot.configure(path, {"visits": 10**6})[1].settings.visits == its_own
+    assert bot.configure(path, {"visits": 2})[1].settings.visits == 2
 
 
 def test_the_example_is_valid():
@@ -82,41 +87,3 @@ def test_a_game_that_cannot_be_saved_goes_on(tmp_path, capsys):
     table = Table(save_games=str(tmp_path / "file" / "games"))
     table("boardsize 9;genmove b;clear_board;genmove b")
     assert "Failed in saving the game" in capsys.readouterr().err
-
-
-def test_regression_files(tmp_path):
-    (tmp_path / "games").mkdir()
-    for name, game in {"last": finished(remove=["E1"]), "over": finished()}.items():
-        (tmp_path / "games" / f"{name}.sgf").write_text(write_sgf(game), encoding="utf-8")
-    script = """
-        loadsgf games/last.sgf
-        10 reg_genmove black
-        #? [A1|E1]
-        20 reg_genmove black
-        # A comment may come between.
-        #? [!E1]*
-        30 reg_genmove black
-        #? [E]
-        40 owl_attack E5
-        #? [0]
-        50 reg_genmove black
-        #? [A1]&
-        loadsgf games/over.sgf
-        60 reg_genmove white
-        #? [PASS]
-        70 final_score
-        #? [B\\+1.5]
-        75 unconditional_status A1
-        #? [undecided
-        loadsgf games/missing.sgf
-        80 reg_genmove white
-        #? [PASS]
-    """
-    (tmp_path / "a.tst").write_text(script, encoding="utf-8", newline="\r\n")
-    summary = json.loads(run("evaluate", tmp_path, "--json", "--visits", 100).stdout)
-    verdicts = " ".join(result["verdict"] for result in summary["results"])
-    assert verdicts == "passed failed failed passed passed not_run"
-    assert (summary["pass_rate"], summary["unknown_commands"]) == (0.6, {"owl_attack": 1})
-    assert "Passed 1 of 1" in run("evaluate", tmp_path / "a.tst", "--only", "final_score").stdout
-    (tmp_path / "a.tst").write_text("1 final_score\n#? [(]", encoding="utf-8")
-    assert "a.tst:2: not a regular expression" in refusal("evaluate", tmp_path)

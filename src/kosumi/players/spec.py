@@ -133,7 +133,7 @@ def parse_player(
         names = ", ".join(_NAMED)
         raise KosumiError(f"unknown player {kind!r}: choose from {names}, a rank or gtp:COMMAND")
     values = {key: value for key, value in (flags or {}).items() if value is not None}
-    own = dict(split_setting(pair) for pair in rest.split(",") if pair.strip())
+    own = settings_in(text)
     if own_limit_alone and own.keys() & {"visits", "seconds"}:
         values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
     if level and "visits" in level.keys() & values.keys():  # The tighter limit holds.
@@ -141,6 +141,11 @@ def parse_player(
         level = level | {"visits": min(level["visits"], given or level["visits"])}
     settings = change(_NAMED[kind], values | (level or {}) | own)
     return PlayerSpec(text, kind, settings)
+
+
+def settings_in(text: str) -> dict[str, str]:
+    """Those that follow a player's name."""
+    return dict(split_setting(pair) for pair in text.partition(":")[2].split(",") if pair.strip())
 
 
 def one_player(player: str | None, level: str | None) -> str | None:

@@ -12,7 +12,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.game.rules import Rules
-from kosumi.players.spec import STRONGEST, PlayerSpec, parse_own_player, parse_player
+from kosumi.players.spec import STRONGEST, PlayerSpec, parse_own_player, parse_player, settings_in
 
 log = logging.getLogger("kosumi.bot")
 log.propagate = False  # Some clients parse standard error.
@@ -53,7 +53,8 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> tuple[BotSettings,
     bot, players = _divide(in_file | given)
     spec = parse_own_player(bot.player, players)
     if "player" not in given:  # The settings after its name are the file's too.
-        overruled = change(spec.settings, {key: given[key] for key in given.keys() & players})
+        twice = given.keys() & settings_in(bot.player)
+        overruled = change(spec.settings, {key: given[key] for key in twice})
         spec = dataclasses.replace(spec, settings=overruled)
     return bot, spec
 
