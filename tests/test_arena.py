@@ -137,6 +137,17 @@ def test_a_parallel_match_against_gnu_go(gnugo, tmp_path):
     assert "another match" in refusal("match", "random", "random", *flags)
 
 
+def test_the_first_player_gives_a_handicap_in_every_game(gnugo, tmp_path):
+    flags = ["--size", 7, "--games", 3, "--handicap", 2, "--parallel", 1, "--out", tmp_path]
+    assert "handicap of 2" in run("match", "policy", f"gtp:{gnugo} --level 1", *flags).stdout
+    summary = json.loads((tmp_path / "match.json").read_bytes())
+    assert [(game["black"], game["white"]) for game in summary["results"]] == [(1, 0)] * 3
+    assert (len({game["opening"] for game in summary["results"]}), summary["forfeits"]) == (3, 0)
+    game = read_record(tmp_path / "game-0003.sgf").replay(Rules(), 0)
+    assert (game.handicap, game.komi, game.moves[0][0]) == (2, 0.5, "white")
+    assert "2 to 4" in refusal("match", "random", "random", "--size", 7, "--handicap", 5)
+
+
 def test_a_program_that_cannot_start_ends_the_match():
     broken = f'gtp:"{sys.executable}" -c "raise SystemExit(\'no weights\')"'
     assert "no weights" in refusal("match", "random", broken, "--size", 5, "--parallel", 2)

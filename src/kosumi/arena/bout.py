@@ -29,6 +29,7 @@ class Bout:
     size: int
     komi: float
     rules: str
+    handicap: int
     opening: list[str]
     clock: float | None  # Each player's seconds for the whole game.
     referee: tuple[str, ...]  # A GTP program that counts. With none, the shipped model does.
@@ -51,7 +52,7 @@ class Outcome:
 
 
 def play_bout(bout: Bout) -> Outcome:
-    game = Game(bout.size, bout.komi, bout.rules)
+    game = Game(bout.size, bout.komi, bout.rules, handicap=bout.handicap)
     for move in bout.opening:
         game.play(move)
     cpu_seconds = [0.0, 0.0]

@@ -29,6 +29,8 @@ class MatchSettings:
     games: int = between(20, 1)
     komi: float = 7.5
     rules: str = "chinese"
+    handicap: int = between(0, 0)
+    """Stones in the fixed layout, which the first player gives the second in every game."""
     opening_moves: int | None = between(None, 0, 100)
     clock: float | None = between(None, 1)
     seed: int = 0
@@ -37,9 +39,12 @@ class MatchSettings:
 
     def __post_init__(self) -> None:
         check_ranges(self)
-        Game(self.size, self.komi, self.rules)
+        self.new_game()
         if self.sprt and not -1000 <= self.sprt[0] < self.sprt[1] <= 1000:
             raise KosumiError("the SPRT needs a lower and a higher Elo gap, within 1,000 of 0")
+
+    def new_game(self) -> Game:
+        return Game(self.size, self.komi, self.rules, handicap=self.handicap)
 
 
 @dataclasses.dataclass
@@ -67,6 +72,8 @@ class Match:
         """
         if self.settings.sprt and len(self.players) > 2:
             raise KosumiError("the SPRT is for two players")
+        if self.settings.handicap and len(self.players) > 2:
+            raise KosumiError("a handicap is for two players")
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
             if any(folder.glob("game-*.sgf")):
@@ -89,15 +96,16 @@ class Match:
                     break
 
     def bouts(self) -> Iterator[Bout]:
-        """Every pair plays each opening twice in a row, with the colours swapped."""
+        """Every pair plays each opening twice in a row, with the colours swapped, in even games."""
         settings, length = self.settings, self.settings.opening_moves
-        start = Game(settings.size, settings.komi, settings.rules)
+        start = settings.new_game()
         length = usual_length(start.size) if length is None else length
         source, numbers = openings(start, length, settings.seed), itertools.count(1)
         players = [portable(spec) for spec in self.players]
-        for played in range(0, settings.games, 2):
-            opening, sides = next(source), min(2, settings.games - played)
-            seatings = [seats for pair in self.pairs for seats in (pair, pair[::-1])[:sides]]
+        sides = [(1, 0)] if settings.handicap else [(0, 1), (1, 0)]  # Black's and White's.
+        for played in range(0, settings.games, len(sides)):
+            opening, due = next(source), sides[: settings.games - played]
+            seatings = [(pair[black], pair[white]) for pair in self.pairs for black, white in due]
             for seats, number in zip(seatings, numbers, strict=False):
                 black, white = (_seeded(players[seat], settings.seed, number) for seat in seats)
                 yield Bout(
@@ -107,6 +115,7 @@ class Match:
                     size=settings.size,
                     komi=settings.komi,
                     rules=settings.rules,
+                    handicap=settings.handicap,
                     opening=opening,
                     clock=settings.clock,
                     referee=settings.referee,

@@ -8,7 +8,7 @@ from kosumi.arena.match import Match
 from kosumi.arena.ratings import Interval, Score, rate_players
 from kosumi.players.spec import PlayerSettings
 
-_CONDITIONS = ("size", "komi", "rules", "seed", "clock", "referee")
+_CONDITIONS = ("size", "komi", "rules", "handicap", "seed", "clock", "referee")
 
 
 def summarise(match: Match) -> dict[str, Any]:
@@ -64,8 +64,9 @@ def describe(match: Match) -> str:
     if len(match.players) == 2:
         score = match.score()
         share, elo = score.share(), score.elo()
+        given = f", with a handicap of {facts['handicap']}" if facts["handicap"] else ""
         lines = [
-            " against ".join(facts["players"]) + f", {facts['size']}x{facts['size']}",
+            " against ".join(facts["players"]) + f", {facts['size']}x{facts['size']}{given}",
             f"Won {score.wins}, lost {score.losses}, drew {score.draws}: "
             f"{share.estimate:.1%} (95%: {share.low:.1%} to {share.high:.1%})",
             f"Elo {elo.estimate:+.0f} (95%: {elo.low:+.0f} to {elo.high:+.0f})",

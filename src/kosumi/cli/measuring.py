@@ -24,7 +24,12 @@ def match(
     games: Annotated[int, Option(min=1, metavar="N", help="Games for each pair.")] = 20,
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the games here, as SGF.")] = None,
     as_json: options.Json = False,
-    komi: options.Komi = 7.5,
+    komi: Annotated[
+        float | None, Option(metavar="POINTS", help="By default 7.5, or 0.5 with a handicap.")
+    ] = None,
+    handicap: Annotated[
+        int, Option(min=0, metavar="N", help="Stones that the first player gives the second.")
+    ] = 0,
     rules: options.Rules = "chinese",
     model: options.Model = None,
     visits: options.Visits = None,
@@ -62,7 +67,8 @@ def match(
     settings = MatchSettings(
         size=size,
         games=games,
-        komi=komi,
+        komi=(0.5 if handicap else 7.5) if komi is None else komi,
+        handicap=handicap,
         rules=rules,
         opening_moves=opening_moves,
         clock=clock,
