@@ -10,9 +10,6 @@ from helpers import played, random_game
 
 from kosumi import Engine, Game, KosumiError, Rules, SearchSettings
 from kosumi.arena.signature import sample_game, signature
-from kosumi.game.game import position_of
-from kosumi.model.networks import Networks
-from kosumi.search.bias import group_of
 from kosumi.search.engine import Search
 from kosumi.search.settings import PAPER
 from kosumi.search.tree import UNDER_WAY
@@ -100,8 +97,6 @@ def test_every_variant_wins_a_capturing_race(settings, colour, move):
         {"c_puct": 3},
         {"fpu_reduction": None},
         {"score_weight": 0},
-        {"spread_weight": 0.8},
-        {"value_bias": 0.5},
         {"priors": "tree"},
         {"prior_temperature": 0.67},
         {"expansion_threshold": 5},
@@ -135,37 +130,23 @@ def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(model):
     assert surprises
 
 
-def test_errors_are_shared_by_the_same_exchange_whatever_lies_far_away():
-    def group(moves):
-        game = Game(9)
-        for move in moves.split():
-            game.play(move)
-        return group_of(position_of(game).board)
-
-    assert group("G7 H8 C3 D3") == group("B8 G2 C3 D3")
-    others = ["G7 E4 C3 D3", "G7 H8 C3 C4", "C3 H8 G7 D3", "G7 H8 C3 pass"]
-    assert len({group(moves) for moves in ["G7 H8 C3 D3", *others]}) == 5
+def test_the_clock_watches_the_move_that_would_be_played(model):
+    surprises = 0
+    for moves, seed in itertools.product(range(12), range(3)):
+        engine = search(model, c_puct=3, seed=seed)
+        best, rival = engine.run(sample_game(9, moves), 60).moves[:2]
+        assert engine.race()[:3] == (60, best.visits, rival.visits)
+        surprises += best.visits < rival.visits
+    assert surprises
 
 
-def test_value_bias_corrects_a_network_that_always_favours_the_player_to_move(model):
-    class Hopeful(Networks):
-        def __init__(self):
-            self.has_value = self.has_points = True
+def test_a_result_shows_the_networks_own_priors_at_any_temperature(model):
+    def priors(temperature):
+        result = search(model, prior_temperature=temperature).run(sample_game(9, 8), 1)
+        return {move.move: move.prior for move in result.moves}
 
-        def evaluate(self, inputs, rows, *_):
-            answers = model.networks.evaluate(inputs, rows)
-            return answers._replace(value=np.tile(np.float32([0.5, 0]), (rows, 1)))
-
-    def mean_square_win(value_bias):
-        hopeful = copy.copy(model)
-        hopeful.networks = Hopeful()
-        engine = search(hopeful, value_bias=value_bias)
-        engine.run(sample_game(9, 8), 1000)
-        root = engine.tree.nodes[engine.tree.roots[0].node]
-        return root.win_squares / root.values
-
-    assert mean_square_win(0) == 0.25
-    assert mean_square_win(0.5) < 0.24
+    assert priors(0.67) == pytest.approx(priors(1), abs=1e-5)
+    assert priors(2) == pytest.approx(priors(1), abs=1e-5)
 
 
 @pytest.mark.parametrize("changes", [{}, {"rollout_weight": 0.5, "symmetry": "all"}])
@@ -181,7 +162,7 @@ def test_the_loop_in_kernels_and_the_loop_in_python_search_alike(model, changes)
 
 def test_the_signature_is_as_published(model):
     """If a change is meant to alter the search, show a match for it and update this."""
-    assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "37c3cd5922f0"
+    assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "aaba19885486"
 
 
 def test_placeholder_priors_are_replaced_by_the_networks(model):

@@ -14,7 +14,7 @@ _BETTER_SECOND = 0.04  # In wins from -1 to 1.
 def is_enough(allowance: Allowance, elapsed: float, visits_a_second: float, race: Race) -> bool:
     is_settled = race.second < _CLOSE_SECOND * race.first and race.gap > -_BETTER_SECOND
     seconds_left = (allowance.usual if is_settled else allowance.most) - elapsed
-    # The most visited move is played, so it is decided once no other can catch up.
+    # The move is taken as decided once no other can catch up with its visits.
     return race.first - race.second >= visits_a_second * seconds_left
 
 

@@ -28,7 +28,7 @@ CLASSIC = {
     "root-parallel": "RAVE, root parallel",
     "root-parallel-net": "RAVE, root parallel, with filters",
 }
-_FOR_PUCT = ("c_puct", "fpu_reduction", "score_weight")
+_FOR_PUCT = ("c_puct", "fpu_reduction", "score_weight", "caution")
 _FOR_UCT = tuple(field.name for field in dataclasses.fields(UctSettings))
 
 
@@ -89,13 +89,15 @@ _RAVE = dataclasses.replace(
     _UCT, sharing="rave", exploration=0.01, equivalence=3000, prior_visits=10
 )
 
+_NO_NETWORK = PlayerSettings(rollout_weight=1, caution=None, priors="tree", c_puct=1.1)
+
 _NAMED = {
     STRONGEST: PlayerSettings(),
     POLICY: PlayerSettings(visits=1, resign_below=0, cache=False, reuse_tree=False, memory_mb=1),
     "alphago": PlayerSettings(**dataclasses.asdict(PAPER), resign_below=0.1),
-    "rollouts": PlayerSettings(rollout_weight=1, priors="tree", expansion_threshold=2),
-    "montecarlo": PlayerSettings(
-        rollout_weight=1, priors="uniform", rollouts="uniform", expansion_threshold=10**6, c_puct=8
+    "rollouts": dataclasses.replace(_NO_NETWORK, expansion_threshold=2),
+    "montecarlo": dataclasses.replace(
+        _NO_NETWORK, priors="uniform", rollouts="uniform", expansion_threshold=10**6, c_puct=8
     ),
     RANDOM: PlayerSettings(),
     ALPHABETA: PlayerSettings(),

@@ -25,6 +25,7 @@ class UctSearch(Search):
         share = max(1, settings.memory_mb // (2 * rule.trees))  # The rest is for shared results.
         settings = dataclasses.replace(settings, threads=1, batch=1, memory_mb=share)
         super().__init__(model, settings)
+        self._method.settings.plays_most_visited = True
         self._sharing = new_sharing(self.tree, rule, settings.priors != "uniform")
         one, seeds = dataclasses.replace(rule, trees=1), range(1, rule.trees)
         twins = (

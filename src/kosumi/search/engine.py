@@ -23,7 +23,6 @@ from kosumi.model.answers import Answers, new_answers
 from kosumi.model.file import ModelFile
 from kosumi.model.model import Model, open_model
 from kosumi.search.bans import Ban, mark_bans
-from kosumi.search.bias import fade_errors
 from kosumi.search.leaves import Batch, deliver, new_batch, roll_out_leaves
 from kosumi.search.method import new_method
 from kosumi.search.pruning import make_room, prune
@@ -158,7 +157,6 @@ class Search:
         plant(self.tree, 0, position, node)
         if has_moved:
             prune(self.tree)
-            fade_errors(self.tree)
         if is_full(self.tree):
             make_room(self.tree)
         mark_bans(root.banned_for, bans)

@@ -43,7 +43,6 @@ from kosumi.rollout.move_features import NO_CHANCE, tree_logits
 from kosumi.rollout.playout import PLAYOUT
 from kosumi.rollout.replies import remember_reply
 from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
-from kosumi.search.bias import corrected, group_of, note_errors
 from kosumi.search.method import Method
 from kosumi.search.tree import (
     DONE,
@@ -341,13 +340,9 @@ def _deliver_value(tree: Tree, method: Method, leaf: Leaf) -> None:
         return
     if leaf.wants_value:
         node.own_win, node.own_lead = leaf.evaluation.win, leaf.evaluation.lead
-        if method.settings.value_bias > 0:
-            node.group = group_of(leaf.board)
         publish(node, "valuation", DONE)
     # The paper counts a leaf's value once, while its rollouts go on. Without rollouts, or at the
     # end of the game, another visit has nothing else to tell.
     repeats = leaf.is_end or method.settings.rollout_weight == 0
     if leaf.wants_value or (repeats and observe(node, "valuation") == DONE):
-        win, lead = corrected(tree, node, method.settings.value_bias)
-        back_up(tree, leaf.path[: leaf.length], win, lead, False)
-        note_errors(tree, leaf.path[: leaf.length], win, lead)
+        back_up(tree, leaf.path[: leaf.length], node.own_win, node.own_lead, False)

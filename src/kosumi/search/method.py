@@ -16,8 +16,6 @@ _NUMBERS = (
     "c_puct",
     "fpu_reduction",
     "score_weight",
-    "spread_weight",
-    "value_bias",
     "caution",
     "prior_temperature",
     "expansion_threshold",

@@ -27,13 +27,10 @@ from kosumi.search.tree import (
     Tree,
     candidate_of,
     mean_outcome,
-    squared_deviations,
     try_candidate,
 )
 
 _LEAD_OF_HALF_WORTH = 1.0  # Times the board's width: this much more lead earns half the weight.
-_USUAL_SPREAD = 0.2  # A standard deviation of the wins below a node.
-_USUAL_VISITS = 2.0  # What that counts for, beside the node's own.
 
 
 @inline
@@ -48,22 +45,11 @@ def worth(node: Node, settings: Struct, expected_lead: float, width: int) -> flo
     return win + settings.score_weight * gain / (abs(gain) + _LEAD_OF_HALF_WORTH * width)
 
 
-@inline
-def _spread(node: Node) -> float:
-    """That of the node's wins, as a multiple of the usual."""
-    count = node.values + node.rollouts
-    variance = (squared_deviations(node) + _USUAL_VISITS * _USUAL_SPREAD**2) / (
-        max(count - 1, 0) + _USUAL_VISITS
-    )
-    return np.sqrt(variance) / _USUAL_SPREAD
-
-
 @kernel
 def select(tree: Tree, settings: Struct, parent: int, expected_lead: float, width: int) -> int:
     """The child to visit, made if it is new. NO_NODE if there is none to be had just now."""
     node = tree.nodes[parent]
     exploration = settings.c_puct * np.sqrt(max(node.visits + node.pending - 1, 1))
-    exploration *= 1 + settings.spread_weight * (_spread(node) - 1)
     best, best_score, tried_prior = NO_NODE, -np.inf, 0.0
     number = signed(observe(node, "first_child"))
     while number != NO_NODE:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array, Struct, inline, kernel, scratch, signed
+from kosumi.base.jit import Array, Struct, inline, kernel, signed
 from kosumi.board.geometry import MAX_MOVES
 from kosumi.game.notation import move_name
 from kosumi.search.puct import worth
@@ -15,7 +15,6 @@ from kosumi.search.tree import (
     Tree,
     candidate_of,
     candidates_of,
-    list_children,
     mean_outcome,
     squared_deviations,
 )
@@ -57,7 +56,7 @@ class SearchResult:
 
 
 class Race(NamedTuple):
-    """How the two most visited moves stand."""
+    """How the move that would be played stands against the most visited of the others."""
 
     visits: int  # Of the root.
     first: int
@@ -77,6 +76,9 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
     table = np.zeros((MAX_MOVES, 6))
     lines = np.zeros((MAX_MOVES, _LONGEST_VARIATION, 2), np.int32)
     count = _tabulate(tree, number, settings, table, lines)
+    if settings.network_priors:  # Undo the temperature, to show what the network said.
+        priors = (table[:count, 1] / table[:count, 1].max()) ** settings.prior_temperature
+        table[:count, 1] = priors / priors.sum()
     moves = []
     for place, (move, prior, tries, its_win, its_lead, error) in enumerate(table[:count].tolist()):
         line = [step for step in lines[place].tolist() if step[0]] if tries else [(int(move), 0)]
@@ -93,10 +95,8 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
                 variation_visits=tuple(count for _, count in line),
             )
         )
-    if not settings.plays_most_visited and (safest := _safest_child(tree, number, settings, size)):
-        best = moves[tree.nodes[safest].place]
-    else:
-        best = max(moves, key=standing_of)
+    chosen = _chosen_child(tree, root, settings)
+    best = max(moves, key=standing_of) if chosen == NO_NODE else moves[tree.nodes[chosen].place]
     moves.sort(key=lambda move: (move is best, standing_of(move)), reverse=True)
     return SearchResult(
         best_move=moves[0].move,
@@ -108,36 +108,44 @@ def read_result(tree: Tree, root: int, settings: Struct) -> SearchResult:
 
 
 @kernel
-def _safest_child(tree: Tree, parent: int, settings: Struct, width: int) -> int:
-    """Among the well visited, the one whose worth has the highest lower bound. Or NO_NODE."""
-    node, children = tree.nodes[parent], scratch(MAX_MOVES, np.int32)
-    list_children(tree, node, children)
-    most_visits, expected_lead = 1, -mean_outcome(node, settings)[1]
-    for place in range(node.candidate_count):
-        most_visits = max(most_visits, tree.nodes[children[place]].visits)
-    best, best_bound = NO_NODE, -np.inf
-    for place in range(node.candidate_count):
-        child = tree.nodes[children[place]]
-        bound = worth(child, settings, expected_lead, width) - settings.caution * _standard_error(
-            child
-        )
-        if child.visits >= _TRUSTED_SHARE * most_visits and bound > best_bound:
-            best, best_bound = signed(children[place]), bound
+def _chosen_child(tree: Tree, root: int, settings: Struct) -> int:
+    """The move to play, or NO_NODE if none has a visit.
+
+    With caution it is the well-visited move whose worth has the highest lower bound.
+    """
+    node, width = tree.nodes[tree.roots[root].node], tree.roots[root].board.width
+    best = _most_visited_child(tree, node, NO_NODE)
+    if settings.plays_most_visited or best == NO_NODE:
+        return best
+    trusted_visits = _TRUSTED_SHARE * tree.nodes[best].visits
+    expected_lead, best_bound = -mean_outcome(node, settings)[1], -np.inf
+    number = signed(node.first_child)
+    while number != NO_NODE:
+        child = tree.nodes[number]
+        doubt = settings.caution * _standard_error(child)
+        bound = worth(child, settings, expected_lead, width) - doubt
+        if child.visits >= trusted_visits and bound > best_bound:
+            best, best_bound = number, bound
+        number = signed(child.sibling)
+    return best
+
+
+@kernel
+def _most_visited_child(tree: Tree, node: Node, other_than: int) -> int:
+    """Of equals the first that was tried, which has the best prior. NO_NODE if none has a visit."""
+    best, most_visits, number = NO_NODE, 1, signed(node.first_child)
+    while number != NO_NODE:
+        if number != other_than and tree.nodes[number].visits >= most_visits:
+            best, most_visits = number, signed(tree.nodes[number].visits)
+        number = signed(tree.nodes[number].sibling)
     return best
 
 
 @kernel
 def read_race(tree: Tree, settings: Struct) -> tuple[int, int, int, float]:
     """The fields of a `Race`, for the first root."""
-    first = second = NO_NODE
-    root = tree.nodes[tree.roots[0].node]
-    number = signed(root.first_child)
-    while number != NO_NODE:
-        if tree.nodes[number].visits > tree.nodes[first].visits:
-            first, second = number, first
-        elif tree.nodes[number].visits > tree.nodes[second].visits:
-            second = number
-        number = signed(tree.nodes[number].sibling)
+    root, first = tree.nodes[tree.roots[0].node], _chosen_child(tree, 0, settings)
+    second = _most_visited_child(tree, root, first)
     leader, rival = tree.nodes[first], tree.nodes[second]
     gap = mean_outcome(leader, settings)[0] - mean_outcome(rival, settings)[0]
     return root.visits, leader.visits, rival.visits, gap if second != NO_NODE else 0.0
@@ -152,14 +160,14 @@ def _tabulate(tree: Tree, parent: int, settings: Struct, table: Array, lines: Ar
     node = tree.nodes[parent]
     for place, candidate in enumerate(tree.candidates[candidates_of(node)]):
         table[place, 0], table[place, 1] = candidate.move, candidate.prior
-    number = node.first_child
+    number = signed(node.first_child)
     while number != NO_NODE:
         child = tree.nodes[number]
         table[child.place, 2] = child.visits
         table[child.place, 3], table[child.place, 4] = mean_outcome(child, settings)
         table[child.place, 5] = _standard_error(child)
         _trace(tree, number, lines[child.place])
-        number = child.sibling
+        number = signed(child.sibling)
     return node.candidate_count
 
 
@@ -175,10 +183,6 @@ def _trace(tree: Tree, number: int, line: Array) -> None:
         node = tree.nodes[number]
         line[depth, 0] = candidate_of(tree, tree.nodes[node.parent], node).move
         line[depth, 1] = node.visits
-        number, child = NO_NODE, node.first_child
-        while child != NO_NODE:
-            if tree.nodes[child].visits > tree.nodes[number].visits:
-                number = child
-            child = tree.nodes[child].sibling
+        number = _most_visited_child(tree, node, NO_NODE)
         if number == NO_NODE:
             return

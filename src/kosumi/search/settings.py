@@ -25,21 +25,17 @@ class SearchSettings:
 
     rollout_weight: float = between(0.0, 0, 1)
     """The paper's λ. 0 trusts the value network alone, 1 the rollouts alone."""
-    c_puct: float = between(1.1, 0)
+    c_puct: float = between(0.85, 0)
     """Higher explores more."""
     fpu_reduction: float | None = between(0.2, 0)
     """How much worse than its parent an untried move is taken to be. None takes it for a draw."""
     score_weight: float = between(0.4, 0)
     """What a very large lead adds to a win's worth of 1. With 0, points do not matter."""
-    spread_weight: float = between(0.0, 0, 1)
-    """How far exploration follows the spread of a node's results."""
-    value_bias: float = between(0.0, 0, 1)
-    """How much is corrected of the errors that the network has made in similar positions."""
-    caution: float | None = between(None, 0)
+    caution: float | None = between(2.0, 0)
     """Play the best move by its worth less so many standard errors. None: the most visited."""
     priors: Literal["network", "tree", "uniform"] = "network"
-    prior_temperature: float = between(1.0, 0.01)
-    """The paper's β. Lower sharpens the network's priors."""
+    prior_temperature: float = between(1.3, 0.01)
+    """The paper's β. Lower sharpens the network's priors in the search, but not in its result."""
     expansion_threshold: int = between(0, 0, 10**6)
     """The visits that a leaf gets before it is expanded."""
     placeholder_priors: bool = False
@@ -121,6 +117,7 @@ PAPER = SearchSettings(
     c_puct=5.0,
     fpu_reduction=None,
     score_weight=0.0,
+    caution=None,
     prior_temperature=0.67,
     expansion_threshold=40,
     placeholder_priors=True,

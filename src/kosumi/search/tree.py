@@ -20,7 +20,6 @@ Node: TypeAlias = Struct
 NO_NODE = 0  # Node 0 is never used, so a zeroed node is a new one.
 NO_CANDIDATE = 0  # Likewise.
 _BEING_TRIED = -1
-GROUPS, NO_GROUP = 2**16, 0  # Of nodes that the network misjudges alike. See `bias`.
 
 NOT_YET, UNDER_WAY, DONE = range(3)
 
@@ -43,7 +42,6 @@ NODE = np.dtype(
         ("valuation", np.int32),  # NOT_YET, UNDER_WAY or DONE.
         ("own_win", np.float32),
         ("own_lead", np.float32),
-        ("group", np.int32),
         ("values", np.int32),
         ("rollouts", np.int32),
         ("value_wins", np.float64),
@@ -66,7 +64,6 @@ ROOT = np.dtype(
     ],
     align=True,
 )
-_ERRORS = np.dtype([(name, np.float32) for name in ("weight", "wins", "leads")])
 _USAGE = np.dtype([("nodes", np.int64), ("candidates", np.int64)])
 _SHARE_FOR_NODES = 0.2
 
@@ -79,7 +76,6 @@ class Tree(NamedTuple):
     used: Struct  # It passes the length of an array when that array is full.
     roots: Array  # ROOT[roots]
     histories: Array  # int64[roots, most positions]: the situation hashes of each root's game.
-    errors: Array  # _ERRORS[GROUPS]: weighted sums, for the player to move.
 
 
 def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
@@ -90,7 +86,6 @@ def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
         struct(_USAGE),
         structs(ROOT, roots),
         np.zeros((roots, most_positions), np.int64),
-        structs(_ERRORS, GROUPS),
     )
     clear_tree(tree)
     return tree
@@ -99,7 +94,6 @@ def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
 def clear_tree(tree: Tree) -> None:
     tree.used.nodes, tree.used.candidates = NO_NODE + 1, NO_CANDIDATE + 1
     tree.roots["node"] = NO_NODE
-    tree.errors.view(np.float32)[:] = 0
 
 
 def plant(tree: Tree, number: int, position: Position, node: int = NO_NODE) -> None:

@@ -90,7 +90,10 @@ class Table:
         self._by_puct, self._by_gumbel = steady(puct.descend), steady(gumbel.descend)
         self._deliver = steady(deliver)
         search = SearchSettings(
-            rollout_weight=0, c_puct=settings.c_puct, score_weight=settings.score_weight
+            rollout_weight=0,
+            c_puct=settings.c_puct,
+            score_weight=settings.score_weight,
+            prior_temperature=1,  # The policy learns from its own search, so more would flatten it.
         )
         self._method = new_method(search, model, _CACHE_BYTES)
         # So much that the tree can never fill. Only what it uses is ever touched.
