@@ -39,8 +39,9 @@ def test_katagos_lines(table):
     table("play b E5;kata-analyze interval 10")
     moves = list(blocks(table.lines[0]))
     assert [int(move["order"]) for move in moves] == list(range(len(moves)))
-    visits = [int(move["visits"]) for move in moves]
-    assert visits == sorted(visits, reverse=True)
+    best, *others = (int(move["visits"]) for move in moves)
+    assert others == sorted(others, reverse=True)
+    assert best >= 0.15 * others[0]  # The move to play goes first, and need not have the most.
     for move in moves:
         assert (move["pv"][0], move["scoreMean"]) == (move["move"], move["scoreLead"])
         assert all(re.fullmatch(NUMBER, move[name]) for name in ("winrate", "prior", "scoreStdev"))

@@ -8,7 +8,7 @@ const PARTS = {
   policy: ["Policy network", "How likely a strong player is to play each move, at first sight."],
   value: ["Value network", "The win rate after each move, by one look and no reading."],
   rollouts: ["Rollouts", "The share of quick games to the end won after the policy's favourites."],
-  search: ["Search", "The share of its visits that went to each move. The most visited is played."],
+  search: ["Search", "The share of its visits that went to each move. The best of the well-visited is played."],
 };
 
 function marksOf(part, byMove) {
