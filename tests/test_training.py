@@ -33,7 +33,7 @@ from kosumi.records.sgf import write_sgf
 from kosumi.training.export import ForPlay, export_joint, joint_network
 from kosumi.training.learner import Learner, Schedule
 from kosumi.training.network import Architecture, JointNetwork
-from kosumi.training.pooling import GroupPooling
+from kosumi.training.pooling import GroupPooling, Groups
 from kosumi.training.recipe import read_recipe, train
 from kosumi.training.winograd import convolve
 
@@ -138,6 +138,17 @@ def test_a_pupil_learns_its_teachers_judgement(model, games, tmp_path):
     assert np.corrcoef(owners)[0, 1] > 0.7
 
 
+def test_a_new_teacher_teaches_the_model_that_the_run_goes_on_from(model, games, tmp_path):
+    teacher = TOY[TOY.rindex("[[") :] + "is_teacher = true\n"
+    recipe = recipe_in(tmp_path, teacher + '[[stages]]\nkind = "distil"\ntest_positions = 50')
+    train(recipe, tmp_path / "run", games=[games], minutes=0, start=model.file)
+    assert "joint.int8.npz" not in ModelFile.read(tmp_path / "run" / "supervised.zip").members
+    pupil = ModelFile.read(tmp_path / "run" / "model.zip")
+    assert pupil.members["joint.safetensors"] == model.file.members["joint.safetensors"]
+    assert pupil.training["self_play_games"] == model.file.training["self_play_games"]
+    assert "self_play_games" not in pupil.training["teacher"]
+
+
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
     recipe = read_recipe("default")
     recipe = dataclasses.replace(recipe, stages=recipe.stages[:2])
@@ -202,7 +213,7 @@ def test_pooling_by_kernels_has_the_answers_and_gradients_of_plain_matrices():
     results = []
     for kind in (torch.float32, torch.float64):  # The kernels take only the first.
         trunk = boards.to(kind, copy=True).requires_grad_()
-        output = layer.to(kind)(trunk, numbers)
+        output = layer.to(kind)(trunk, Groups(numbers, kind))
         gradients = torch.autograd.grad(output, [trunk, *layer.parameters()], by_result.to(kind))
         results.append((output, *gradients))
     for ours, theirs in zip(*results, strict=True):

@@ -16,7 +16,7 @@ from kosumi.base.settings import between
 from kosumi.dataset.samples import Batch, Variety
 from kosumi.selfplay.targets import blend_results
 from kosumi.training.course import Course, FittingStage
-from kosumi.training.export import export_joint, stored_joint_network
+from kosumi.training.export import export_joint, has_shape, joint_network, stored_joint_network
 from kosumi.training.layers import folded
 from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import LossWeights
@@ -33,7 +33,10 @@ _VARIETY = Variety(redrawn_komi=0.2, other_counting=0.3, passed_out=0.05)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Distil(FittingStage):
-    """The teacher is the model of the stage before, or the one in `--from`."""
+    """The teacher is the model of the stage before, or else the one in `--from`.
+
+    If that is not the teacher and has the right shape, it is the pupil. Otherwise the pupil is new.
+    """
 
     network: Architecture = Architecture()
     losses: LossWeights = LossWeights(win=2.5, lead=1.0, ownership=3.0)
@@ -57,7 +60,11 @@ class Distil(FittingStage):
         if model.encoder != (encoder := self.network.encoder):
             raise KosumiError(f"{model.name}: a teacher needs the encoder {encoder} too")
         teacher = folded(stored_joint_network(model)).to(run.means.device)
-        course = Course(self, run, budget, JointNetwork(self.network))
+        start = run.start_model()
+        if start == model or not has_shape(start, self.network):
+            start = None
+        pupil = joint_network(start, self.network)
+        course = Course(self, run, budget, pupil, start.training if start else None)
         corpus = records(run, budget)
         recorded = played = Lessons(
             samplers=samplers(corpus, encoder, held_out=False),

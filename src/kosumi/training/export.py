@@ -91,6 +91,10 @@ def export_paper(
     )
 
 
+def has_shape(model: ModelFile | None, architecture: Architecture) -> bool:
+    return model is not None and model.networks == {JOINT: dataclasses.asdict(architecture)}
+
+
 def joint_network(model: ModelFile | None, architecture: Architecture) -> JointNetwork:
     """The model's network, or a new one. Layers that the model lacks are added, and do nothing."""
     network = JointNetwork(architecture)

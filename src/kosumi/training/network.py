@@ -15,7 +15,7 @@ from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDT
 from kosumi.features.encoder import ENCODERS
 from kosumi.model.compiled import CERTAINTY_SHIFT, LEAD_UNIT, LEAST_CERTAINTY, OWNERSHIP_AT_POINT
 from kosumi.training.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
-from kosumi.training.pooling import GroupPooling
+from kosumi.training.pooling import GroupPooling, Groups
 
 _SUMMARY = 64  # Features of the whole board, in the head.
 
@@ -90,10 +90,13 @@ class JointNetwork(nn.Module):
         """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
         boards = as_boards(planes[..., : self._planes])
         trunk = convolve(boards, [self.stem], self.stem_scalars(scalars))
+        numberings = [
+            Groups(planes[..., self._planes + at], trunk.dtype) for at in range(self._numberings)
+        ]
         for at, block in enumerate(self.blocks):
             trunk = block(trunk)
             if self.grouped:
-                trunk = self.grouped[at](trunk, planes[..., self._planes + at % self._numberings])
+                trunk = self.grouped[at](trunk, numberings[at % len(numberings)])
 
         points = trunk.permute(0, 2, 3, 1).flatten(1, 2)  # [rows, size * size, channels]
         mean = points.mean(1) if torch.onnx.is_in_onnx_export() else _mean(trunk)

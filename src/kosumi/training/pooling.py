@@ -4,6 +4,7 @@ A convolution carries news one point further. A shallow network of them alone fi
 alive at one end and dead at the other, and loses capturing races and large groups.
 """
 
+import functools
 from typing import Any
 
 import torch
@@ -15,6 +16,31 @@ from kosumi.model import pooling
 from kosumi.training.layers import RELU_GAIN, Dense
 
 
+class Groups:
+    """One numbering of the points, in the forms that the layers need. Each is made only once."""
+
+    def __init__(self, numbers: Tensor, kind: torch.dtype) -> None:
+        """numbers: uint8[rows, size, size], 0 for a point in no group."""
+        self.numbers, self._kind = numbers.flatten(1), kind
+
+    @functools.cached_property
+    def as_matrices(self) -> tuple[Tensor, Tensor]:
+        """Who belongs to whom, [rows, MOST_GROUPS, points], and the groups' sizes."""
+        every = torch.arange(1, MOST_GROUPS + 1, device=self.numbers.device)
+        if self.numbers.is_cuda:  # Its quick products need rows of a multiple of eight numbers.
+            members = (self.numbers[..., None] == every.byte()).to(self._kind).mT
+        else:
+            members = (self.numbers[:, None].long() == every[:, None]).to(self._kind)
+        return members, members.sum(2, keepdim=True)
+
+    @functools.cached_property
+    def numbered_through(self) -> tuple[Tensor, Tensor]:
+        """The points of all the boards in one row, and the groups' sizes."""
+        counts = self.numbers.amax(1, keepdim=True).int()
+        numbers = ((self.numbers + counts.cumsum(0) - counts) * (self.numbers > 0)).flatten().int()
+        return numbers, numbers.bincount()[:, None]
+
+
 class GroupPooling(nn.Module):
     """A new one changes nothing. `model/pooling.py` computes the same for play."""
 
@@ -23,36 +49,33 @@ class GroupPooling(nn.Module):
         self.first = Dense(2 * channels, channels, RELU_GAIN)
         self.second = Dense(channels, channels, gain=0.0, bias=False)
 
-    def forward(self, trunk: Tensor, numbers: Tensor) -> Tensor:
-        """trunk: [rows, channels, size, size]. numbers: uint8[rows, size, size]."""
+    def forward(self, trunk: Tensor, groups: Groups) -> Tensor:
+        """trunk: [rows, channels, size, size]."""
         boards = trunk.permute(0, 2, 3, 1)
         is_plain = trunk.is_cpu and trunk.dtype == torch.float32
         fits = is_plain and not torch.onnx.is_in_onnx_export() and trunk.shape[1] % LANES == 0
         pool = self._by_kernels if fits else self._by_matrices
-        return pool(boards.flatten(1, 2), numbers.flatten(1)).view_as(boards).permute(0, 3, 1, 2)
+        return pool(boards.flatten(1, 2), groups).view_as(boards).permute(0, 3, 1, 2)
 
     def _shifts(self, sums: Tensor, sizes: Tensor) -> Tensor:
         # A mean cannot count eyes or liberties. A sum can, and its root stays in bounds.
         features = torch.cat([sums / sizes.clamp(min=1), (1 + sums).sqrt()], -1)
         return self.second(self.first(features).relu())
 
-    def _by_matrices(self, points: Tensor, numbers: Tensor) -> Tensor:
+    def _by_matrices(self, points: Tensor, groups: Groups) -> Tensor:
         """In shapes that do not depend on the position, as ONNX and CUDA's graphs need."""
-        every = torch.arange(1, MOST_GROUPS + 1, device=points.device)
-        members = (numbers[:, None].long() == every[:, None]).to(points.dtype)
-        shifts = self._shifts(members @ points, members.sum(2, keepdim=True))
+        members, sizes = groups.as_matrices
+        shifts = self._shifts(members @ points, sizes)
         if not torch.onnx.is_in_onnx_export():
-            return (points + members.transpose(1, 2) @ shifts).relu()
+            return (points + members.mT @ shifts).relu_()
         # A look-up is quicker than the product, but its gradient would add up in half precision.
         table = nn.functional.pad(shifts, (0, 0, 1, 0)).flatten(0, 1)
-        first_rows = (MOST_GROUPS + 1) * torch.arange(numbers.shape[0])
-        return (points + nn.functional.embedding(numbers + first_rows[:, None], table)).relu()
+        first_rows = (MOST_GROUPS + 1) * torch.arange(groups.numbers.shape[0])
+        rows = groups.numbers + first_rows[:, None]
+        return (points + nn.functional.embedding(rows, table)).relu()
 
-    def _by_kernels(self, points: Tensor, numbers: Tensor) -> Tensor:
-        """The groups of all the boards are numbered through."""
-        counts = numbers.amax(1, keepdim=True).int()
-        numbers = ((numbers + counts.cumsum(0) - counts) * (numbers > 0)).flatten().int()
-        sizes = numbers.bincount()[:, None]
+    def _by_kernels(self, points: Tensor, groups: Groups) -> Tensor:
+        numbers, sizes = groups.numbered_through
         add_up: Any = _AddUp.apply
         hand_out: Any = _HandOut.apply
         same_points, sums = add_up(points.flatten(0, 1).contiguous(), numbers, len(sizes))

@@ -105,6 +105,10 @@ class Run:
     def has_start(self) -> bool:
         return (self.folder / _START).exists()
 
+    def start_model(self) -> ModelFile | None:
+        """The one that the run goes on from."""
+        return ModelFile.read(self.folder / _START) if self.has_start else None
+
     @property
     def has_records(self) -> bool:
         return bool(self._state["games"])
@@ -139,9 +143,9 @@ class Run:
 
     def latest_model(self) -> ModelFile | None:
         """That of the last closed stage with one, or else the one that the run goes on from."""
-        names = [*(f"{stage}.zip" for stage in reversed(self.closed_stages)), _START]
-        paths = (self.folder / name for name in names)
-        return next((ModelFile.read(path) for path in paths if path.exists()), None)
+        paths = (self.folder / f"{stage}.zip" for stage in reversed(self.closed_stages))
+        path = next((path for path in paths if path.exists()), None)
+        return ModelFile.read(path) if path else self.start_model()
 
     def patterns(self) -> PatternPolicies:
         """The rollout and tree policies: those learned here, else the start model's, else none."""

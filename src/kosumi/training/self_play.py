@@ -22,7 +22,7 @@ from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.table import RULES
 from kosumi.selfplay.targets import blend_results
 from kosumi.training.course import Course, NetworkStage
-from kosumi.training.export import export_joint, joint_network
+from kosumi.training.export import export_joint, has_shape, joint_network
 from kosumi.training.game_sources import GamesByWorkers, GameSource, Order, games_on_gpu
 from kosumi.training.ladder import Ladder, RatingSettings
 from kosumi.training.lessons import Lessons, records, samplers
@@ -72,6 +72,8 @@ class SelfPlay(NetworkStage):
     resign: bool = False
     keep_mb: int = between(500, 0)
     """Older games are deleted past this size."""
+    is_teacher: bool = False
+    """The network gets no int8 form, which would keep a GPU waiting."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -211,11 +213,14 @@ class _Generations:
 
     def _export(self) -> ModelFile:
         """Before the first games there is nothing to calibrate on, and so no int8 network."""
-        course, calibration = self._course, self._records.calibration() if self._records else []
-        if self._notes["generation"]:
-            calibration += self._lessons(self._window()).calibration()
-        elif self._start and self._start.networks == {"joint": vars(self._stage.network)}:
+        course, stage, has_played = self._course, self._stage, bool(self._notes["generation"])
+        if self._start and not has_played and has_shape(self._start, stage.network):
             return self._start
+        calibration = []
+        if self._records and not stage.is_teacher:
+            calibration += self._records.calibration()
+        if has_played and not stage.is_teacher:
+            calibration += self._lessons(self._window()).calibration()
         facts = course.facts(self_play_games=self._notes["games"])
         return export_joint(course.learner.averaged, self._policies, calibration, facts)
 

@@ -6,7 +6,7 @@ from kosumi.base.progress import say
 from kosumi.base.settings import between
 from kosumi.dataset.samples import Variety
 from kosumi.training.course import Course, FittingStage
-from kosumi.training.export import export_joint, joint_network
+from kosumi.training.export import export_joint, has_shape, joint_network
 from kosumi.training.lessons import Lessons, records, samplers
 from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture
@@ -25,12 +25,16 @@ class Supervised(FittingStage):
     redrawn_komi: float = between(USUAL_VARIETY.redrawn_komi, 0, 1)
     other_counting: float = between(USUAL_VARIETY.other_counting, 0, 1)
     played_on: float = between(USUAL_VARIETY.played_on, 0, 1)
+    is_teacher: bool = False
+    """It begins afresh after a model of another shape, and gets no int8 form."""
 
     def needs(self, stages: Stages) -> Needs:
         return Needs.for_network(self.network.weights, 19, learned=self.positions)
 
     def run(self, run: Run, budget: Budget) -> None:
         start, encoder = run.latest_model(), self.network.encoder
+        if self.is_teacher and not has_shape(start, self.network):
+            start = None
         network = joint_network(start, self.network)
         course = Course(self, run, budget, network, start.training if start else None)
         corpus, policies = records(run, budget), run.patterns()
@@ -45,5 +49,6 @@ class Supervised(FittingStage):
         held_out = course.fit(self, self.plan(measure, lessons), measure, tests)
         say("Exporting the network.")
         facts = course.facts() | {"games": len(corpus.games), "held_out": held_out}
-        model = export_joint(course.learner.averaged, policies, lessons.calibration(), facts)
+        calibration = [] if self.is_teacher else lessons.calibration()
+        model = export_joint(course.learner.averaged, policies, calibration, facts)
         run.publish(self.name, model)
