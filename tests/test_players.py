@@ -142,13 +142,16 @@ def test_a_bad_player_is_refused(text, cause):
 
 @pytest.mark.parametrize(
     ("said", "level"),
-    [("beginner", "25k"), ("30 kyu", "25k"), ("16K", "17k"), ("1k", "full"), ("3d", "full")],
+    [
+        *(("beginner", "25k"), ("30 kyu", "25k"), ("16K", "17k")),
+        *(("1k", "2k"), ("1 dan", "kosumi:visits=200"), ("2d", "full")),
+    ],
 )
 def test_any_rank_names_the_nearest_level(said, level):
     assert parse_player(said).settings == parse_player(level).settings
 
 
-@pytest.mark.parametrize("level", list(LEVELS)[:4])
+@pytest.mark.parametrize("level", list(LEVELS)[:5])
 def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
     player = make_player(parse_player(f"{level}:seed=1"))
     moves = {player.choose(played("Q16 D4", 19)) for _ in range(30)}
@@ -158,7 +161,7 @@ def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
 
 @pytest.mark.parametrize(("flag", "visits"), [(10, 10), (1000, 48), (None, 48)])
 def test_the_tighter_of_a_levels_visits_and_the_flags_holds(flag, visits):
-    assert parse_player("4k", {"visits": flag}).settings.visits == visits
+    assert parse_player("2k", {"visits": flag}).settings.visits == visits
 
 
 def test_a_level_is_a_flag_too():

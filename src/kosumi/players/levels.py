@@ -14,11 +14,12 @@ FULL = "full"
 LEVELS: dict[str, dict[str, Any]] = {
     "25k": {"priors": "tree", "temperature": 2.5, "choices": 15},
     "17k": {"priors": "tree", "temperature": 1.0, "choices": 10},
-    "13k": {"temperature": 1.35, "choices": 10},
-    "8k": {"temperature": 0.75, "choices": 10},
-    "6k": {"visits": 12},
-    "4k": {"visits": 48},
-    "3k": {"visits": 200},
+    "13k": {"temperature": 1.8, "choices": 10},
+    "8k": {"temperature": 1.15, "choices": 10},
+    "6k": {"temperature": 0.3, "choices": 10},
+    "4k": {"visits": 12},
+    "2k": {"visits": 48},
+    "1d": {"visits": 200},
     FULL: {},
 }
 
@@ -33,9 +34,14 @@ def nearest_level(text: str) -> str:
     """Any rank above the strongest named one is full strength."""
     if not is_level(text := text.strip().lower()):
         raise KosumiError(f"unknown level {text!r}: give a rank such as 10k, or beginner or {FULL}")
-    if not (rank := _RANK.fullmatch(text)):
+    if (wanted := _kyu(text)) is None:
         return FULL if text == FULL else next(iter(LEVELS))
-    kyu, named = int(rank[1]), [int(name[:-1]) for name in LEVELS if name != FULL]
-    if rank[2].startswith("d") or kyu < min(named):
-        return FULL
-    return f"{min(named, key=lambda level: abs(level - kyu))}k"
+    named = {kyu: name for name in LEVELS if (kyu := _kyu(name)) is not None}
+    return FULL if wanted < min(named) else named[min(named, key=lambda kyu: abs(kyu - wanted))]
+
+
+def _kyu(text: str) -> int | None:
+    """The dan ranks carry the count on: 1 dan is 0, and 2 dan is -1."""
+    if not (rank := _RANK.fullmatch(text)):
+        return None
+    return 1 - int(rank[1]) if rank[2].startswith("d") else int(rank[1])

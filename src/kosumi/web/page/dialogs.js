@@ -11,7 +11,8 @@ let goesOn = false;
 let upload = null; // The last, so that another of its games can be asked for.
 
 function levelName(level, rank) {
-  return level === "full" ? "Full strength" : `${parseInt(level)} kyu${rank ? "" : ", for beginners"}`;
+  if (level === "full") return "Full strength";
+  return `${parseInt(level)} ${level.endsWith("d") ? "dan" : "kyu"}${rank ? "" : ", for beginners"}`;
 }
 
 function fitForm() {
