@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from kosumi.training import fused, winograd
+from kosumi.training import winograd
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
@@ -53,8 +53,6 @@ class Convolution(_Standardised):
     def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
         """`added` comes in before the ReLU."""
         weight = self.standard_weight()
-        if fused.applies(boards, added):
-            return fused.convolve(boards, weight, self.bias, *added)
         sums = nn.functional.conv2d(boards, weight, self.bias, 1, weight.shape[2] // 2)
         return functools.reduce(Tensor.add_, added, sums).relu_()
 

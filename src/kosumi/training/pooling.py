@@ -27,10 +27,7 @@ class Groups:
     def as_matrices(self) -> tuple[Tensor, Tensor]:
         """Who belongs to whom, [rows, MOST_GROUPS, points], and the groups' sizes."""
         every = torch.arange(1, MOST_GROUPS + 1, device=self.numbers.device)
-        if self.numbers.is_cuda:  # Its quick products need rows of a multiple of eight numbers.
-            members = (self.numbers[..., None] == every.byte()).to(self._kind).mT
-        else:
-            members = (self.numbers[:, None].long() == every[:, None]).to(self._kind)
+        members = (self.numbers[:, None].long() == every[:, None]).to(self._kind)
         return members, members.sum(2, keepdim=True)
 
     @functools.cached_property
