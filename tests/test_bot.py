@@ -35,6 +35,11 @@ def test_a_level_in_the_file_keeps_its_limit_under_a_looser_flag(tmp_path):
     assert bot.configure(path, {"visits": 2})[1].settings.visits == 2
 
 
+def test_the_file_may_say_lambda(tmp_path):
+    (path := tmp_path / "bot.toml").write_text("lambda = 0.5", encoding="utf-8")
+    assert bot.configure(path, {})[1].settings.rollout_weight == 0.5
+
+
 def test_the_example_is_valid():
     assert bot.configure(EXAMPLES / "bot.toml", {})[0].save_games
 
@@ -80,6 +85,23 @@ def test_a_saved_result_is_that_of_the_game_as_it_last_ended(tmp_path):
     talk(script, "--save-games", tmp_path, "--visits", 20)
     (path,) = tmp_path.iterdir()
     assert next(records_in(path.read_bytes())).result == "W+1.5"
+
+
+@pytest.mark.parametrize("ending", ["", "play b pass;play w pass;"])
+def test_the_next_games_terms_leave_a_saved_game_alone(tmp_path, ending):
+    table = Table(save_games=str(tmp_path))
+    table(f"boardsize 9;play b E5;genmove w;{ending}komi 0.5;kgs-rules japanese;clear_board")
+    (path,) = tmp_path.iterdir()
+    record = next(records_in(path.read_bytes()))
+    assert (record.komi, record.rules.scoring, bool(record.result)) == (7.5, "area", bool(ending))
+
+
+def test_a_game_whose_handicap_came_as_moves_is_saved_with_its_result(tmp_path):
+    script = "boardsize 9;play b C3;play b G7;genmove w;play b pass;play w pass;clear_board"
+    Table(save_games=str(tmp_path))(script)
+    (path,) = tmp_path.iterdir()
+    record = next(records_in(path.read_bytes()))
+    assert (record.handicap, record.outcome.margin is not None) == (2, True)
 
 
 def test_a_game_that_cannot_be_saved_goes_on(tmp_path, capsys):

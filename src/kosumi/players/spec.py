@@ -173,7 +173,11 @@ def split_setting(pair: str) -> tuple[str, str]:
     key, equals, value = (part.strip() for part in pair.partition("="))
     if not equals:
         raise KosumiError(f"{pair!r} should be key=value")
-    return "rollout_weight" if key == "lambda" else key, value
+    return setting_name(key), value
+
+
+def setting_name(key: str) -> str:
+    return "rollout_weight" if key == "lambda" else key
 
 
 def parse_command(text: str) -> tuple[str, ...]:

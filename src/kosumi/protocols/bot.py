@@ -12,7 +12,14 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.game.rules import Rules
-from kosumi.players.spec import STRONGEST, PlayerSpec, parse_own_player, parse_player, settings_in
+from kosumi.players.spec import (
+    STRONGEST,
+    PlayerSpec,
+    parse_own_player,
+    parse_player,
+    setting_name,
+    settings_in,
+)
 
 log = logging.getLogger("kosumi.bot")
 log.propagate = False  # Some clients parse standard error.
@@ -65,7 +72,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
             raise KosumiError("larger than the limit of 1 MB for settings")
     is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As Windows PowerShell writes it.
     table = tomllib.loads(data.decode("utf-16" if is_wide else "utf-8-sig"))
-    values = {key.replace("-", "_"): value for key, value in table.items()}
+    values = {setting_name(key.replace("-", "_")): value for key, value in table.items()}
     # A client starts the engine in a folder of its own choice.
     places = {key: Path(str(values[key])).expanduser() for key in _PATHS if key in values}
     return values | {key: path.parent.resolve() / place for key, place in places.items()}

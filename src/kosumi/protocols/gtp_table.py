@@ -54,7 +54,7 @@ class GtpTable:
         self._game = Game(max(self._model.file.sizes), rules=settings.rules)
         self._time, self._archive = Timekeeper(), Archive(settings.save_games)
         self._gogui = GoGuiCommands(self._model, self._counted, self._think)
-        self._client = Client()
+        self._client, self._saved = Client(), self._game
         self._pondered: Game | None = None  # The position after our move, until the game changes.
 
     def execute(self, name: str, arguments: list[str], client: Client) -> str:
@@ -80,10 +80,12 @@ class GtpTable:
             report_failure("pondering", error)
 
     def close(self) -> None:
-        """Save the game as it stands."""
-        if self._archive.lacks_a_count(self._game):
-            self.final_score()
-        self._archive.save(self._counted())
+        """Save the game, unless it has changed only in its terms: those may be the next game's."""
+        if self._game is not self._saved:
+            if self._archive.lacks_a_count(self._counted()):
+                self.final_score()
+            self._archive.save(self._counted())
+            self._saved = self._game
 
     # The board and the rules. A change of stones makes a new game object, which ends pondering.
 
@@ -98,6 +100,7 @@ class GtpTable:
         self.boardsize(str(self._game.size))
 
     def komi(self, points: str) -> None:
+        self.close()
         self._game.komi = as_number(points)
 
     def get_komi(self) -> str:
@@ -170,7 +173,7 @@ class GtpTable:
         return f"\n{self._game}"
 
     def kgs_rules(self, name: str) -> None:
-        self._game = self._game.copy(rules=Rules.named(name))
+        self._use(Rules.named(name))
 
     def kata_get_rules(self) -> str:
         return json.dumps(to_kata(self._game.rules), separators=(",", ":"))
@@ -229,7 +232,7 @@ class GtpTable:
     def final_score(self) -> str:
         result = score_game(self._counted(), self._model)["result"]
         if self._game.is_over:
-            self._archive.note_result(self._game, result)
+            self._archive.note_result(self._counted(), result)
         return result
 
     def final_status_list(self, status: str) -> str:
@@ -266,7 +269,7 @@ class GtpTable:
         self._archive.note_move(mover)
         if move == RESIGN:
             self._pondered = None
-            self._archive.note_result(after, "W+R" if mover == "black" else "B+R")
+            self._archive.note_result(self._counted(), "W+R" if mover == "black" else "B+R")
         if clock:
             clock.spend(time.monotonic() - started + self._spec.settings.lag)
         return move
@@ -310,7 +313,11 @@ class GtpTable:
         rules, lacking = from_kata(said, self._game.rules)
         if lacking:
             raise KosumiError(lacking)
-        self._game = self._game.copy(rules=rules)
+        self._use(rules)
+
+    def _use(self, rules: Rules) -> None:
+        self.close()
+        self._game = self._saved = self._game.copy(rules=rules)
 
     def _empty_board(self) -> Game:
         if self._game.setup or any(move != "pass" for _, move in self._game.moves):
