@@ -47,6 +47,15 @@ def test_folders_archives_and_collections(tmp_path):
     assert "TWO.SGF, game 2" in errors[1]
 
 
+def test_a_damaged_member_of_a_zip_spoils_no_other(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("x.sgf", b"(;C[whole])")
+        archive.writestr("y.sgf", record_of(4))
+    path.write_bytes(path.read_bytes().replace(b"whole", b"wrong"))
+    error, record = read_records([path])
+    assert ("x.sgf: cannot be read" in str(error), record.name) == (True, f"{path}/y.sgf")
+
+
 def test_the_store_drops_turned_copies_and_names_bad_games(tmp_path):
     games = [write_sgf(played(moves)) for moves in ("C3 D5", "C7 E6", "C3 D6")]
     (tmp_path / "a.sgf").write_text("".join(games) + "(;SZ[9];B[aa];W[aa])", encoding="utf-8")

@@ -7,6 +7,7 @@ import pytest
 from helpers import BLUNDER, run, tree_of
 
 from kosumi import Game, KosumiError, SearchSettings
+from kosumi.records.sgf import write_sgf
 from kosumi.review import annotation, insight
 from kosumi.review.report import report_of
 from kosumi.review.review import Review, new_search
@@ -35,6 +36,23 @@ def test_a_komi_overrules_the_record_and_a_guess_at_its_rules_stands(header, kom
     tree.set_terms(komi, None)
     for each in (tree, tree_of(tree.as_sgf())):
         assert (each.record.komi, each.rules.scoring) == (komi, "area")
+
+
+def test_a_fox_game_without_komi_has_none_at_any_move():
+    tree = tree_of("(;AP[foxwq]SZ[9]KM[0]HA[1]RU[Japanese];B[ee];W[cc];B[gg])")
+    assert {game.komi for _, game in tree.positions()} == {0.5}
+
+
+def test_handicap_stones_that_were_played_are_not_judged(search):
+    tree = tree_of("(;SZ[9]HA[3];B[aa];W[];B[ii];W[];B[ai];W[ee])")
+    review = reviewed(tree, search)
+    assert all(mistake.number == 6 for mistake in review.mistakes)
+    assert "3 stones" in report_of(tree, review)
+
+
+def test_ing_rules_survive_saving():
+    tree = tree_of("(;SZ[9]RU[GOE]KM[8];B[ee])")
+    assert tree_of(write_sgf(tree.game_at(tree.root))).rules == tree.rules
 
 
 def test_a_tree_is_written_as_it_was_read():

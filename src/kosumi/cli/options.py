@@ -10,6 +10,8 @@ Model = Annotated[
 ]
 Book = Annotated[Path | None, Option(metavar="FILE", help="An opening book, from `kosumi book`.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="Threads to search with.")]
+# Every command that thinks takes the flag, even one that has work for only one thread.
+IgnoredThreads = Annotated[int | None, Option(min=1, hidden=True)]
 Device = Annotated[
     str | None,
     Option(metavar="NAME", help="cpu, cuda, cuda:N, directml or coreml. By default, the best."),
@@ -27,7 +29,9 @@ Seconds = Annotated[
     Option(min=0, metavar="S", help="Most seconds for a move. With no limit and no clock: 1."),
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Makes the random choices repeat.")]
-_RULES = Option(metavar="NAME", help="chinese, japanese, korean, aga, new-zealand or tromp-taylor.")
+_RULES = Option(
+    metavar="NAME", help="chinese, japanese, korean, aga, new-zealand, ing or tromp-taylor."
+)
 Rules = Annotated[str, _RULES]
 OptionalRules = Annotated[str | None, _RULES]
 Player = Annotated[

@@ -71,10 +71,10 @@ def gtp(
 def analysis(
     model: options.Model = None,
     visits: Annotated[
-        int | None, Option(min=1, metavar="N", help="For a query with no limit of its own: 500.")
+        int | None, Option(min=1, metavar="N", help="For a query with no maxVisits: 500.")
     ] = None,
     seconds: Annotated[
-        float | None, Option(min=0, metavar="S", help="For a query with no limit of its own.")
+        float | None, Option(min=0, metavar="S", help="For a query with no maxTime.")
     ] = None,
     threads: options.Threads = None,
     memory_mb: options.Memory = _ANALYSIS_MEMORY_MB,

@@ -35,7 +35,7 @@ def score(
     alive: _Points = None,
     game: options.GameNumber = 1,
     model: options.Model = None,
-    threads: Annotated[int | None, Option(min=1, hidden=True)] = None,
+    threads: options.IgnoredThreads = None,
     device: options.Device = None,
 ) -> None:
     """Find the dead stones at the end of a game, and show the count."""

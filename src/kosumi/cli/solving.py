@@ -41,7 +41,7 @@ def solve(
     memory_mb: Annotated[int, Option(min=1, max=2**20, metavar="N", help="For the table.")] = 1000,
     game: options.GameNumber = 1,
     model: options.Model = None,
-    threads: Annotated[int | None, Option(min=1, hidden=True)] = None,
+    threads: options.IgnoredThreads = None,
     as_json: options.Json = False,
 ) -> None:
     """Prove the value of a small board, or the life or death of an enclosed group."""

@@ -27,7 +27,7 @@ class Rules:
 
     @staticmethod
     def named(name: str) -> "Rules":
-        """chinese, japanese, korean, aga, new-zealand or tromp-taylor."""
+        """chinese, japanese, korean, aga, new-zealand, ing or tromp-taylor."""
         key = name.strip().lower().replace("_", "-").replace(" ", "-")
         key = _OTHER_NAMES.get(key, key)
         if key not in RULE_SETS:
@@ -42,6 +42,7 @@ RULE_SETS = {
     "korean": _JAPANESE,
     "aga": Rules(ko="situational", handicap_bonus="N-1"),
     "new-zealand": Rules(ko="situational", suicide=True, handicap_bonus="0"),
+    "ing": Rules(ko="situational", suicide=True),
     "tromp-taylor": Rules(suicide=True, handicap_bonus="0", dead_stones="captured"),
 }
 _OTHER_NAMES = {  # As records, servers and clients write them.
@@ -51,6 +52,7 @@ _OTHER_NAMES = {  # As records, servers and clients write them.
     **dict.fromkeys(["bga", "french"], "aga"),
     **dict.fromkeys(["nz", "newzealand"], "new-zealand"),
     **dict.fromkeys(["tt", "tromptaylor"], "tromp-taylor"),
+    "goe": "ing",
 }
 
 # Records and queries are held to the least that all rule sets share.
@@ -61,6 +63,11 @@ def rules_name(rules: Rules) -> str | None:
     """As a title. None for a mixture that has no name."""
     names = (name for name, known in RULE_SETS.items() if known == rules)
     return next((name.upper() if name == "aga" else name.title() for name in names), None)
+
+
+def rules_title(rules: Rules) -> str:
+    """For people to read. A mixture goes by its way of counting."""
+    return rules_name(rules) or rules.scoring.title()
 
 
 def handicap_bonus(rules: Rules, handicap: int) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from kosumi.board.geometry import BLACK, EMPTY, WHITE, grid
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import COLUMN_LETTERS, move_name, result_name
-from kosumi.game.rules import Rules, rules_name
+from kosumi.game.rules import Rules, rules_title
 from kosumi.game.tally import Points
 from kosumi.game.terms import area_komi
 from kosumi.model.model import Model
@@ -90,7 +90,7 @@ def _lay_out(game: Game, counted: Count, margin: float) -> dict[str, Any]:
     return {
         "result": result_name(margin),
         "margin": margin,
-        "rules": rules_name(game.rules) or f"{game.rules.scoring.title()} counting",
+        "rules": rules_title(game.rules),
         "scoring": game.rules.scoring,
         "komi": game.komi,
         "handicap": game.handicap,

@@ -36,9 +36,7 @@ _POINTS = {
 _MOVE_KEYS = (("B", BLACK), ("W", WHITE))
 _SET_UP_KEYS = (("AE", EMPTY), ("AB", BLACK), ("AW", WHITE))
 _HEADER_KEYS = frozenset(["GM", "SZ", "KM", "KO", "RU", "HA", "RE", "AP", "DT"])
-_ING = Rules(ko="situational", suicide=True)
 _RULES_IN_RECORDS = {
-    **dict.fromkeys(["ing", "goe"], _ING),
     **dict.fromkeys(["中国规则", "中國規則"], RULE_SETS["chinese"]),
     **dict.fromkeys(["日本规则", "日本ルール", "日韩规则"], RULE_SETS["japanese"]),
 }

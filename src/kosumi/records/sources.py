@@ -51,8 +51,7 @@ def read_entries(paths: Iterable[Path]) -> Iterator[Entry | RecordError]:
         try:
             yield from _read_file(path)
         except _DAMAGE as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            yield RecordError(f"{path}: cannot be read: {cause or 'it is cut short'}")
+            yield _unreadable(str(path), error)
 
 
 def read_record(path: Path, number: int = 1) -> Record:
@@ -104,6 +103,11 @@ def _is_wanted(name: str, endings: tuple[str, ...]) -> bool:
     return name.lower().endswith(endings) and not is_macos_companion
 
 
+def _unreadable(name: str, error: Exception) -> RecordError:
+    cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+    return RecordError(f"{name}: cannot be read: {cause or 'it is cut short'}")
+
+
 def _read_file(path: Path) -> Iterator[Entry | RecordError]:
     if path.name.lower().endswith(_TAR_ENDINGS):
         with tarfile.open(path, "r|*") as tar:
@@ -115,8 +119,11 @@ def _read_file(path: Path) -> Iterator[Entry | RecordError]:
         with zipfile.ZipFile(path) as archive:
             for name in archive.namelist():
                 if _is_wanted(name, ENDINGS):
-                    with archive.open(name) as file:
-                        yield from _read_stream(file, f"{path}/{name}")
+                    try:
+                        with archive.open(name) as file:
+                            yield from _read_stream(file, f"{path}/{name}")
+                    except _DAMAGE as error:
+                        yield _unreadable(f"{path}/{name}", error)
     else:
         with _UNPACKERS.get(path.suffix.lower(), open)(path, "rb") as file:
             yield from _read_stream(file, str(path))

@@ -179,6 +179,7 @@ class MoveTree:
             # Any handicap stones are still to come, so none are to be assumed.
             line.sequence[0] = {k: v for k, v in line.sequence[0].items() if k != "HA"}
         game = Entry(self.name, line).record().replay(self.rules, self.record.komi or 0)
+        game.komi = self.record.komi or 0  # It may depend on the handicap.
         return _with_next_mover(game, step)
 
     def positions(self) -> Iterator[tuple[Step, Game]]:

@@ -6,21 +6,17 @@ from importlib.resources import files
 from kosumi.diagram.figure import moves_figure
 from kosumi.diagram.formats import as_svg
 from kosumi.game.notation import turns_from
-from kosumi.game.rules import rules_name
+from kosumi.game.rules import rules_title
 from kosumi.records.tree import MoveTree
 from kosumi.review.graph import graph_of
 from kosumi.review.review import LEAST_LOSS, Review, Verdict
 
 
 def report_of(tree: MoveTree, review: Review) -> str:
-    game = review.games[0]
+    game = review.games[-1]
     facts = [tree.fact("EV"), tree.fact("DT"), f"{game.size}x{game.size}", f"komi {game.komi:g}"]
     facts += [f"{game.handicap} stones" * bool(game.handicap), f"{len(review.moves)} moves"]
-    facts += [
-        f"{rules_name(game.rules) or game.rules.scoring} rules",
-        tree.fact("RE"),
-        *tree.guesses,
-    ]
+    facts += [f"{rules_title(game.rules)} rules", tree.fact("RE"), *tree.guesses]
     choices = [("both", "Both players"), ("black", "Black"), ("white", "White")]
     buttons = "".join(
         f'<input type="radio" name="who" id="{key}"{" checked" * (key == "both")}>'

@@ -87,6 +87,7 @@ class Review:
         self.moves = [move for step in tree.root.onward() if (move := tree.move_at(step))]
         if len(self.moves) > LONGEST_GAME:
             raise RecordError(f"{tree.name}: a review takes at most {LONGEST_GAME:,} moves")
+        self._first = len(self.moves) - len(tree.record.moves)  # Any before it place the handicap.
         self.steps, self.games = zip(*tree.positions(), strict=True)
         self.standings: list[Standing] = []
         self.mistakes: list[Verdict] = []  # The worst first.
@@ -146,6 +147,6 @@ class Review:
         """The positions before the moves that seem worst."""
         leads, losses = [each.lead for each in self.standings], []
         for colour, side in (("black", 1), ("white", -1)):
-            own = [number for number, (mover, _) in enumerate(self.moves) if mover == colour]
+            own = [n for n in range(self._first, len(self.moves)) if self.moves[n][0] == colour]
             losses += sorted((side * (leads[n] - leads[n + 1]), n) for n in own)[-_SUSPECTS:]
         return [number for loss, number in sorted(losses, reverse=True) if loss >= _LEAST_SUSPICION]

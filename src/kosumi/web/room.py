@@ -6,7 +6,7 @@ import functools
 from kosumi.dataset.book import Book
 from kosumi.game.game import Game
 from kosumi.game.notation import point_names
-from kosumi.game.rules import rules_name
+from kosumi.game.rules import rules_title
 from kosumi.model.model import Model
 from kosumi.players.booked import book_for
 from kosumi.players.spec import PlayerSettings
@@ -74,5 +74,5 @@ def board_view(game: Game) -> Message:
         "captures": {"black": game.prisoners("black"), "white": game.prisoners("white")},
         "komi": game.komi,
         "handicap": game.handicap,
-        "rules": rules_name(game.rules) or game.rules.scoring.title(),
+        "rules": rules_title(game.rules),
     }
