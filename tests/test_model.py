@@ -15,6 +15,7 @@ from kosumi import Engine, Game, KosumiError, ModelError
 from kosumi.base.jit import struct
 from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
+from kosumi.model import networks
 from kosumi.model.answers import LEAD, WIN
 from kosumi.model.evaluation import EVALUATION, new_cache, recall, remember
 from kosumi.model.file import SHIPPED, ModelFile
@@ -90,13 +91,17 @@ def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
         assert Networks(changed, int8=True).is_int8
 
 
-def test_the_probe_notices_a_wrong_win_rate(model):
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_the_probe_notices_a_wrong_win_rate(model, monkeypatch, device):
+    if device:
+        monkeypatch.setattr(networks, "CPU", None)  # The processor now passes for a GPU.
+        assert Networks(model.file, device=device).is_on_gpu
     probe = dict(np.load(io.BytesIO(model.file.member("probe.npz"))))
     probe["value"][:, WIN] += 0.5
     np.savez(file := io.BytesIO(), **probe)
     members = {**model.file.members, "probe.npz": file.getvalue()}
-    with pytest.raises(ModelError, match="own probe"):
-        Networks(dataclasses.replace(model.file, members=members))
+    with pytest.raises(KosumiError, match="probe wrongly" if device else "own probe"):
+        Networks(dataclasses.replace(model.file, members=members), device=device)
 
 
 def test_a_bad_int8_network_falls_back_to_float_and_says_so(model, capsys):

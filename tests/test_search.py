@@ -10,6 +10,7 @@ from helpers import played, random_game
 
 from kosumi import Engine, Game, KosumiError, Rules, SearchSettings
 from kosumi.arena.signature import sample_game, signature
+from kosumi.model.model import Model
 from kosumi.search.engine import Search
 from kosumi.search.settings import PAPER
 from kosumi.search.tree import UNDER_WAY
@@ -165,6 +166,11 @@ def test_the_signature_is_as_published(model):
     assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "aaba19885486"
 
 
+def test_a_model_for_one_size_has_a_signature_too(model):
+    narrow, settings = Model(dataclasses.replace(model.file, sizes=[9])), SearchSettings(seed=0)
+    assert signature(narrow, settings) == signature(model, settings)
+
+
 def test_placeholder_priors_are_replaced_by_the_networks(model):
     def priors(**changes):
         result = search(model, symmetry="none", **changes).run(sample_game(9), 50)
@@ -218,7 +224,7 @@ def test_the_cache_spares_the_network(model, cache):
     searcher = search(model, cache=cache, reuse_tree=False)
     for _ in range(2):
         searcher.run(sample_game(9), 100)
-    assert (searcher.effort.evaluations < 120) == cache == (searcher.effort.cache_hits > 80)
+    assert (searcher.effort.evaluations < 120) == cache
 
 
 @pytest.mark.parametrize("threads", [1, 4])

@@ -118,4 +118,4 @@ def _margin(game: Game, referee: tuple[str, ...]) -> tuple[float, str]:
                 return program.score(game), note
             except ProgramError as error:
                 note = f"kosumi counted it, because {error}"
-    return count(game, model_for(PlayerSettings())).margin, note
+    return count(game, model_for(PlayerSettings(device="cpu"))).margin, note

@@ -19,7 +19,7 @@ def usual_length(size: int) -> int:
 
 def openings(start: Game, length: int, seed: int) -> Iterator[list[str]]:
     """Without end. They repeat only when a small board has few to offer."""
-    settings = PlayerSettings(seed=seed, reuse_tree=False, memory_mb=8)
+    settings = PlayerSettings(seed=seed, reuse_tree=False, memory_mb=8, device="cpu")
     search, dice = Search(model_for(settings), settings), random.Random(seed)
     fair = search.run(start, visits=1).win_rate
     seen: set[str] = set()

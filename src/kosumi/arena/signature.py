@@ -1,6 +1,7 @@
 """A signature of the search: a change that only tidies or speeds up the code leaves it alone."""
 
 import copy
+import dataclasses
 import hashlib
 
 import numpy as np
@@ -47,6 +48,7 @@ class _StandIn(Networks):
 def signature(model: Model, settings: SearchSettings) -> str:
     """A hash of the root's visits in fixed positions. Only the model's encoder has a say."""
     stand_in = copy.copy(model)
+    stand_in.file = dataclasses.replace(model.file, sizes=list(_OPENINGS))
     stand_in.networks, stand_in.patterns = _StandIn(), PatternPolicies.untrained()
     digest = hashlib.sha256()
     for size in _OPENINGS:

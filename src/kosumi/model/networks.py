@@ -78,7 +78,7 @@ class Networks:
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(f"{model.name}: damaged: {PROBE}: {error}") from None
         self.has_value, self.has_points = roles != {POLICY}, roles == {JOINT}
-        self._by_role: dict[str, Network | CompiledNetwork] = {**_on_gpu(model, device)}
+        self._by_role: dict[str, Network | CompiledNetwork] = {**_on_gpu(model, device, probe)}
         self.is_on_gpu = bool(self._by_role)
         self.is_int8 = not self.is_on_gpu
         for role in () if self.is_on_gpu else model.networks:
@@ -114,13 +114,16 @@ class Networks:
         return Answers(**said)
 
 
-def _on_gpu(model: ModelFile, device: str | None) -> dict[str, Network]:
+def _on_gpu(model: ModelFile, device: str | None, probe: dict[str, Array]) -> dict[str, Network]:
     if (provider := provider_for(device)) == CPU:
         return {}
     try:
-        return {
+        networks = {
             role: Network(role, model.member(f"{role}.onnx"), provider) for role in model.networks
         }
+        if not all(_is_faithful(network.run(probe), probe) for network in networks.values()):
+            raise KosumiError("it answers the model's probe wrongly")
+        return networks
     except Exception as error:  # ONNX Runtime's errors have no common base.
         cause = str(error).strip().splitlines()[0]
         if device:
@@ -154,16 +157,18 @@ def _proven(load: Callable[[bytes], Any], stored: bytes, probe: dict[str, Array]
     """The network, if it loads and gives the stored answers."""
     try:
         network = load(stored)
-        said = network.run(probe)
-        errors = {name: answer - probe[name] for name, answer in said.items()}
-        if "policy" in said:
-            errors["policy"] = abs(_chances(said["policy"]) - _chances(probe["policy"])).sum(1) / 2
-        if "value" in said:
-            errors["win"] = errors["value"][:, WIN]
+        return network if _is_faithful(network.run(probe), probe) else None
     except Exception:  # ONNX Runtime's errors have no common base.
         return None
-    close = all(np.sqrt(np.mean(errors[name] ** 2)) <= _TOLERANCE[name] for name in errors)
-    return network if close else None
+
+
+def _is_faithful(said: dict[str, Array], probe: dict[str, Array]) -> bool:
+    errors = {name: answer - probe[name] for name, answer in said.items()}
+    if "policy" in said:
+        errors["policy"] = abs(_chances(said["policy"]) - _chances(probe["policy"])).sum(1) / 2
+    if "value" in said:
+        errors["win"] = errors["value"][:, WIN]
+    return all(np.sqrt(np.mean(errors[name] ** 2)) <= _TOLERANCE[name] for name in errors)
 
 
 def _chances(logits: Array) -> Array:

@@ -46,7 +46,6 @@ class Effort:
 
     visits: int = 0
     evaluations: int = 0
-    cache_hits: int = 0
     network_seconds: float = 0.0
 
 
@@ -218,7 +217,7 @@ class Search:
 
     def _work(self, batch: Batch, deadline: float, stop: Stop) -> Effort:
         """One thread's loop. Every call in it that takes time releases the GIL."""
-        effort, root, tally = Effort(), self.tree.roots[0], batch.tally
+        effort, root = Effort(), self.tree.roots[0]
         visit_some = self._visitor(batch)
         while time.monotonic() < deadline and not stop():
             started = time.perf_counter()
@@ -230,7 +229,6 @@ class Search:
                 if root.visits_left <= 0 or is_full(self.tree):
                     break
                 time.sleep(0)  # Another thread is at work on the only leaf worth a visit.
-        effort.cache_hits, tally.cache_hits = int(tally.cache_hits), 0
         return effort
 
     def _visitor(self, batch: Batch) -> Callable[[], tuple[int, int, float]]:

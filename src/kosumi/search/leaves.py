@@ -83,7 +83,7 @@ _LEAF = np.dtype(
     align=True,
 )
 _TALLY = np.dtype(
-    [(name, np.int64) for name in ("leaves", "rows", "next_root", "cache_hits")]
+    [(name, np.int64) for name in ("leaves", "rows", "next_root")]
     + [("is_remote", np.bool_)],  # Then a worker encodes the leaves.
     align=True,
 )
@@ -246,7 +246,6 @@ def _open(tree: Tree, method: Method, node: Node, board: Board, logits: Array) -
 def _request_evaluation(tree: Tree, method: Method, batch: Batch, leaf: Leaf) -> None:
     terms, settings = tree.roots[leaf.root].terms, method.settings
     if recall(method.cache, cache_key(leaf.board, terms), leaf.evaluation):
-        batch.tally.cache_hits += 1
         return
     leaf.symmetry = below(batch.dice, SYMMETRIES) if settings.random_symmetry else 0
     if settings.all_symmetries:
