@@ -175,6 +175,13 @@ def test_a_game_survives_a_reload_and_a_restart(visit, tmp_path):
         expect(page.locator(".player.black time")).to_have_text(re.compile(r"(29|30):\d\d"))
 
 
+def test_the_minutes_of_an_earlier_clock_do_not_block_a_game_without_one(visit):
+    page = visit()
+    new_game(page, clock="period", minutes=0)
+    new_game(page, clock="")
+    expect(page.locator(".player.black time")).to_be_hidden()
+
+
 def test_the_keyboard_a_hint_and_resigning(visit):
     page = visit()
     new_game(page)

@@ -19,7 +19,7 @@ function fitForm() {
   const clock = form.clock.value;
   form.minutes.parentElement.hidden = !clock;
   form.seconds.parentElement.hidden = !SECONDS_MEANINGS[clock];
-  for (const field of [form.minutes, form.seconds]) field.required = !field.parentElement.hidden;
+  for (const field of [form.minutes, form.seconds]) field.disabled = field.parentElement.hidden;
   form.minutes.min = clock === "period" ? 0 : 0.05;
   $("#seconds-meaning").textContent = SECONDS_MEANINGS[clock] ?? "";
 }
