@@ -130,7 +130,10 @@ def zero_run(tmp_path_factory):
 )
 def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, capsys):
     train(toy(name, SelfPlay=changes), tmp_path, games=[records] * (name in ("default", "gpu")))
-    assert capsys.readouterr().err.startswith("Expect roughly")
+    said = capsys.readouterr().err
+    assert said.startswith("Expect roughly")
+    assert "kosumi terminal --size 5 --model" in said
+    assert "fails on this processor" not in said  # The kernels do not serve so few channels.
     assert plays_a_game(tmp_path)
     assert read_record(tmp_path / "samples" / "self-play-00002.sgf").size in (4, 5)
     assert list((tmp_path / "tensorboard").iterdir())

@@ -127,6 +127,20 @@ def test_a_run_folder_guards_itself(toy_run, games, tmp_path):
     assert json.loads((toy_run / "run.json").read_bytes())["format"] == 1
 
 
+def test_a_run_that_is_refused_at_once_leaves_its_folder_free(model, games, tmp_path):
+    folder, narrow = tmp_path / "run", TOY[TOY.rindex("[[") :]
+    with pytest.raises(KosumiError, match="must otherwise agree"):
+        train(recipe_in(tmp_path, narrow), folder, games=[games], start=model.file)
+    train(recipe_in(tmp_path, '[[stages]]\nkind = "xor"'), folder)
+    assert not (folder / "start.zip").exists()
+
+
+def test_the_running_stage_may_change_its_rate(tmp_path, capsys):
+    for rate in (0.1, 0.05):
+        train(recipe_in(tmp_path, f'[[stages]]\nkind = "xor"\nrate = {rate}'), tmp_path / "run")
+    assert "The recipe has changed" in capsys.readouterr().err
+
+
 def test_a_pupil_learns_its_teachers_judgement(model, games, tmp_path):
     recipe = TOY[TOY.rindex("[[") :].replace("supervised", "distil") + "moves_share = 0"
     train(recipe_in(tmp_path, recipe), tmp_path / "run", games=[games], start=model.file)

@@ -7,7 +7,6 @@ lesson than one game's move and result.
 import dataclasses
 import functools
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,7 +17,7 @@ from kosumi.selfplay.targets import blend_results
 from kosumi.training.course import Course, FittingStage
 from kosumi.training.export import export_joint, has_shape, joint_network, stored_joint_network
 from kosumi.training.layers import folded
-from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.lessons import Lessons, is_drawn, records, samplers
 from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture, JointNetwork
 from kosumi.training.replay import Replay
@@ -79,7 +78,7 @@ class Distil(FittingStage):
         taught = functools.partial(self._measure, teacher)
 
         def plan(step: int) -> tuple[Measure, Batch]:
-            by_records = np.random.default_rng([step]).random() < self.records_share
+            by_records = is_drawn(step, self.records_share)
             return taught, (recorded if by_records else played).batch(self.batch, step)
 
         tests = Lessons(samplers=samplers(corpus, encoder, held_out=True), seed=run.seed)

@@ -34,6 +34,7 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 _OPSET = 17
 _PROBE_ROWS = 4
+_WIDEST_LANES = 16
 _ROUNDING_ROWS = 20  # Of each batch.
 _CALIBRATION_ROWS = 16  # The quantiser averages the extremes of groups of this size.
 
@@ -147,10 +148,16 @@ def _members(
             forms[f"{role}.int8"] = rounded = _rounded(network, calibration)
             members[f"{role}.int8.onnx"] = _quantise(_to_onnx(role, rounded, feed), calibration)
         members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
-        if role == JOINT:
+        if role == JOINT and _suits_the_kernels(network):
             members |= {f"{name}.npz": _packed(forms[name].network.state_dict()) for name in forms}
         probe |= Network(role, exact).run(feed)
     return members | {PROBE: _packed(probe)}
+
+
+def _suits_the_kernels(network: nn.Module) -> bool:
+    """On every processor: its channels and planes must fill the widest registers."""
+    channels, planes, _, _ = network.get_parameter("stem.weight").shape
+    return not (channels % _WIDEST_LANES or planes % _WIDEST_LANES)
 
 
 def _packed(arrays: Mapping[str, Any]) -> bytes:

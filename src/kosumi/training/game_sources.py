@@ -88,10 +88,13 @@ class _GamesOnGpu:
         self._replay, self._network = order.replay, network
         self._player = GpuPlayer(network, {size for size, _ in order.boards})
         opened, tables = Model(model, device="cpu"), []
-        for number in range(max(order.run.means.threads, len(order.boards))):
+        threads = max(order.run.means.threads, len(order.boards))
+        # With far more under way than a generation takes, it would get only the shortest games.
+        most_seats = math.ceil(2 * order.games / threads)
+        for number in range(threads):
             size, settings = order.boards[number % len(order.boards)]
-            seed = (order.run.seed, first, number)
-            table = Table(opened, settings, size, seats_for(size), seed, self._player.evaluate)
+            seed, seats = (order.run.seed, first, number), min(seats_for(size), most_seats)
+            table = Table(opened, settings, size, seats, seed, self._player.evaluate)
             tables.append((table, starts(settings, size, seed, order.records)))
         self.games = EndlessGames(tables, order.games)
         self._counted_at, self._counted = time.monotonic(), 0

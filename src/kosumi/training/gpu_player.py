@@ -4,12 +4,11 @@ import functools
 import queue
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from kosumi.features.encoder import Inputs, new_inputs
-from kosumi.model.answers import Answers
+from kosumi.model.answers import Answers, new_answers
 from kosumi.training.devices import Lane
 from kosumi.training.export import ForPlay
 from kosumi.training.network import JointNetwork
@@ -32,8 +31,7 @@ class _Desk:
         self._trays: dict[int, list[Tensor]] = {}
         for size, rows in seats.items():
             blank = new_inputs(encoder, rows, size)
-            answers = (np.zeros((rows, length), np.float32) for length in (size**2 + 1, 2, size**2))
-            arrays = (blank.planes, blank.scalars, *answers)
+            arrays = (blank.planes, blank.scalars, *new_answers(rows, size))
             self._trays[size] = [torch.from_numpy(array).pin_memory() for array in arrays]
             for fill in range(_FILLS, 0, -1):  # Record every graph before any thread is at work.
                 self.evaluate(blank, rows * fill // _FILLS)

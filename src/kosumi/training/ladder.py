@@ -44,7 +44,8 @@ def anchor_player(anchor: Anchor, level: int) -> PlayerSpec:
         except KosumiError:
             if anchor == "gnugo":
                 raise
-    return dataclasses.replace(parse_player("montecarlo:visits=100"), label="Monte Carlo 100")
+    spec = parse_player("montecarlo:visits=100,device=cpu")
+    return dataclasses.replace(spec, label="Monte Carlo 100")
 
 
 def model_player(label: str, path: Path, name: str = STRONGEST, **settings: object) -> PlayerSpec:

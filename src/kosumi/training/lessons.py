@@ -49,6 +49,11 @@ class Lessons:
         return [batch.inputs for _, batch in self.examples(_CALIBRATION_ROWS)]
 
 
+def is_drawn(step: int, share: float) -> bool:
+    """True for that share of the steps, and for the same ones when a run resumes."""
+    return np.random.default_rng([step]).random() < share
+
+
 def samplers(
     corpus: Corpus,
     encoder: str,

@@ -128,7 +128,9 @@ class Reinforce(NetworkStage):
 
     def run(self, run: Run, budget: Budget) -> None:
         start = ModelFile.read(run.model_path(self.policy))
-        judge = Networks(ModelFile.read(run.model_path(self.value))) if self.value else None
+        judge, device = None, run.means.playing_device
+        if self.value:
+            judge = Networks(ModelFile.read(run.model_path(self.value)), device=device)
         course = Course(self, run, budget, policy_network(start))
         learner, notes, policies = course.learner, course.notes, run.patterns()
         ladder = Ladder(run, budget, self.name, self.rating, learner.network.shape.size)

@@ -123,7 +123,8 @@ class Value(FittingStage):
         value, policies = course.learner.averaged, run.patterns()
         model = export_paper(policy, value, policies, lessons.calibration(), facts)
         run.publish(self.name, model)
-        if errors := errors_by_move(single, Model(model), self.test_positions):
+        opened = Model(model, device=run.means.playing_device)
+        if errors := errors_by_move(single, opened, self.test_positions):
             log_entry(run.folder, {"stage": self.name} | errors)
 
     def _measure(self, network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:

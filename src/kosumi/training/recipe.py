@@ -27,7 +27,7 @@ from kosumi.training.paper_policy import Policy, Reinforce
 from kosumi.training.paper_value import Value, ValueData
 from kosumi.training.patterns import Patterns
 from kosumi.training.report import REPORT, write_report
-from kosumi.training.run import FILTERS, MODEL, Budget, Means, Run, open_run
+from kosumi.training.run import FILTERS, MODEL, RECIPE, Budget, Means, Run, open_run
 from kosumi.training.scratchgo.filters import JosekiFilter, OpeningFilter, PassFilter, ShapeFilter
 from kosumi.training.scratchgo.toys import TicTacToe, Xor
 from kosumi.training.self_play import SelfPlay
@@ -144,9 +144,16 @@ def train(
                 _follow(recipe, run, math.inf if minutes is None else 60 * minutes)
     say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
-        say(f"Play against the model with: kosumi terminal --model {folder / MODEL}")
+        size = _size_to_try(recipe, ModelFile.read(folder / MODEL))
+        say(f"Play against the model with: kosumi terminal --size {size} --model {folder / MODEL}")
     if (folder / FILTERS).exists():
         say(f"The filters play as root-parallel-net:filters={folder / FILTERS}")
+
+
+def _size_to_try(recipe: Recipe, model: ModelFile) -> int:
+    """Of those that the model has practised, or else plays on, the nearest to 9."""
+    practised = [size for s in recipe.stages if isinstance(s, SelfPlay) for size in s.sizes]
+    return min({*practised} & {*model.sizes} or model.sizes, key=lambda size: abs(size - 9))
 
 
 def _playing_device(device: str | None, is_on_cluster: bool) -> str | None:
@@ -158,7 +165,7 @@ def _playing_device(device: str | None, is_on_cluster: bool) -> str | None:
 
 
 def _follow(recipe: Recipe, run: Run, seconds: float) -> None:
-    write_atomically(run.folder / "recipe.toml", recipe.text.encode())
+    write_atomically(run.folder / RECIPE, recipe.text.encode())
     names = [stage.name for stage in recipe.stages]
     shares = [stage.share * stage.is_needed(run) for stage in recipe.stages]
     first = len(run.closed_stages)

@@ -31,7 +31,7 @@ from kosumi.workers.pool import Workers
 FORMAT = 1
 MODEL, FILTERS = "model.zip", "filters.npz"
 NOTHING_SPENT = {"seconds": 0.0, "cpu_seconds": 0.0}
-STATE, EXPERT_GAMES = "run.json", "expert-games.sgf"
+STATE, RECIPE, EXPERT_GAMES = "run.json", "recipe.toml", "expert-games.sgf"
 _LOCK, _START = "lock", "start.zip"
 
 
@@ -195,7 +195,9 @@ def open_run(
     except filelock.Timeout:
         raise KosumiError(f"{folder}: another process is training in this folder") from None
     try:
-        if (state := _read_state(folder)) is None:
+        state = _read_state(folder)
+        is_new = state is None
+        if state is None:
             state = {"format": FORMAT, "closed_stages": [], "closed_seconds": 0.0}
             state |= {"games": [], "recipe": recipe}
             if start:
@@ -205,9 +207,10 @@ def open_run(
                 state["seed_offset"] = abs(steps) if isinstance(steps, int) else 0
         begun = len(state["closed_stages"]) + 1
         if _settled(state["recipe"], begun) != _settled(recipe, begun):
+            way_on = f" and --from {folder / MODEL}" if (folder / MODEL).exists() else ""
             raise KosumiError(
                 f"{folder}: begun with other settings, which {STATE} lists. "
-                f"To go on with these, use a new folder and --from {folder / MODEL}"
+                f"To go on with these, use a new folder{way_on}"
             )
         if games and games != state["games"] and Store.exists(folder / "games"):
             raise KosumiError(f"{folder}: begun with other games: leave out --games to resume it")
@@ -221,14 +224,28 @@ def open_run(
         state["games"], state["recipe"] = games or state["games"], recipe
         run = Run(folder, recipe["seed"] + state.get("seed_offset", 0), means, state)
         run.save_state()
-        yield run
+        try:
+            yield run
+        except KosumiError:
+            if is_new:
+                _forget_if_unbegun(folder)
+            raise
     finally:
         lock.release()
+
+
+def _forget_if_unbegun(folder: Path) -> None:
+    """A run that was refused before any work does not bind its folder to its recipe or model."""
+    terms = {RECIPE, _START, STATE}
+    if {path.name for path in folder.iterdir()} <= {_LOCK, *terms}:
+        for name in terms:
+            (folder / name).unlink(missing_ok=True)
 
 
 def _settled(recipe: dict[str, Any], begun: int) -> list[Any]:
     """What may no longer change: the seed, and the stages begun, apart from the last one's rate."""
     *closed, last = copy.deepcopy(recipe["stages"][:begun])
+    last.pop("rate", None)
     last.setdefault("schedule", {}).pop("rate", None)
     return [recipe["seed"], *closed, last]
 

@@ -25,7 +25,7 @@ from kosumi.training.course import Course, NetworkStage
 from kosumi.training.export import export_joint, has_shape, joint_network
 from kosumi.training.game_sources import GamesByWorkers, GameSource, Order, games_on_gpu
 from kosumi.training.ladder import Ladder, RatingSettings
-from kosumi.training.lessons import Lessons, records, samplers
+from kosumi.training.lessons import Lessons, is_drawn, records, samplers
 from kosumi.training.losses import LossWeights
 from kosumi.training.network import Architecture
 from kosumi.training.replay import Replay
@@ -187,7 +187,7 @@ class _Generations:
         lessons = self._lessons(window)
 
         def plan(step: int) -> tuple[Measure, Batch]:
-            if self._records and np.random.default_rng([step]).random() < stage.records_share:
+            if self._records and is_drawn(step, stage.records_share):
                 return self._by_moves.measure, self._records.batch(stage.batch, step)
             return stage.losses.measure, lessons.batch(stage.batch, step)
 

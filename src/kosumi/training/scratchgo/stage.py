@@ -19,7 +19,7 @@ from kosumi.base.settings import between
 from kosumi.model.filters import Filters, read_filters, write_filters
 from kosumi.model.perceptron import MOST_HIDDEN, Perceptron, new_perceptron
 from kosumi.training.metrics import log_entry
-from kosumi.training.run import FILTERS, Budget, Run
+from kosumi.training.run import FILTERS, NOTHING_SPENT, Budget, Run
 from kosumi.training.stage import Needs, Stage, Stages
 
 Lesson = Callable[[Perceptron, float, Array], tuple[float, int]]
@@ -56,6 +56,7 @@ class PerceptronStage(Stage):
 
     def run(self, run: Run, budget: Budget) -> None:
         lesson, games = self._lesson(run), max(1, self.games // _ROUNDS)
+        budget.resume(NOTHING_SPENT)  # Reading the records is no part of it.
         network, notes = self._resume(run, budget)
 
         def share_done() -> float:
