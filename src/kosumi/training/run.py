@@ -195,9 +195,8 @@ def open_run(
     except filelock.Timeout:
         raise KosumiError(f"{folder}: another process is training in this folder") from None
     try:
-        state = _read_state(folder)
-        is_new = state is None
-        if state is None:
+        was_empty = not any((folder / name).exists() for name in (STATE, _START))
+        if (state := _read_state(folder)) is None:
             state = {"format": FORMAT, "closed_stages": [], "closed_seconds": 0.0}
             state |= {"games": [], "recipe": recipe}
             if start:
@@ -227,7 +226,7 @@ def open_run(
         try:
             yield run
         except KosumiError:
-            if is_new:
+            if was_empty:
                 _forget_if_unbegun(folder)
             raise
     finally:
