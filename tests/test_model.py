@@ -100,7 +100,8 @@ def test_the_probe_notices_a_wrong_win_rate(model, monkeypatch, device):
     probe["value"][:, WIN] += 0.5
     np.savez(file := io.BytesIO(), **probe)
     members = {**model.file.members, "probe.npz": file.getvalue()}
-    with pytest.raises(KosumiError, match="probe wrongly" if device else "own probe"):
+    error, cause = (KosumiError, "probe wrongly") if device else (ModelError, "own probe")
+    with pytest.raises(error, match=cause):
         Networks(dataclasses.replace(model.file, members=members), device=device)
 
 

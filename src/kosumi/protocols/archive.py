@@ -19,7 +19,6 @@ class Archive:
         self._folder = folder
         self._path: Path | None = None
         self._properties: dict[str, str] = {}
-        self._saved = ""
         self._result = self._ended = ""  # And the game as it stood then, in SGF.
 
     def note_move(self, colour: Colour) -> None:
@@ -40,10 +39,8 @@ class Archive:
         if not self._path:
             return
         ending = {"RE": self._result} if self._result and self._ended == write_sgf(game) else {}
-        if (text := write_sgf(game, **self._properties, **ending)) != self._saved:
-            self._saved = text
-            try:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(self._path, text.encode())
-            except OSError as error:
-                report_failure("saving the game", error)
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, write_sgf(game, **self._properties, **ending).encode())
+        except OSError as error:
+            report_failure("saving the game", error)

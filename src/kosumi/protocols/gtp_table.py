@@ -82,9 +82,10 @@ class GtpTable:
     def close(self) -> None:
         """Save the game, unless it has changed only in its terms: those may be the next game's."""
         if self._game is not self._saved:
-            if self._archive.lacks_a_count(self._counted()):
+            game = self._counted()
+            if self._archive.lacks_a_count(game):
                 self.final_score()
-            self._archive.save(self._counted())
+            self._archive.save(game)
             self._saved = self._game
 
     # The board and the rules. A change of stones makes a new game object, which ends pondering.
@@ -230,9 +231,10 @@ class GtpTable:
     # The count.
 
     def final_score(self) -> str:
-        result = score_game(self._counted(), self._model)["result"]
-        if self._game.is_over:
-            self._archive.note_result(self._counted(), result)
+        game = self._counted()
+        result = score_game(game, self._model)["result"]
+        if game.is_over:
+            self._archive.note_result(game, result)
         return result
 
     def final_status_list(self, status: str) -> str:

@@ -178,7 +178,7 @@ class MoveTree:
         if not any("B" in node or "AB" in node for node in line.sequence):
             # Any handicap stones are still to come, so none are to be assumed.
             line.sequence[0] = {k: v for k, v in line.sequence[0].items() if k != "HA"}
-        game = Entry(self.name, line).record().replay(self.rules, self.record.komi or 0)
+        game = Entry(self.name, line).record().replay(self.rules, 0)
         game.komi = self.record.komi or 0  # It may depend on the handicap.
         return _with_next_mover(game, step)
 
