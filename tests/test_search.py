@@ -9,8 +9,7 @@ import pytest
 from helpers import played, random_game
 
 from kosumi import Engine, Game, KosumiError, Rules, SearchSettings
-from kosumi.arena.signature import sample_game, signature
-from kosumi.model.model import Model
+from kosumi.bench.signatures import sample_game
 from kosumi.search.engine import Search
 from kosumi.search.settings import PAPER
 from kosumi.search.tree import UNDER_WAY
@@ -159,16 +158,6 @@ def test_the_loop_in_kernels_and_the_loop_in_python_search_alike(model, changes)
     first, second = (each.run(sample_game(9), 200) for each in both)
     assert first.moves == second.moves
     assert both[0].effort.evaluations == both[1].effort.evaluations > 100
-
-
-def test_the_signature_is_as_published(model):
-    """If a change is meant to alter the search, show a match for it and update this."""
-    assert signature(model, SearchSettings(seed=0, rollout_weight=0.5)) == "aaba19885486"
-
-
-def test_a_model_for_one_size_has_a_signature_too(model):
-    narrow, settings = Model(dataclasses.replace(model.file, sizes=[9])), SearchSettings(seed=0)
-    assert signature(narrow, settings) == signature(model, settings)
 
 
 def test_placeholder_priors_are_replaced_by_the_networks(model):

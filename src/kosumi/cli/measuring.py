@@ -158,16 +158,16 @@ def bench(
     if ray:
         _bench_cluster(file, ray, seconds, as_json)
         return
-    from kosumi.arena.bench import describe, run_bench
+    from kosumi.bench.speed import describe, run_bench
 
     result = run_bench(str(model) if model else None, seconds, threads, *peers)
     print(json.dumps(result, indent=1) if as_json else describe(result))
 
 
 def _bench_cluster(file: ModelFile, address: str, seconds: float, as_json: bool) -> None:
-    from kosumi.arena.master_bench import describe_master, measure_master
+    from kosumi.bench.master import describe_master, measure_master
+    from kosumi.bench.self_play import describe_self_play, measure_self_play
     from kosumi.model.model import Model
-    from kosumi.selfplay.bench import describe_self_play, measure_self_play
 
     (model := Model(file)).check_size(19)
     with redirect_stdout(sys.stderr):

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from kosumi.arena.signature import sample_game, signature
 from kosumi.base.progress import say
+from kosumi.bench.signatures import sample_game, signatures
 from kosumi.game.game import Game
 from kosumi.players.named import model_for
 from kosumi.players.outside import OutsidePlayer, ProgramError
@@ -43,10 +43,12 @@ def run_bench(
     learned = parse_player("rollouts", {"model": model, "seed": 0, "reuse_tree": False}).settings
     uniform = dataclasses.replace(learned, priors="uniform", rollouts="uniform")
     loaded = model_for(network)
+    found = signatures(loaded)
     result: dict[str, Any] = {
         "platform": f"{platform.system()} {platform.machine()}",
         "int8": loaded.networks.is_int8,
-        "signature": signature(loaded, PlayerSettings(seed=0, rollout_weight=0.5)),
+        "signature": found["puct"],
+        "signatures": found,
     }
     turn = seconds / len(_OPENING_LENGTHS)
     for size in sorted({9, 19} & set(loaded.file.sizes)):
@@ -113,8 +115,8 @@ def describe(result: dict[str, Any]) -> str:
             f"`name` on a first run: {start['name_seconds']:.2f} s. "
             f"First move on a later one: {start['first_move_seconds']:.2f} s. "
             f"Memory then: {start['memory_mb']} MB.",
-            f"{result['platform']}, {'int8' if result['int8'] else 'float'} network. "
-            f"Signature: {result['signature']}",
+            f"{result['platform']}, {'int8' if result['int8'] else 'float'} network.",
+            "Signatures: " + ", ".join(map(" ".join, result["signatures"].items())),
         ]
     )
 

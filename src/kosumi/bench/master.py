@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kosumi.arena.signature import sample_game
+from kosumi.bench.signatures import sample_game
 from kosumi.model.model import Model
 from kosumi.search.distributed import DistributedSearch
 from kosumi.search.errands import Errand, Report

@@ -1,0 +1,1 @@
+"""Internal: the benchmark of speeds, and the signatures that show whether behaviour changed."""
