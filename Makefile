@@ -10,7 +10,7 @@ play: $(VENV)/player
 test: $(VENV)/developer
 	$(BIN)/python -m pytest $(ARGS)
 
-# The code of real Go clients, for tests/test_clients.py. It needs Node.js.
+# The code of real Go clients, for tests/gtp/test_clients.py. It needs Node.js.
 clients: $(VENV)/developer
 	$(BIN)/python -m pip install --quiet --no-deps --requirement tests/clients/requirements.txt
 	cd tests/clients && npm install --silent --no-package-lock --ignore-scripts

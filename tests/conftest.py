@@ -4,7 +4,7 @@ import sys
 import pytest
 from helpers import require
 
-from kosumi.players.named import model_for
+from kosumi.players.registry import model_for
 from kosumi.players.spec import PlayerSettings
 
 SLOW_FILES = [

@@ -11,10 +11,10 @@ import pytest
 
 from kosumi import Game
 from kosumi.game.notation import COLUMN_LETTERS
+from kosumi.gtp.bot import BotSettings
+from kosumi.gtp.engine import GtpEngine
+from kosumi.gtp.server import Client
 from kosumi.players.spec import parse_player
-from kosumi.protocols.bot import BotSettings
-from kosumi.protocols.gtp import Client
-from kosumi.protocols.gtp_table import GtpTable
 from kosumi.records.formats import entries_in
 from kosumi.records.tree import MoveTree
 
@@ -76,9 +76,9 @@ def points(size):
 
 def random_game(size, moves, seed, **options):
     """Yields the same game after each of its random moves."""
-    dice, game, names = random.Random(seed), Game(size, **options), points(size)
+    rng, game, names = random.Random(seed), Game(size, **options), points(size)
     for _ in range(moves):
-        game.play(next((m for m in dice.sample(names, len(names)) if game.is_legal(m)), "pass"))
+        game.play(next((m for m in rng.sample(names, len(names)) if game.is_legal(m)), "pass"))
         yield game
 
 
@@ -121,7 +121,7 @@ class Table(Client):
     """GTP commands in this process. A stream ends after its first line, which `lines` keeps."""
 
     def __init__(self, player="kosumi:visits=30,seed=1", **settings):
-        self.table, self.lines = GtpTable(parse_player(player), BotSettings(**settings)), []
+        self.table, self.lines = GtpEngine(parse_player(player), BotSettings(**settings)), []
 
     def __call__(self, script):
         for name, *arguments in map(str.split, script.split(";")):

@@ -6,23 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from test_recipes import plays_a_game, records, toy, weights  # noqa: F401
-from test_self_play import play
-from test_team import train_in_processes
+from selfplay.test_self_play import play
+from training.test_recipes import plays_a_game, records, toy, weights  # noqa: F401
+from training.test_team import train_in_processes
 
-from kosumi.dataset.samples import Variety
-from kosumi.model.file import ModelFile
-from kosumi.model.networks import Networks
-from kosumi.selfplay.targets import blend_results
-from kosumi.training.devices import CPU
-from kosumi.training.export import stored_joint_network
-from kosumi.training.gpu_player import GpuPlayer
-from kosumi.training.learner import Learner, Schedule
-from kosumi.training.lessons import samplers
-from kosumi.training.losses import LossWeights
-from kosumi.training.metrics import read_entries
-from kosumi.training.recipe import train
-from kosumi.training.tensors import tensors_of
+from kosumi.dataset.samples import Augmentation
+from kosumi.nn.loading import Networks
+from kosumi.nn.model_file import ModelFile
+from kosumi.selfplay.value_targets import blend_results
+from kosumi.training.export.onnx import stored_joint_network
+from kosumi.training.networks.losses import LossWeights
+from kosumi.training.runs.metrics import read_entries
+from kosumi.training.runs.recipe import train
+from kosumi.training.trainer.data_loader import samplers
+from kosumi.training.trainer.devices import CPU
+from kosumi.training.trainer.learner import Learner, Schedule
+from kosumi.training.trainer.tensors import tensors_of
+from kosumi.training.zero.gpu_evaluator import GpuPlayer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 CUDA = torch.device("cuda")
@@ -39,7 +39,9 @@ def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
     for device in (CPU, CUDA):
         schedule = Schedule(optimiser=optimiser, rate=0.02 if optimiser == "sgd" else 0.004)
         learner = Learner(copy.deepcopy(network), schedule, device=device)
-        batches = (tensors_of(sampler.batch(64, Variety(), step), device) for step in range(40))
+        batches = (
+            tensors_of(sampler.batch(64, Augmentation(), step), device) for step in range(40)
+        )
         losses[device] = [learner.learn(LossWeights().measure, batch) for batch in batches]
     np.testing.assert_allclose(losses[CUDA], losses[CPU], rtol=0.05)
     assert np.mean(losses[CUDA][-10:]) < 0.95 * np.mean(losses[CUDA][:10])
@@ -48,7 +50,7 @@ def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
 def test_threads_get_the_answers_of_the_exported_network(model, sampler):
     player = GpuPlayer(stored_joint_network(model.file).to(CUDA), {9})
     exact = Networks(model.file, int8=False)
-    asked = [(sampler.batch(rows, Variety(), rows).inputs, rows) for rows in range(1, 400, 23)]
+    asked = [(sampler.batch(rows, Augmentation(), rows).inputs, rows) for rows in range(1, 400, 23)]
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda each: player.evaluate(*each), asked))
     for ours, question in zip(answers, asked, strict=True):

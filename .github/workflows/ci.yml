@@ -42,5 +42,5 @@ jobs:
         run: echo "PYTEST_ADDOPTS=-k 'not gnu_go'" >> "$GITHUB_ENV"
         shell: bash
       - run: python -m pip install --requirement requirements-dev.txt --editable .
-      - run: python -m pytest --ignore tests/test_clients.py --ignore tests/test_browser.py  # The job above runs those.
+      - run: python -m pytest --ignore tests/gtp/test_clients.py --ignore tests/web/test_browser.py  # The job above runs those.
       - run: python .ci/try_wheel.py

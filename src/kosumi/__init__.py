@@ -11,9 +11,9 @@ from kosumi.base.errors import IllegalMoveError, KosumiError, ModelError
 if TYPE_CHECKING:
     from kosumi.game.game import Game
     from kosumi.game.rules import Rules
-    from kosumi.search.engine import Engine
-    from kosumi.search.result import MoveResult, SearchResult
-    from kosumi.search.settings import SearchSettings
+    from kosumi.mcts.result import MoveResult, SearchResult
+    from kosumi.mcts.search import Engine
+    from kosumi.mcts.settings import SearchSettings
 
 __version__ = "0.15.0"  # Lizzie warns of any engine whose second number is under 15.
 __all__ = [
@@ -30,12 +30,12 @@ __all__ = [
 
 # These load on first use: importing Numba would delay the engine's first answer to a client.
 _HOMES = {
-    "Engine": "search.engine",
+    "Engine": "mcts.search",
     "Game": "game.game",
-    "MoveResult": "search.result",
+    "MoveResult": "mcts.result",
     "Rules": "game.rules",
-    "SearchResult": "search.result",
-    "SearchSettings": "search.settings",
+    "SearchResult": "mcts.result",
+    "SearchSettings": "mcts.settings",
 }
 
 if not TYPE_CHECKING:

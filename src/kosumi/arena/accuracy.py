@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.jit import Array, kernel, scratch, struct
 from kosumi.base.progress import Progress, say
 from kosumi.board.geometry import PASS, POINTS, index_of, sign
 from kosumi.board.stones import BOARD, Board, is_playable
 from kosumi.dataset.store import Store, pack, point_of, replay, stored_move
 from kosumi.features.encoder import encode, new_inputs
-from kosumi.game.terms import TERMS
-from kosumi.model.answers import WIN
-from kosumi.model.model import Model
+from kosumi.game.packed_rules import PACKED_RULES
+from kosumi.jit.kernels import Array, kernel, scratch, struct
+from kosumi.nn.model import Model
+from kosumi.nn.outputs import WIN
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits
 from kosumi.rollout.policy import Tables
 
@@ -103,15 +103,15 @@ def describe(result: dict[str, Any]) -> str:
 
 def _judge(model: Model, game: Any, moves: Array, numbers: Array) -> Array:
     """float64[positions, measures], with NaN for the value error of a game with no winner."""
-    board, terms, tables = struct(BOARD), struct(TERMS), model.patterns.tables
-    terms.komi, terms.territory = game["komi"], game["territory"]
+    board, rules, tables = struct(BOARD), struct(PACKED_RULES), model.patterns.tables
+    rules.komi, rules.territory = game["komi"], game["territory"]
     inputs = new_inputs(model.file.encoder, 1, int(game["width"]))
     marks = []
     for number in numbers.tolist():
         if (played := point_of(stored_move(game, moves, number))) == PASS:
             continue
         replay(board, game, moves, number)
-        encode(board, terms, 0, inputs, 0)
+        encode(board, rules, 0, inputs, 0)
         answers = model.networks.evaluate(inputs, 1)
         outcome = sign(int(game["winner"])) * sign(int(board.to_play)) or np.nan
         marks.append(

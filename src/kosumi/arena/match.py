@@ -9,15 +9,15 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kosumi.arena.bout import Bout, Outcome, play_bout
+from kosumi.arena.match_game import Bout, Outcome, play_bout
 from kosumi.arena.openings import openings, usual_length
-from kosumi.arena.ratings import Score
+from kosumi.arena.ratings import MatchScore
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between, check_ranges
 from kosumi.game.game import Game
-from kosumi.players.named import portable
+from kosumi.players.registry import portable
 from kosumi.players.spec import PlayerSpec
 from kosumi.workers.cores import usable_cores
 from kosumi.workers.pool import Workers, open_workers
@@ -121,10 +121,10 @@ class Match:
                     referee=settings.referee,
                 )
 
-    def score(self, player: int = 0, opponent: int = 1) -> Score:
+    def score(self, player: int = 0, opponent: int = 1) -> MatchScore:
         met = (each for each in self.outcomes if {*each.bout.seats} == {player, opponent})
         winners = collections.Counter(outcome.winner for outcome in met)
-        return Score(winners[player], winners[opponent], winners[None])
+        return MatchScore(winners[player], winners[opponent], winners[None])
 
 
 def workers_for(

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterator
 
 from kosumi.game.game import Game
-from kosumi.players.named import model_for
+from kosumi.mcts.search import Search
+from kosumi.players.registry import model_for
 from kosumi.players.spec import PlayerSettings
-from kosumi.search.engine import Search
 
 _LEAST_PRIOR = 0.015
 _MOST_BIAS = 0.12  # How far an opening may move the win rate from that of the empty board.
@@ -20,7 +20,7 @@ def usual_length(size: int) -> int:
 def openings(start: Game, length: int, seed: int) -> Iterator[list[str]]:
     """Without end. They repeat only when a small board has few to offer."""
     settings = PlayerSettings(seed=seed, reuse_tree=False, memory_mb=8, device="cpu")
-    search, dice = Search(model_for(settings), settings), random.Random(seed)
+    search, rng = Search(model_for(settings), settings), random.Random(seed)
     fair = search.run(start, visits=1).win_rate
     seen: set[str] = set()
     while True:
@@ -30,7 +30,7 @@ def openings(start: Game, length: int, seed: int) -> Iterator[list[str]]:
                 moves = [move for move in search.run(game, visits=1).moves if move.move != "pass"]
                 likely = [move for move in moves if move.prior >= _LEAST_PRIOR] or moves[:1]
                 if likely:
-                    game.play(dice.choices(likely, [move.prior + 1e-9 for move in likely])[0].move)
+                    game.play(rng.choices(likely, [move.prior + 1e-9 for move in likely])[0].move)
             bias = abs(search.run(game, visits=1).win_rate - (1 - fair if length % 2 else fair))
             if str(game) not in seen and bias <= _MOST_BIAS:
                 break

@@ -20,7 +20,7 @@ class Interval(NamedTuple):
 
 
 @dataclasses.dataclass
-class Score:
+class MatchScore:
     wins: int = 0
     losses: int = 0
     draws: int = 0
@@ -55,7 +55,7 @@ class Score:
         return "H1" if ratio >= _SPRT_BOUND else "H0" if ratio <= -_SPRT_BOUND else None
 
 
-def rate_players(scores: Mapping[tuple[str, str], Score], anchor: str) -> dict[str, Interval]:
+def rate_players(scores: Mapping[tuple[str, str], MatchScore], anchor: str) -> dict[str, Interval]:
     """Maximum-likelihood Elo and 95% intervals, with `anchor` at 0. Games must link everyone."""
     names = list(dict.fromkeys([anchor, *(name for pair in scores for name in pair)]))
     sides = np.zeros((len(scores), len(names)))

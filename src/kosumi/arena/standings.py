@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kosumi.arena.match import Match
-from kosumi.arena.ratings import Interval, Score, rate_players
+from kosumi.arena.ratings import Interval, MatchScore, rate_players
 from kosumi.players.spec import PlayerSettings
 
 _CONDITIONS = ("size", "komi", "rules", "handicap", "seed", "clock", "referee")
@@ -100,7 +100,7 @@ def _cross_table(match: Match) -> list[str]:
 
 
 def _ratings(match: Match) -> list[Interval]:
-    scores: Mapping[tuple[str, str], Score] = {
+    scores: Mapping[tuple[str, str], MatchScore] = {
         (str(first), str(second)): match.score(first, second) for first, second in match.pairs
     }
     rated = rate_players(scores, anchor=str(len(match.players) - 1))

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.arena.bout import Bout, play_bout
 from kosumi.arena.match import Match, MatchSettings
+from kosumi.arena.match_game import Bout, play_bout
 from kosumi.base.errors import KosumiError
-from kosumi.base.jit import Array
 from kosumi.base.progress import Progress
 from kosumi.base.settings import change
-from kosumi.players.spec import OUTSIDE, PlayerSpec, split_setting
+from kosumi.jit.kernels import Array
+from kosumi.players.spec import GTP_PROCESS, PlayerSpec, split_setting
 from kosumi.workers.pool import Workers
 
 _NUDGE_DECAY, _GAIN_DECAY, _STABILITY = 0.101, 0.602, 0.1  # Spall's advice.
@@ -50,7 +50,7 @@ class Range(NamedTuple):
 
 def parse_range(text: str, player: PlayerSpec) -> Range:
     """From NAME=LOW:HIGH."""
-    if player.kind == OUTSIDE:
+    if player.kind == GTP_PROCESS:
         raise KosumiError("only kosumi's own players can be tuned")
     if not re.fullmatch(r"[^=:]+=[^=:]+:[^=:]+", text):
         raise KosumiError(f"{text!r} should be NAME=LOW:HIGH")
@@ -66,12 +66,12 @@ class Spsa:
     """`shares` place each setting in its range, from 0 to 1. Results may come in any order."""
 
     def __init__(self, shares: Sequence[float], steps: int, seed: int) -> None:
-        self.shares, self._steps, self._dice = np.array(shares, float), steps, random.Random(seed)
+        self.shares, self._steps, self._rng = np.array(shares, float), steps, random.Random(seed)
 
     def nudge(self, step: int) -> Array:
         """For a step from 1 on. Play `shares` plus this against `shares` less this."""
         size = _LAST_NUDGE * (self._steps / step) ** _NUDGE_DECAY
-        return size * np.array([self._dice.choice((-1, 1)) for _ in self.shares])
+        return size * np.array([self._rng.choice((-1, 1)) for _ in self.shares])
 
     def learn(self, step: int, nudge: Array, result: float) -> None:
         """`result` is 1 if the nudged player won all of the step's games, and -1 if it lost all."""

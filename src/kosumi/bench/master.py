@@ -7,47 +7,47 @@ from collections.abc import Callable
 import numpy as np
 
 from kosumi.bench.signatures import sample_game
-from kosumi.model.model import Model
-from kosumi.search.distributed import DistributedSearch
-from kosumi.search.errands import Errand, Report
-from kosumi.search.settings import SearchSettings
-from kosumi.workers.crew import Crew
+from kosumi.mcts.distributed.master import DistributedSearch
+from kosumi.mcts.distributed.worker import Task, TaskResult
+from kosumi.mcts.settings import SearchSettings
+from kosumi.nn.model import Model
+from kosumi.workers.actor_pool import ActorPool
 
 _SIZE = 19
 _BATCHES = (4, 16, 64, 256)
 _LOGIT_SPREAD, _VALUE_SPREAD = 2.5, 0.1  # For a tree about as deep as a real one.
 
 
-def _prepare_guesser() -> Callable[[Errand], Report]:
-    dice, rows = np.random.default_rng(0), 2 * max(_BATCHES)
-    policy = dice.normal(0, _LOGIT_SPREAD, (rows, _SIZE**2 + 1)).astype(np.float32)
-    value = dice.normal(0, _VALUE_SPREAD, (rows, 2)).astype(np.float32)
+def _prepare_guesser() -> Callable[[Task], TaskResult]:
+    rng, rows = np.random.default_rng(0), 2 * max(_BATCHES)
+    policy = rng.normal(0, _LOGIT_SPREAD, (rows, _SIZE**2 + 1)).astype(np.float32)
+    value = rng.normal(0, _VALUE_SPREAD, (rows, 2)).astype(np.float32)
 
-    def answer(errand: Errand) -> Report:
-        drawn = dice.integers(rows, size=errand.rows)
-        return Report(policy[drawn].tobytes(), value[drawn].tobytes(), b"")
+    def answer(task: Task) -> TaskResult:
+        drawn = rng.integers(rows, size=task.rows)
+        return TaskResult(policy[drawn].tobytes(), value[drawn].tobytes(), b"")
 
     return answer
 
 
-class _Weighed(Crew[Errand, Report]):
+class _Weighed(ActorPool[Task, TaskResult]):
     """It keeps the last errand, to tell its size."""
 
-    def send(self, worker: object, errand: Errand) -> object:
-        self.last = errand
-        return super().send(worker, errand)
+    def send(self, worker: object, task: Task) -> object:
+        self.last = task
+        return super().send(worker, task)
 
 
 def measure_master(model: Model, address: str, seconds: float) -> list[dict[str, int]]:
     """For each size of batch, on 19x19. The CPU time includes that of Ray's own threads."""
-    crew, results = _Weighed(address, _prepare_guesser), []
+    actors, results = _Weighed(address, _prepare_guesser), []
     for batch in _BATCHES:
         settings = SearchSettings(batch=batch, cache=False, seed=0, memory_mb=1000)
-        search = DistributedSearch(model, settings, crew)
+        search = DistributedSearch(model, settings, actors)
         search.warm_up()
         started, cpu_started = time.perf_counter(), time.process_time()
         search.run(sample_game(_SIZE), seconds=seconds)
-        leaves, last = max(search.effort.evaluations, 1), crew.last
+        leaves, last = max(search.statistics.evaluations, 1), actors.last
         results.append(
             {
                 "batch": batch,

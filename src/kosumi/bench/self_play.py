@@ -4,7 +4,7 @@ import itertools
 import time
 
 from kosumi.base.progress import say
-from kosumi.model.file import ModelFile
+from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts

@@ -13,20 +13,21 @@ from typing import Literal
 
 import numpy as np
 
+from kosumi.classic.root_parallel import UctSearch
 from kosumi.dataset.corpus import Corpus
 from kosumi.features.encoder import Inputs
 from kosumi.game.game import Game
-from kosumi.model.answers import Answers
-from kosumi.model.model import Model
-from kosumi.model.networks import Networks
+from kosumi.mcts.search import Search
+from kosumi.mcts.settings import SearchSettings, UctSettings
+from kosumi.nn.evaluator import Capabilities
+from kosumi.nn.loading import Networks
+from kosumi.nn.model import Model
+from kosumi.nn.outputs import NetworkOutputs
 from kosumi.rollout.policy import PatternPolicies
-from kosumi.search.classic import UctSearch
-from kosumi.search.engine import Search
-from kosumi.search.settings import SearchSettings, UctSettings
+from kosumi.selfplay.batched_games import GameBatch
 from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
-from kosumi.selfplay.table import Table
 
 _OPENINGS = {
     9: "E5 E3 C4 G4 G6 C3 B3 D4 C5 B2 F4 F3 H5",
@@ -45,18 +46,18 @@ class _StandIn(Networks):
     """Answers in whole-number arithmetic on the planes: the same on every processor."""
 
     def __init__(self) -> None:
-        self.has_value = self.has_points = True
+        self.capabilities = Capabilities(True, True, True)
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
-    ) -> Answers:
+    ) -> NetworkOutputs:
         _, size, _, depth = inputs.planes.shape
         planes = inputs.planes[:rows].reshape(rows, size * size, depth).astype(np.int64)
         codes = planes @ np.arange(planes.shape[2]) ** 3 + np.arange(planes.shape[1])
         total = (codes**2).sum(1, keepdims=True)
         logits = np.hstack([(codes * 31 + total) % 97 / 16, np.zeros((rows, 1))])
         values = np.hstack([total % 65 / 64 - 0.5, total % 21 - 10])
-        return Answers(*(array.astype(np.float32) for array in (logits, values, 0 * codes)))
+        return NetworkOutputs(*(array.astype(np.float32) for array in (logits, values, 0 * codes)))
 
 
 def signatures(model: Model) -> dict[str, str]:
@@ -121,13 +122,13 @@ def _self_play_games(model: Model, root: Literal["gumbel", "puct"]) -> Corpus:
         root=root, visits=12, fast_visits=4, full_share=0.5, temperature=0.5, random_share=0.5
     )
     size, count, seed = 7, 4, (0,)
-    table = Table(_with_stub_network(model), settings, size, count, seed)
-    for seat, start in enumerate(itertools.islice(starts(settings, size, seed), count)):
-        table.begin(seat, start, NEVER)
+    table = GameBatch(_with_stub_network(model), settings, size, count, seed)
+    for slot, start in enumerate(itertools.islice(starts(settings, size, seed), count)):
+        table.begin(slot, start, NEVER)
     games: dict[int, Corpus] = {}
     while len(games) < count:
         games |= table.move()
-    return Corpus.join([games[seat] for seat in sorted(games)])
+    return Corpus.join([games[slot] for slot in sorted(games)])
 
 
 def _hash(*parts: object) -> str:

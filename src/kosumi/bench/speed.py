@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeAlias
 from kosumi.base.progress import say
 from kosumi.bench.signatures import sample_game, signatures
 from kosumi.game.game import Game
-from kosumi.players.named import model_for
-from kosumi.players.outside import OutsidePlayer, ProgramError
+from kosumi.mcts.search import Search
+from kosumi.players.gtp_process import GtpProcess, ProgramError
+from kosumi.players.registry import model_for
 from kosumi.players.spec import PlayerSettings, parse_player
-from kosumi.search.engine import Search
 from kosumi.workers.pool import LocalWorkers
 
 _OPENING_LENGTHS = (2, 7, 12)
@@ -127,13 +127,13 @@ def _rates(settings: PlayerSettings, game: Game, seconds: float, start_at: float
     time.sleep(max(0.0, start_at - time.time()))
     started, cpu_started = time.perf_counter(), time.process_time()
     search.run(game, seconds=seconds)
-    taken, effort = time.perf_counter() - started, search.effort
+    taken, statistics = time.perf_counter() - started, search.statistics
     cpu = max(time.process_time() - cpu_started, 1e-3)
     return _Rates(
-        effort.visits / cpu,
-        effort.evaluations / cpu,
-        effort.network_seconds / taken,
-        effort.visits / taken,
+        statistics.visits / cpu,
+        statistics.evaluations / cpu,
+        statistics.network_seconds / taken,
+        statistics.visits / taken,
     )
 
 
@@ -163,7 +163,7 @@ def _katago(stack: contextlib.ExitStack, command: Sequence[str]) -> _Meter:
     """Its visits stand for its evaluations, which are no more."""
     if not command:
         return lambda _: {}
-    program = stack.enter_context(OutsidePlayer(command))
+    program = stack.enter_context(GtpProcess(command))
 
     def measure(game: Game) -> dict[str, float]:
         program.prepare(game)
@@ -183,7 +183,7 @@ def _pachi(command: Sequence[str], name: str, *options: str) -> _Meter:
         return lambda _: {}
 
     def measure(game: Game) -> dict[str, float]:
-        with OutsidePlayer(
+        with GtpProcess(
             [*command, "-t", f"={_PACHI_SIMULATIONS}", "threads=1", *options]
         ) as program:
             program.choose(game)
@@ -202,12 +202,12 @@ def _start(model: str | None) -> dict[str, float]:
     command = [sys.executable, "-m", "kosumi", "gtp", *(["--model", model] if model else [])]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         started = time.perf_counter()
-        with OutsidePlayer(command, os.environ | {"KOSUMI_CACHE_DIR": empty}) as engine:
+        with GtpProcess(command, os.environ | {"KOSUMI_CACHE_DIR": empty}) as engine:
             engine.send("name")
             name_seconds = time.perf_counter() - started
     for _ in range(2):  # The first may still compile.
         started = time.perf_counter()
-        with OutsidePlayer(command) as engine:
+        with GtpProcess(command) as engine:
             engine.send("genmove black")
             move_seconds = time.perf_counter() - started
             memory = engine.process.memory_info().rss

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.board.geometry import BLACK, EDGE, EMPTY, MAX_AREA, NO_POINT, POINTS, SIDES, WHITE, sign
 from kosumi.board.stones import Board, chains_around, touches
+from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 
 @kernel

@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from kosumi.base.jit import inline
+from kosumi.jit.kernels import inline
 
 MIN_SIZE, MAX_SIZE = 2, 19
 MAX_AREA = MAX_SIZE * MAX_SIZE

@@ -6,10 +6,10 @@ prey's move one liberty is caught, three are free, and two go on.
 
 import numpy as np
 
-from kosumi.base.jit import Array, copy_struct, inline, kernel, scratch, structs
 from kosumi.board.geometry import EMPTY, POINTS, SIDES, opponent, point_at
 from kosumi.board.stones import BOARD, Board, is_playable, liberties_at, play
 from kosumi.board.tactics import MOST_RESCUES, rescues, two_liberties
+from kosumi.jit.kernels import Array, copy_struct, inline, kernel, scratch, structs
 
 # What `mark_ladders` says of a point, as bits.
 CAPTURES = 1  # Playing here starts a ladder that captures.

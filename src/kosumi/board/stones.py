@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kosumi.base.jit import Struct, inline, kernel, signed, struct
 from kosumi.board.geometry import (
     BLACK,
     EDGE,
@@ -18,6 +17,7 @@ from kosumi.board.geometry import (
     opponent,
     point_at,
 )
+from kosumi.jit.kernels import Struct, inline, kernel, signed, struct
 
 Board: TypeAlias = Struct
 

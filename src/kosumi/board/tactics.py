@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.board.geometry import DIAGONALS, EDGE, EMPTY, NO_POINT, SIDES, opponent
 from kosumi.board.stones import (
     ZOBRIST,
@@ -12,6 +11,7 @@ from kosumi.board.stones import (
     last_liberty,
     liberties_at,
 )
+from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 MOST_LIBERTIES_COUNTED = 8
 MOST_RESCUES = 8

@@ -11,8 +11,14 @@ from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
-from kosumi.model.file import ModelFile
-from kosumi.players.spec import OUTSIDE, STRONGEST, parse_command, parse_own_player, parse_player
+from kosumi.nn.model_file import ModelFile
+from kosumi.players.spec import (
+    GTP_PROCESS,
+    STRONGEST,
+    parse_command,
+    parse_own_player,
+    parse_player,
+)
 
 
 def match(
@@ -115,12 +121,12 @@ def evaluate(
 ) -> None:
     """Measure a model's predictions on game records, or a player's pass rate on .tst files."""
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    is_outside = (player or "").startswith(f"{OUTSIDE}:")
+    is_outside = (player or "").startswith(f"{GTP_PROCESS}:")
     parse = parse_player if is_outside else parse_own_player
     spec = parse(player or STRONGEST, {**flags, "device": device})
     from kosumi.arena import accuracy
-    from kosumi.players.named import model_for
-    from kosumi.protocols import regression
+    from kosumi.gtp import regression
+    from kosumi.players.registry import model_for
 
     if scripts := regression.find_scripts(paths):
         result = regression.run_scripts(scripts, spec, only, positions)
@@ -167,7 +173,7 @@ def bench(
 def _bench_cluster(file: ModelFile, address: str, seconds: float, as_json: bool) -> None:
     from kosumi.bench.master import describe_master, measure_master
     from kosumi.bench.self_play import describe_self_play, measure_self_play
-    from kosumi.model.model import Model
+    from kosumi.nn.model import Model
 
     (model := Model(file)).check_size(19)
     with redirect_stdout(sys.stderr):

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 from typer import Option
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.streams import take_standard_streams
 from kosumi.cli import options
+from kosumi.gtp import bot
+from kosumi.gtp import server as protocol
 from kosumi.players.spec import ALPHABETA, STRONGEST, one_player, parse_own_player, parse_player
-from kosumi.protocols import bot
-from kosumi.protocols import gtp as protocol
-from kosumi.protocols.streams import take_standard_streams
 from kosumi.workers import cluster
 from kosumi.workers.cores import threads_for_one_user
 
 if TYPE_CHECKING:
-    from kosumi.protocols.gtp_table import GtpTable
+    from kosumi.gtp.engine import GtpEngine
 
 _ANALYSIS_MEMORY_MB = 400  # It keeps several trees.
 
@@ -59,10 +59,10 @@ def gtp(
     settings, spec = bot.configure(flags.pop("config"), flags)
     bot.begin(settings)
 
-    def set_table() -> "GtpTable":
-        from kosumi.protocols.gtp_table import GtpTable
+    def set_table() -> "GtpEngine":
+        from kosumi.gtp.engine import GtpEngine
 
-        return GtpTable(spec, settings)
+        return GtpEngine(spec, settings)
 
     protocol.serve(*take_standard_streams(), set_table)
     _leave()
@@ -84,8 +84,8 @@ def analysis(
     """Speak KataGo's JSON analysis protocol, for KaTrain and other programs."""
     settings = parse_own_player(STRONGEST, locals()).settings
     source, sink = take_standard_streams()
-    from kosumi.players.named import model_for
-    from kosumi.protocols.analysis import serve
+    from kosumi.analysis.server import serve
+    from kosumi.players.registry import model_for
 
     serve(source, sink, model_for(settings), settings)
     _leave()
@@ -153,9 +153,9 @@ def terminal(
     """Play a game in the terminal."""
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
     spec = parse_own_player(one_player(player, level) or STRONGEST, {**flags, "device": device})
+    from kosumi.cli.terminal import play_in_terminal
     from kosumi.game.game import Game
-    from kosumi.players.named import make_player, model_for
-    from kosumi.protocols.terminal import play_in_terminal
+    from kosumi.players.registry import make_player, model_for
 
     game = Game(
         size, (0.5 if handicap else 7.5) if komi is None else komi, rules, handicap=handicap
@@ -167,14 +167,14 @@ def terminal(
 
 def warmup() -> None:
     """Compile the kernels now, so that the first game need not wait for them."""
-    from kosumi.base.kernel_cache import cache_root
-    from kosumi.players.named import make_player, warm_up
-    from kosumi.protocols.gtp_table import GtpTable
+    from kosumi.gtp.engine import GtpEngine
+    from kosumi.jit.cache import cache_root
+    from kosumi.players.registry import make_player, warm_up
 
     if cache_root() is None:
         raise KosumiError("the cache folder cannot be written: name another in KOSUMI_CACHE_DIR")
     warm_up()
-    GtpTable(parse_player(STRONGEST))
+    GtpEngine(parse_player(STRONGEST))
     for classic in ("rave", ALPHABETA):
         make_player(parse_player(classic)).close()
     print(f"Ready. The kernels are in {cache_root()}")

@@ -41,15 +41,15 @@ def score(
     """Find the dead stones at the end of a game, and show the count."""
     settings = parse_own_player(STRONGEST, {"model": model, "device": device}).settings
     rule_set = None if rules is None else Rules.named(rules)
-    from kosumi.players import sheet
-    from kosumi.players.named import model_for
+    from kosumi.players.registry import model_for
     from kosumi.records.sources import read_record
+    from kosumi.scoring import report
 
     marks = ([p for words in given or [] for p in words.split(",")] for given in (dead, alive))
-    summary = sheet.score_record(
+    summary = report.score_record(
         read_record(file, game), model_for(settings), rule_set, komi, *marks
     )
-    print(json.dumps(summary, indent=1) if as_json else sheet.describe(summary))
+    print(json.dumps(summary, indent=1) if as_json else report.describe(summary))
 
 
 def review(
@@ -70,7 +70,7 @@ def review(
     flags = {"model": model, "threads": threads or threads_for_one_user(), "seed": seed}
     settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
     Rules.named(rules or "chinese")
-    from kosumi.players.named import model_for
+    from kosumi.players.registry import model_for
     from kosumi.review.batch import games_to_review, review_games
     from kosumi.review.review import USUAL_VISITS, new_search
 

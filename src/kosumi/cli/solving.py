@@ -54,9 +54,9 @@ def solve(
     settings, rules = parse_own_player(STRONGEST, {"model": model}).settings, Rules(suicide=suicide)
     from kosumi.game.game import Game
     from kosumi.game.notation import COLOUR_NAMES, parse_colour
-    from kosumi.players.named import model_for
+    from kosumi.players.registry import model_for
     from kosumi.records.sources import read_record
-    from kosumi.search.solver import answers
+    from kosumi.solver import answers
 
     if file:
         record = read_record(file, game)

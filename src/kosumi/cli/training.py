@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
-from kosumi.model.file import ModelFile
+from kosumi.nn.model_file import ModelFile
 
 _EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
 
@@ -43,7 +43,7 @@ def train(
     if minutes is not None and not math.isfinite(minutes):
         raise KosumiError(f"--minutes must be a number, not {minutes}")
     model = None if start is None else ModelFile.read(None if start == "shipped" else start)
-    from kosumi.training import recipe as recipes
+    from kosumi.training.runs import recipe as recipes
     from kosumi.workers.cores import usable_cores
 
     recipes.train(

@@ -12,9 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from kosumi.base.arrays import ArrayFormat
-from kosumi.base.chance import scramble
 from kosumi.base.errors import KosumiError
-from kosumi.base.jit import Array, Struct, kernel, scratch, struct
 from kosumi.base.progress import Progress
 from kosumi.board.geometry import (
     BLACK,
@@ -31,6 +29,8 @@ from kosumi.board.geometry import (
 from kosumi.board.stones import BOARD, ZOBRIST, Board, is_playable, play
 from kosumi.dataset.store import Store, colour_of, point_of, replay, stored_move
 from kosumi.game.notation import move_name
+from kosumi.jit.kernels import Array, Struct, kernel, scratch, struct
+from kosumi.jit.rng import mix_bits
 
 Part = Literal["opening", "corner"]
 
@@ -174,7 +174,7 @@ def _hash_views(board: Board, views: Array) -> None:
     """views: int64[part * SYMMETRIES + symmetry]. A symmetry's corner is its upper left."""
     size = board.width
     for symmetry in range(SYMMETRIES):
-        whole, corner, stones = scramble(size << 2 | board.to_play), scramble(size << 2), 0
+        whole, corner, stones = mix_bits(size << 2 | board.to_play), mix_bits(size << 2), 0
         for row in range(size):
             for point in range(point_at(row, 0), point_at(row, size)):
                 colour = board.colour[point]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.arrays import ArrayFormat
-from kosumi.base.jit import Array
 from kosumi.dataset.endings import ENDING
 from kosumi.dataset.store import GAME, colour_of, point_of
 from kosumi.game.game import Game
 from kosumi.game.notation import COLOUR_NAMES, move_name, result_name
 from kosumi.game.rules import LENIENT, Rules
+from kosumi.jit.kernels import Array
 from kosumi.records.sgf import write_sgf
 
 _FORMAT = ArrayFormat("games from self-play", "format", 1)

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from kosumi.base.chance import new_dice
 from kosumi.base.files import replacing
-from kosumi.base.jit import Array, Struct, inline, kernel, struct
 from kosumi.base.progress import Progress
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import EMPTY, MAX_AREA, POINTS, point_at, sign
 from kosumi.board.stones import BOARD, Board
 from kosumi.dataset.store import Store, map_file, replay
-from kosumi.game.terms import TERMS, Terms, area_komi
+from kosumi.game.packed_rules import PACKED_RULES, PackedRules, area_komi
+from kosumi.jit.kernels import Array, Struct, inline, kernel, struct
+from kosumi.jit.rng import new_rng
 from kosumi.rollout.playout import PLAYOUT, Playout
 from kosumi.rollout.policy import PatternPolicies, Tables
 from kosumi.rollout.replies import new_replies
@@ -47,18 +47,16 @@ def label_endings(
     store: Store, policies: PatternPolicies, rollouts: int, seconds: float, seed: int, path: Path
 ) -> None:
     """Write the endings. Whenever it falls behind `seconds`, a game gets only one rollout."""
-    board, playout, terms, ending = map(struct, (BOARD, PLAYOUT, TERMS, ENDING))
+    board, playout, rules, ending = map(struct, (BOARD, PLAYOUT, PACKED_RULES, ENDING))
     owners, margins = np.empty((rollouts, POINTS), np.uint8), np.empty(rollouts)
-    tables, no_replies, dice = policies.tables, new_replies(), new_dice(seed)
+    tables, no_replies, rng = policies.tables, new_replies(), new_rng(seed)
     started, share = time.monotonic(), 0.0
     with replacing(path) as file, Progress("Finishing games", lambda: share) as progress:
         for number, game in enumerate(store.games, 1):
             share = number / len(store.games)
             count = rollouts if time.monotonic() - started < share * seconds else 1
             replay(board, game, store.moves, int(game["length"]))
-            _play_out(
-                board, game, terms, playout, tables, no_replies, dice, owners, margins[:count]
-            )
+            _play_out(board, game, rules, playout, tables, no_replies, rng, owners, margins[:count])
             _summarise(game, owners, margins[:count], ending)
             file.write(ending.tobytes())
             progress.update()
@@ -68,18 +66,18 @@ def label_endings(
 def _play_out(
     board: Board,
     game: Struct,
-    terms: Terms,
+    rules: PackedRules,
     playout: Playout,
     tables: Tables,
     no_replies: Array,
-    dice: Array,
+    rng: Array,
     owners: Array,  # uint8[rollouts, POINTS]
     margins: Array,  # float64[rollouts]
 ) -> None:
-    terms.komi, terms.territory = game.komi, game.territory
+    rules.komi, rules.territory = game.komi, game.territory
     for index in range(len(margins)):
-        roll_out(playout, board, tables, no_replies, 0.0, dice)
-        margins[index] = count_area(playout.board.colour, owners[index]) - area_komi(board, terms)
+        roll_out(playout, board, tables, no_replies, 0.0, rng)
+        margins[index] = count_area(playout.board.colour, owners[index]) - area_komi(board, rules)
 
 
 @inline

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.chance import below, fraction, new_dice
-from kosumi.base.jit import Array, Struct, copy_struct, inline, kernel, struct
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
     BLACK,
@@ -22,7 +20,9 @@ from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
 from kosumi.dataset.store import colour_of, point_of, replay, stored_move
 from kosumi.features.encoder import Inputs, encode, new_inputs
-from kosumi.game.terms import TERMS, area_komi
+from kosumi.game.packed_rules import PACKED_RULES, area_komi
+from kosumi.jit.kernels import Array, Struct, copy_struct, inline, kernel, struct
+from kosumi.jit.rng import new_rng, random_below, random_fraction
 from kosumi.rollout.playout import PLAYOUT, advance, begin
 from kosumi.rollout.policy import PatternPolicies, Tables
 from kosumi.rollout.rollouts import learned_move, move_limit
@@ -34,7 +34,12 @@ _KOMI_SPREAD = 0.5  # Times the board's width: how far a redrawn komi may move.
 _WIDE_KOMI_SPREAD, _WIDE_ONE_IN = 8.0, 10  # Now and then it goes far enough to decide the game.
 
 _WORKBENCH = np.dtype(
-    [("board", BOARD), ("playout", PLAYOUT), ("terms", TERMS), ("owners", np.uint8, (POINTS,))],
+    [
+        ("board", BOARD),
+        ("playout", PLAYOUT),
+        ("rules", PACKED_RULES),
+        ("owners", np.uint8, (POINTS,)),
+    ],
     align=True,
 )
 
@@ -55,7 +60,7 @@ class Batch(NamedTuple):
     targets: Targets
 
 
-class Variety(NamedTuple):
+class Augmentation(NamedTuple):
     """Records end early and nearly even, at one komi. These shares of the samples do not."""
 
     redrawn_komi: float = 0.0
@@ -106,13 +111,13 @@ class Sampler:
         self._bounds = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         self.positions = int(self._bounds[-1])
 
-    def batch(self, rows: int, variety: Variety, *seed: int) -> Batch:
+    def batch(self, rows: int, augmentation: Augmentation, *seed: int) -> Batch:
         """The same seed gives the same batch, which is what makes resumption exact."""
-        dice = new_dice(*seed)
-        drawn = np.random.default_rng(dice).integers(self.positions, size=rows)
-        return self.batch_of(drawn, variety, dice)
+        rng = new_rng(*seed)
+        drawn = np.random.default_rng(rng).integers(self.positions, size=rows)
+        return self.batch_of(drawn, augmentation, rng)
 
-    def batch_of(self, positions: Array, variety: Variety, dice: Array) -> Batch:
+    def batch_of(self, positions: Array, augmentation: Augmentation, rng: Array) -> Batch:
         """Any number of threads may call it at once."""
         rows, area = len(positions), self._size**2
         targets = Targets(
@@ -127,7 +132,7 @@ class Sampler:
         spans = np.searchsorted(self._bounds, positions, side="right") - 1
         numbers = self._firsts[spans] + positions - self._bounds[spans]
         places = np.stack([self._games[spans], numbers], 1)
-        _fill_rows(struct(_WORKBENCH), self._corpus, places, variety, self._tables, dice, batch)
+        _fill_rows(struct(_WORKBENCH), self._corpus, places, augmentation, self._tables, rng, batch)
         return batch
 
 
@@ -136,13 +141,13 @@ def _fill_rows(
     bench: Struct,
     corpus: Corpus,
     places: Array,  # int64[rows, 2]: a game, and the number of a move in it.
-    variety: Variety,
+    augmentation: Augmentation,
     tables: Tables,
-    dice: Array,
+    rng: Array,
     batch: Batch,
 ) -> None:
     for row in range(len(places)):
-        _fill(bench, corpus, places[row, 0], places[row, 1], variety, tables, dice, batch, row)
+        _fill(bench, corpus, places[row, 0], places[row, 1], augmentation, tables, rng, batch, row)
 
 
 @kernel
@@ -151,43 +156,43 @@ def _fill(
     corpus: Corpus,
     game_number: int,
     number: int,
-    variety: Variety,
+    augmentation: Augmentation,
     tables: Tables,
-    dice: Array,
+    rng: Array,
     batch: Batch,
     row: int,
 ) -> None:
     game, ending = corpus.games[game_number], corpus.endings[game_number]
-    board, terms, targets = bench.board, bench.terms, batch.targets
-    size, symmetry = game.width, below(dice, SYMMETRIES)
-    terms.komi, terms.territory = game.komi, game.territory
-    played_on = fraction(dice) < variety.played_on
+    board, rules, targets = bench.board, bench.rules, batch.targets
+    size, symmetry = game.width, random_below(rng, SYMMETRIES)
+    rules.komi, rules.territory = game.komi, game.territory
+    played_on = random_fraction(rng) < augmentation.played_on
     if played_on:
         replay(board, game, corpus.moves, game.length)
-        terms.komi, terms.territory = area_komi(board, terms), False
-        margin = _play_on(bench, tables, dice) - terms.komi
+        rules.komi, rules.territory = area_komi(board, rules), False
+        margin = _play_on(bench, tables, rng) - rules.komi
     else:
         replay(board, game, corpus.moves, number)
         margin = ending.margin
-        symmetry = symmetry_in_play(board) if variety.as_played else symmetry
+        symmetry = symmetry_in_play(board) if augmentation.as_played else symmetry
         _fill_moves(corpus, game, number, symmetry, targets, row)
         last_moves = _CLEARING_SHARE * game.length if len(corpus.advice) else _LAST_MOVES
         if number + last_moves >= game.length:
-            for _ in range(2 if fraction(dice) < variety.passed_out else 0):
+            for _ in range(2 if random_fraction(rng) < augmentation.passed_out else 0):
                 play(board, PASS, board.to_play)
-        elif fraction(dice) < variety.other_counting:
+        elif random_fraction(rng) < augmentation.other_counting:
             # By area, Black gains the handicap stones, and one more by moving last.
             gain = board.placed[BLACK] - board.placed[WHITE] - (board.to_play == WHITE)
-            gain += below(dice, 2)
-            terms.komi += gain if game.territory else -gain
-            terms.territory = not game.territory
-    if fraction(dice) < variety.redrawn_komi:
-        spread = _WIDE_KOMI_SPREAD if below(dice, _WIDE_ONE_IN) == 0 else _KOMI_SPREAD
-        shift = round(2 * spread * size * (fraction(dice) - fraction(dice))) / 2
-        terms.komi += shift
+            gain += random_below(rng, 2)
+            rules.komi += gain if game.territory else -gain
+            rules.territory = not game.territory
+    if random_fraction(rng) < augmentation.redrawn_komi:
+        spread = _WIDE_KOMI_SPREAD if random_below(rng, _WIDE_ONE_IN) == 0 else _KOMI_SPREAD
+        shift = round(2 * spread * size * (random_fraction(rng) - random_fraction(rng))) / 2
+        rules.komi += shift
         margin -= shift
 
-    encode(board, terms, symmetry, batch.inputs, row)
+    encode(board, rules, symmetry, batch.inputs, row)
     side = sign(board.to_play)
     win, lead = np.sign(side * margin), side * margin
     if len(corpus.advice):
@@ -227,7 +232,7 @@ def _fill_moves(
 
 
 @kernel
-def _play_on(bench: Struct, tables: Tables, dice: Array) -> int:
+def _play_on(bench: Struct, tables: Tables, rng: Array) -> int:
     """Roll out `bench.board` and leave it at a random position on the way.
 
     Returns Black's margin in area at the end, and sets `bench.owners`.
@@ -237,8 +242,8 @@ def _play_on(bench: Struct, tables: Tables, dice: Array) -> int:
     board.passes = 0
     limit, seen = move_limit(board), 1
     while board.passes < 2 and board.move_number < limit:
-        advance(bench.playout, learned_move(bench.playout, tables, dice), board.to_play, tables)
+        advance(bench.playout, learned_move(bench.playout, tables, rng), board.to_play, tables)
         seen += 1
-        if below(dice, seen) == 0:
+        if random_below(rng, seen) == 0:
             copy_struct(bench.board, board)
     return count_area(board.colour, bench.owners)

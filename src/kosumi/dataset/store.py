@@ -14,12 +14,12 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import write_atomically
-from kosumi.base.jit import Array, Struct, inline, kernel, signed, struct
 from kosumi.base.progress import Progress
 from kosumi.board.geometry import NO_POINT, POINTS, SYMMETRIES, index_of
 from kosumi.board.stones import BOARD, Board, clear, liberties_at, play, set_up
+from kosumi.game.packed_rules import LEGAL, PackedRules, check_move, pack_rules
 from kosumi.game.rules import LENIENT, RULE_SETS, handicap_bonus
-from kosumi.game.terms import LEGAL, Terms, judge, new_terms
+from kosumi.jit.kernels import Array, Struct, inline, kernel, signed, struct
 from kosumi.records.record import Record
 from kosumi.records.sources import read_records
 
@@ -89,7 +89,7 @@ def map_file(path: Path, dtype: np.dtype, count: int) -> Array:
 def pack(paths: Iterable[Path], folder: Path) -> Store:
     """Read every record under `paths` into a new store."""
     folder.mkdir(parents=True, exist_ok=True)
-    board, terms = struct(BOARD), new_terms(LENIENT, 0)
+    board, rules = struct(BOARD), pack_rules(LENIENT, 0)
     total_moves = unusable = 0
     with (
         (folder / "moves.bin").open("wb") as moves_file,
@@ -102,7 +102,7 @@ def pack(paths: Iterable[Path], folder: Path) -> Store:
             try:
                 if isinstance(record, RecordError):
                     raise record
-                moves = _checked_moves(record, board, terms)
+                moves = _checked_moves(record, board, rules)
             except RecordError as error:
                 unusable += 1
                 print(" ".join(str(error).splitlines()), file=causes)
@@ -135,13 +135,13 @@ def _checksum(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _checked_moves(record: Record, board: Board, terms: Terms) -> Array:
+def _checked_moves(record: Record, board: Board, rules: PackedRules) -> Array:
     if not record.moves:
         raise RecordError(f"{record.name}: it has no moves")
     if record.edits:
         raise RecordError(f"{record.name}: stones are set up after move {min(record.edits)}")
     moves = stored_moves(*np.array(record.setup + record.moves).T)
-    if not _is_legal(board, terms, record.size, moves, len(record.setup), np.empty(0, np.int64)):
+    if not _is_legal(board, rules, record.size, moves, len(record.setup), np.empty(0, np.int64)):
         record.replay(LENIENT, 0)  # Raises, with the move and the cause.
     return moves
 
@@ -215,7 +215,7 @@ def replay(board: Board, game: Struct, moves: Array, count: int) -> None:
 
 @kernel
 def _is_legal(
-    board: Board, terms: Terms, size: int, moves: Array, setup: int, no_history: Array
+    board: Board, rules: PackedRules, size: int, moves: Array, setup: int, no_history: Array
 ) -> bool:
     clear(board, size)
     for stored in moves[:setup]:
@@ -224,7 +224,7 @@ def _is_legal(
         if liberties_at(board, point_of(stored)) == 0:
             return False
     for stored in moves[setup:]:
-        if judge(board, terms, no_history, point_of(stored), colour_of(stored)) != LEGAL:
+        if check_move(board, rules, no_history, point_of(stored), colour_of(stored)) != LEGAL:
             return False
         play(board, point_of(stored), colour_of(stored))
     return True

@@ -14,26 +14,26 @@ _RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{0,9}))?")
 
 def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: str | None) -> Figure:
     """The range `moves` with numbers; or else the position after move `at`, by default the last."""
-    steps = [step for step in tree.root.onward() if step.is_move]
+    nodes = [node for node in tree.root.onward() if node.is_move]
     if moves is None:
-        number = len(steps) if at is None else _within(at, 0, len(steps))
+        number = len(nodes) if at is None else _within(at, 0, len(nodes))
         *_, last = tree.root.onward()
-        step = last if number == len(steps) else steps[number].parent or tree.root
+        node = last if number == len(nodes) else nodes[number].parent or tree.root
         usual = tree.title + (f", move {number}" if number else "")
-        return position_figure(tree.game_at(step), usual if caption is None else caption)
+        return position_figure(tree.game_at(node), usual if caption is None else caption)
     if at is not None:
         raise KosumiError("give either --moves or --at, not both")
     if not (found := _RANGE.fullmatch(moves.strip().replace("all", "1-"))):
         raise KosumiError(f"--moves takes a range such as 1-50, 51- or all, not {moves!r}")
-    first = _within(int(found[1]), 1, len(steps))
-    end = min(int(found[3] or len(steps)), len(steps)) if found[2] else first
+    first = _within(int(found[1]), 1, len(nodes))
+    end = min(int(found[3] or len(nodes)), len(nodes)) if found[2] else first
     if end < first:
         raise KosumiError(f"the range {moves} runs backwards")
     if edits := [number for number in tree.record.edits if first <= number < end]:
         raise KosumiError(f"stones are set up after move {edits[0]}: end the range there")
-    played = [move for step in steps[first - 1 : end] if (move := tree.move_at(step))]
+    played = [move for node in nodes[first - 1 : end] if (move := tree.move_at(node))]
     usual = f"{tree.title}, moves {first} to {end}"
-    start = tree.game_at(steps[first - 1].parent or tree.root)
+    start = tree.game_at(nodes[first - 1].parent or tree.root)
     return moves_figure(start, played, first, usual if caption is None else caption)
 
 

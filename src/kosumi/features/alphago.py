@@ -6,11 +6,11 @@ last plane of a group standing for that count or more. An illegal move has 0 in 
 
 import numpy as np
 
-from kosumi.base.jit import Array, kernel, scratch
 from kosumi.board.geometry import BLACK, EMPTY, POINTS, point_at, turn
 from kosumi.board.ladders import CAPTURES, ESCAPES, mark_ladders
 from kosumi.board.stones import Board, is_playable, liberties_at
 from kosumi.board.tactics import capture_size, is_eye, liberties_after, stones_after
+from kosumi.jit.kernels import Array, kernel, scratch
 
 BINS = 8
 OWN_STONE, ENEMY_STONE, NO_STONE, ONES = range(4)

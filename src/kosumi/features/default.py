@@ -6,13 +6,13 @@ so it is told. There are 32 planes because int8 convolutions work in multiples o
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import EMPTY, NO_POINT, POINTS, SIDES, opponent, point_at, sign, turn
 from kosumi.board.ladders import CAPTURES, CATCHABLE, ESCAPES, mark_ladders
 from kosumi.board.stones import Board, is_playable, liberties_at
 from kosumi.board.tactics import capture_size, liberties_after
-from kosumi.game.terms import Terms, area_komi
+from kosumi.game.packed_rules import PackedRules, area_komi
+from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 ON_BOARD, OWN_STONE, ENEMY_STONE = range(3)
 OWN_LIBERTIES = 3  # 1, 2, 3 or 4.
@@ -93,17 +93,17 @@ def _describe_move(board: Board, point: int, here: Array) -> None:
 
 
 @kernel
-def write_scalars(board: Board, terms: Terms, scalars: Array) -> None:
+def write_scalars(board: Board, rules: PackedRules, scalars: Array) -> None:
     """scalars: float32[SCALARS]."""
     area = board.width * board.width
-    own_komi = -sign(board.to_play) * area_komi(board, terms)
+    own_komi = -sign(board.to_play) * area_komi(board, rules)
     most_komi = area + _PLAIN_LEAD
     scalars[KOMI] = max(-most_komi, min(own_komi, most_komi)) / KOMI_UNIT
     # Area margins mostly come in steps of two. This wave is 0 at a komi that allows a draw,
     # and has its peak half a point above.
     phase = (own_komi - area + 0.5) % 2.0
-    scalars[KOMI_PARITY] = 0.0 if terms.territory else 1.0 - 2.0 * abs(phase - 1.0)
-    scalars[TERRITORY_SCORING] = terms.territory
+    scalars[KOMI_PARITY] = 0.0 if rules.territory else 1.0 - 2.0 * abs(phase - 1.0)
+    scalars[TERRITORY_SCORING] = rules.territory
     scalars[KO] = board.ko != NO_POINT
     scalars[ONE_PASS] = board.passes >= 1
     scalars[TWO_PASSES] = board.passes >= 2

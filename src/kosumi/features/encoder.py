@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array, kernel
 from kosumi.board.ladders import new_reading_boards
 from kosumi.board.stones import Board
 from kosumi.features import alphago, default, groups
-from kosumi.game.terms import Terms
+from kosumi.game.packed_rules import PackedRules
+from kosumi.jit.kernels import Array, kernel
 
 PLAIN, WITH_GROUPS, ALPHAGO = range(3)
 SCALARS = default.SCALARS
@@ -48,7 +48,7 @@ def new_inputs(encoder: str, rows: int, size: int) -> Inputs:
 
 
 @kernel
-def encode(board: Board, terms: Terms, symmetry: int, inputs: Inputs, row: int) -> None:
+def encode(board: Board, rules: PackedRules, symmetry: int, inputs: Inputs, row: int) -> None:
     """Write the position, seen under `symmetry` by the player to move, to a row of the batch."""
     planes = inputs.planes[row]
     for y in range(board.width):
@@ -61,4 +61,4 @@ def encode(board: Board, terms: Terms, symmetry: int, inputs: Inputs, row: int) 
         default.write_planes(board, symmetry, inputs.reading_boards, planes)
     if inputs.kind == WITH_GROUPS:
         groups.write_numbers(planes)
-    default.write_scalars(board, terms, inputs.scalars[row])
+    default.write_scalars(board, rules, inputs.scalars[row])

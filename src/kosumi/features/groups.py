@@ -6,9 +6,9 @@ empty points beside that colour alone. Those points belong to it, so it includes
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.board.geometry import COLUMN, DIAGONALS, MAX_AREA, POINTS, ROW, SIDES, point_at
 from kosumi.features.default import ENEMY_STONE, OWN_STONE, PLANES
+from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 CHAIN, GROUP = range(2)
 NUMBERINGS = 2

@@ -28,7 +28,7 @@ class TimeControl:
     longest_move: float = math.inf
 
 
-class Allowance(NamedTuple):
+class TimeBudget(NamedTuple):
     """Seconds to think."""
 
     usual: float
@@ -69,7 +69,7 @@ class Clock:
                 self._begin_period()
         self.has_run_out |= seconds > control.longest_move
 
-    def allowance(self, empty_points: int, area: int, lag: float) -> Allowance:
+    def allowance(self, empty_points: int, area: int, lag: float) -> TimeBudget:
         """`lag` is the time of each move that passes outside the engine.
 
         It never counts on a spare period of byo-yomi: those are for accidents.
@@ -88,4 +88,4 @@ class Clock:
             most = max(most, min(control.increment, _SAFE_SHARE * self.main_left))
         most = min(most, _SAFE_SHARE * control.longest_move)
         usual, most = (max(seconds - lag, seconds / 4) for seconds in (usual, most))
-        return Allowance(min(usual, most), min(_EXTENSION * usual, most))
+        return TimeBudget(min(usual, most), min(_EXTENSION * usual, most))

@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kosumi.base.errors import IllegalMoveError, KosumiError
-from kosumi.base.jit import Array
 from kosumi.board import stones
 from kosumi.board.geometry import (
     BLACK,
@@ -30,9 +29,17 @@ from kosumi.game.notation import (
     parse_colour,
     parse_move,
 )
+from kosumi.game.packed_rules import (
+    LEGAL,
+    WHY_ILLEGAL,
+    PackedRules,
+    check_move,
+    pack_rules,
+    situation_hash,
+)
 from kosumi.game.rules import LENIENT, Rules, handicap_bonus
-from kosumi.game.tally import Marks, Tally, tally
-from kosumi.game.terms import LEGAL, WHY_ILLEGAL, Terms, judge, new_terms, situation
+from kosumi.game.score import Marks, Score, add_up_score
+from kosumi.jit.kernels import Array
 
 MOST_MOVES = 10_000  # The longest known game has 411.
 _SYMBOLS = ".XO"  # By colour.
@@ -42,7 +49,7 @@ class Position(NamedTuple):
     """A copy of the present state of a game, as kernels read it."""
 
     board: stones.Board
-    terms: Terms
+    rules: PackedRules
     history: Array  # int64[positions]: the situation hashes so far, this one last.
 
 
@@ -121,7 +128,9 @@ class Game:
         if not isinstance(komi, int | float | np.number) or not math.isfinite(komi):
             raise KosumiError(f"komi must be a number, not {komi!r}")
         self._komi = float(komi)
-        self._terms = new_terms(self._rules, komi + handicap_bonus(self._rules, self._handicap))
+        self._packed_rules = pack_rules(
+            self._rules, komi + handicap_bonus(self._rules, self._handicap)
+        )
 
     @property
     def handicap(self) -> int:
@@ -153,20 +162,22 @@ class Game:
         return int(self._board.lost[BLACK + WHITE - parse_colour(colour)])
 
     def is_legal(self, move: str, colour: Colour | None = None) -> bool:
-        return self._judge(parse_move(move, self._size), self._mover(colour)) == LEGAL
+        return self._check_move(parse_move(move, self._size), self._mover(colour)) == LEGAL
 
     def legal_moves(self) -> list[str]:
         """Every legal move, with "pass" last."""
         moves = [*grid(self._size).ravel().tolist(), PASS]
         mover = self._mover(None)
-        return [move_name(move, self._size) for move in moves if self._judge(move, mover) == LEGAL]
+        return [
+            move_name(move, self._size) for move in moves if self._check_move(move, mover) == LEGAL
+        ]
 
     def play(self, move: str, colour: Colour | None = None) -> None:
         """Play for `colour`, by default the player to move, or raise `IllegalMoveError`."""
         point, mover = parse_move(move, self._size), self._mover(colour)
         if len(self._moves) == MOST_MOVES:
             raise KosumiError(f"a game can have at most {MOST_MOVES:,} moves")
-        if (verdict := self._judge(point, mover)) != LEGAL:
+        if (verdict := self._check_move(point, mover)) != LEGAL:
             raise IllegalMoveError(
                 f"{COLOUR_NAMES[mover].title()} cannot play {move.upper()}: {WHY_ILLEGAL[verdict]}"
             )
@@ -183,7 +194,7 @@ class Game:
 
     def score(self, dead: Iterable[str] = (), seki: Iterable[str] = ()) -> float:
         """Black's margin after komi, given a stone of each chain that is dead or in seki."""
-        return tally_of(self, Marks(chains_at(self, dead), chains_at(self, seki))).margin
+        return score_of(self, Marks(chains_at(self, dead), chains_at(self, seki))).margin
 
     def copy(self, to_play: Colour | None = None, *, rules: Rules | str | None = None) -> Self:
         """An independent copy, in which the turn, or the rules from here on, may differ."""
@@ -228,25 +239,25 @@ class Game:
         self._board.placed += self._lost_before
         self._board.to_play = self._first_to_play
         self._moves: list[tuple[int, int]] = []
-        self._history = np.array([situation(self._board.hash, self._first_to_play)])
+        self._history = np.array([situation_hash(self._board.hash, self._first_to_play)])
 
     def _advance(self, mover: int, point: int) -> None:
         stones.play(self._board, point, mover)
         self._moves.append((mover, point))
-        now = situation(self._board.hash, int(self._board.to_play))
+        now = situation_hash(self._board.hash, int(self._board.to_play))
         self._history = np.append(self._history, now)
 
     def _give_turn(self, colour: int) -> None:
         if colour != self._board.to_play:
             self._board.to_play = colour
             self._board.ko = NO_POINT
-            self._history[-1] = situation(self._board.hash, colour)
+            self._history[-1] = situation_hash(self._board.hash, colour)
 
     def _mover(self, colour: Colour | None) -> int:
         return int(self._board.to_play) if colour is None else parse_colour(colour)
 
-    def _judge(self, move: int, mover: int) -> int:
-        return judge(self._board, self._terms, self._history, move, mover)
+    def _check_move(self, move: int, mover: int) -> int:
+        return check_move(self._board, self._packed_rules, self._history, move, mover)
 
     def _named(self, moves: list[tuple[int, int]]) -> list[tuple[Colour, str]]:
         return [(COLOUR_NAMES[colour], move_name(point, self._size)) for colour, point in moves]
@@ -256,7 +267,7 @@ class Game:
 
 
 def position_of(game: Game) -> Position:
-    return Position(game._board.copy(), game._terms.copy(), game._history.copy())
+    return Position(game._board.copy(), game._packed_rules.copy(), game._history.copy())
 
 
 def after(game: Game, move: str) -> Game:
@@ -295,9 +306,9 @@ def chains_at(game: Game, points: Iterable[str]) -> Array:
     return np.isin(game._board.chain, heads)
 
 
-def tally_of(game: Game, marks: Marks) -> Tally:
+def score_of(game: Game, marks: Marks) -> Score:
     bonus = handicap_bonus(game.rules, game.handicap)
-    return tally(game._board, game.rules, game.komi, bonus, marks)
+    return add_up_score(game._board, game.rules, game.komi, bonus, marks)
 
 
 def with_played_handicap(game: Game) -> Game:

@@ -6,27 +6,27 @@ from typing import NamedTuple, Self
 
 from kosumi.game.clock import Clock
 from kosumi.game.game import Game
-from kosumi.search.bans import Ban
-from kosumi.search.engine import Watch
-from kosumi.search.settings import Stop, never
+from kosumi.mcts.avoided_moves import AvoidedMoves
+from kosumi.mcts.search import SearchCallback
+from kosumi.mcts.settings import Stop, never
 
 RESIGN = "resign"
 
 
-class Brief(NamedTuple):
+class MoveLimits(NamedTuple):
     """The conditions of one move. A player heeds those that it can."""
 
     clock: Clock | None = None
     stop: Stop = never
-    bans: tuple[Ban, ...] = ()
-    watch: Watch | None = None  # It is also shown the search's last result.
+    avoided: tuple[AvoidedMoves, ...] = ()
+    callback: SearchCallback | None = None  # It is also shown the search's last result.
 
 
 class Player(abc.ABC):
     """A player is shown the whole game each time, so it needs no word of moves or undos."""
 
     @abc.abstractmethod
-    def choose(self, game: Game, brief: Brief = Brief()) -> str:
+    def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         """A move for the player to move, or RESIGN."""
 
     def prepare(self, game: Game) -> None:  # noqa: B027

@@ -8,8 +8,8 @@ from kosumi.board.geometry import POINTS
 from kosumi.board.tactics import is_eye
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import parse_move
-from kosumi.model.model import Model
-from kosumi.players.player import Brief, Player
+from kosumi.nn.model import Model
+from kosumi.players.player import MoveLimits, Player
 from kosumi.rollout.move_features import tree_logits
 
 
@@ -27,7 +27,7 @@ class PatternPlayer(Player):
         self._tables = model.patterns.tables
         self.choose(Game(2))  # Loads its kernels.
 
-    def choose(self, game: Game, brief: Brief = Brief()) -> str:
+    def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         logits, moves = np.zeros(POINTS, np.float32), sensible_moves(game)
         tree_logits(position_of(game).board, self._tables, logits)
         return max(moves, key=lambda move: logits[moves[move]], default="pass")
@@ -37,7 +37,7 @@ class RandomPlayer(Player):
     """Plays any legal move that fills no eye of its own."""
 
     def __init__(self, seed: int | None) -> None:
-        self._dice = random.Random(seed)
+        self._rng = random.Random(seed)
 
-    def choose(self, game: Game, brief: Brief = Brief()) -> str:
-        return self._dice.choice(list(sensible_moves(game)) or ["pass"])
+    def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
+        return self._rng.choice(list(sensible_moves(game)) or ["pass"])

@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, change, check_ranges
-from kosumi.model.file import ModelFile
+from kosumi.mcts.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
+from kosumi.nn.model_file import ModelFile
 from kosumi.players.levels import LEVELS, is_level, nearest_level
-from kosumi.search.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
 
-STRONGEST, POLICY, RANDOM, OUTSIDE = "kosumi", "policy", "random", "gtp"
+STRONGEST, POLICY, RANDOM, GTP_PROCESS = "kosumi", "policy", "random", "gtp"
 ALPHABETA = "alphabeta"
 # The methods from before deep networks, with their titles.
 CLASSIC = {
@@ -126,7 +126,7 @@ def parse_player(
 ) -> PlayerSpec:
     """The player's own settings go before `flags`, of which those that are None are not given."""
     kind, _, rest = text.partition(":")
-    if kind == OUTSIDE:
+    if kind == GTP_PROCESS:
         return PlayerSpec(text, kind, PlayerSettings(), parse_command(rest))
     level = LEVELS[nearest_level(kind)] if is_level(kind) else None
     if level is not None:
@@ -160,7 +160,7 @@ def one_player(player: str | None, level: str | None) -> str | None:
 def parse_own_player(text: str, flags: Mapping[str, Any]) -> PlayerSpec:
     """Refuses a bad player or model at once, before the engine starts."""
     spec = parse_player(text, flags)
-    if spec.kind == OUTSIDE:
+    if spec.kind == GTP_PROCESS:
         raise KosumiError("--player takes one of kosumi's own players, not another program")
     ModelFile.read(spec.settings.model)
     for path in filter(None, (spec.settings.book, spec.settings.filters)):

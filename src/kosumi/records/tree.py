@@ -23,13 +23,13 @@ _SET_UP_NAME, _END_NAME = "Placed stones", "End of the record"
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Step:
+class SgfNode:
     """One node. Its first child goes on with its line."""
 
     number: int  # Names it within its tree.
     properties: Node
-    parent: "Step | None"
-    children: list["Step"] = dataclasses.field(default_factory=list)
+    parent: "SgfNode | None"
+    children: list["SgfNode"] = dataclasses.field(default_factory=list)
 
     @property
     def is_move(self) -> bool:
@@ -56,20 +56,20 @@ class Step:
     def write(self, **properties: str) -> None:
         self.properties |= new_node(properties)
 
-    def path(self) -> list["Step"]:
+    def path(self) -> list["SgfNode"]:
         """From the root to here."""
-        steps = [self]
-        while parent := steps[-1].parent:
-            steps.append(parent)
-        return steps[::-1]
+        nodes = [self]
+        while parent := nodes[-1].parent:
+            nodes.append(parent)
+        return nodes[::-1]
 
-    def onward(self) -> Iterator["Step"]:
+    def onward(self) -> Iterator["SgfNode"]:
         """This step and the rest of its line."""
-        step = self
-        while step.children:
-            yield step
-            step = step.children[0]
-        yield step
+        node = self
+        while node.children:
+            yield node
+            node = node.children[0]
+        yield node
 
 
 class MoveTree:
@@ -77,15 +77,15 @@ class MoveTree:
 
     def __init__(self, entry: Entry) -> None:
         self.name, self.record = entry.name, entry.record()
-        self.steps: dict[int, Step] = {}
+        self.nodes: dict[int, SgfNode] = {}
         self._made = 0
-        waiting: list[tuple[Tree, Step | None]] = [(entry.tree, None)]
+        waiting: list[tuple[Tree, SgfNode | None]] = [(entry.tree, None)]
         while waiting:
-            tree, step = waiting.pop()
+            tree, node = waiting.pop()
             for properties in tree.sequence:
-                step = self._add(step, dict(properties))
-            waiting += [(child, step) for child in reversed(tree.children)]
-        self.root = self.steps[0]
+                node = self._add(node, dict(properties))
+            waiting += [(child, node) for child in reversed(tree.children)]
+        self.root = self.nodes[0]
         self.record.replay(self.rules, 0)
         self._move_first_move_out_of_root()
         self._write_out_handicap()
@@ -102,8 +102,8 @@ class MoveTree:
     def _write_out_handicap(self) -> None:
         """Stones that the record leaves to the reader would not outlast an edit."""
         line, size = list(self.root.onward()), self.record.size
-        opening = itertools.takewhile(lambda step: not step.is_move, line)
-        were_played = sum(step.is_move for step in line) > len(self.record.moves)
+        opening = itertools.takewhile(lambda node: not node.is_move, line)
+        were_played = sum(node.is_move for node in line) > len(self.record.moves)
         if self.record.handicap and not (were_played or any("AB" in s.properties for s in opening)):
             stones = [point_value(move_name(point, size), size) for _, point in self.record.setup]
             self.root.properties |= new_node({"AB": stones})
@@ -152,118 +152,118 @@ class MoveTree:
 
     def fact(self, key: str) -> str:
         """Of the game as a whole."""
-        return next(filter(None, (step.text(key) for step in self.root.onward())), "")
+        return next(filter(None, (node.text(key) for node in self.root.onward())), "")
 
-    def move_at(self, step: Step) -> tuple[Colour, str] | None:
+    def move_at(self, node: SgfNode) -> tuple[Colour, str] | None:
         size = self.record.size
         for key, colour in _MOVE_KEYS.items():
-            if key in step.properties:
-                return colour, move_name(point_of(step.properties[key][0], size, "move"), size)
+            if key in node.properties:
+                return colour, move_name(point_of(node.properties[key][0], size, "move"), size)
         return None
 
-    def markup_at(self, step: Step) -> dict[str, str]:
+    def markup_at(self, node: SgfNode) -> dict[str, str]:
         """A label or a sign for each marked point. Markup that is off the board is left out."""
         size, marks = self.record.size, {}
         for key in ("LB", *_SIGNS):
-            for value in step.properties.get(key, []):
+            for value in node.properties.get(key, []):
                 place, _, label = value.partition(b":") if key == "LB" else (value, b"", b"")
                 with contextlib.suppress(KosumiError):
                     for point in points_of([place], size):
                         marks[move_name(point, size)] = _SIGNS.get(key) or text_of(label)[:3]
         return marks
 
-    def game_at(self, step: Step) -> Game:
+    def game_at(self, node: SgfNode) -> Game:
         line = sgf_grammar.Coarse_game_tree()
-        line.sequence = [each.properties for each in step.path()]
+        line.sequence = [each.properties for each in node.path()]
         if not any("B" in node or "AB" in node for node in line.sequence):
             # Any handicap stones are still to come, so none are to be assumed.
             line.sequence[0] = {k: v for k, v in line.sequence[0].items() if k != "HA"}
         game = Entry(self.name, line).record().replay(self.rules, 0)
         game.komi = self.record.komi or 0  # It may depend on the handicap.
-        return _with_next_mover(game, step)
+        return _with_next_mover(game, node)
 
-    def positions(self) -> Iterator[tuple[Step, Game]]:
+    def positions(self) -> Iterator[tuple[SgfNode, Game]]:
         """The main line before each of its moves, and at its end."""
         game = None
-        for step in self.root.onward():
-            played = self.move_at(step)
-            is_plain = played and not step.properties.keys() & {*_SET_UP_KEYS.values(), "PL"}
+        for node in self.root.onward():
+            played = self.move_at(node)
+            is_plain = played and not node.properties.keys() & {*_SET_UP_KEYS.values(), "PL"}
             # A record's first moves may turn out to be its handicap.
             if game and played and is_plain and len(game.moves) >= 2 * self.record.handicap:
-                game = _with_next_mover(after(game, played[1]), step)
+                game = _with_next_mover(after(game, played[1]), node)
             else:
-                game = self.game_at(step)
-            if not step.children or step.children[0].is_move:
-                yield step, game
+                game = self.game_at(node)
+            if not node.children or node.children[0].is_move:
+                yield node, game
 
-    def add_move(self, step: Step, colour: Colour, move: str) -> Step:
+    def add_move(self, node: SgfNode, colour: Colour, move: str) -> SgfNode:
         """The child with that move, which is made if there is none. The caller checks the move."""
         key, value = colour[0].upper(), point_value(move, self.record.size)
         same = {value.encode()} if value else {b"", b"tt"}
-        for child in step.children:
+        for child in node.children:
             if key in child.properties and child.properties[key][0] in same:
                 return child
-        return self._add(step, new_node({key: value}))
+        return self._add(node, new_node({key: value}))
 
-    def place(self, step: Step, point: str, colour: Colour | None) -> Step:
+    def place(self, node: SgfNode, point: str, colour: Colour | None) -> SgfNode:
         """Put a stone down or take one off, in a variation of its own. Returns that step."""
         if not (value := point_value(point, self.record.size).encode()):
             raise KosumiError("a stone needs a point")
-        properties = dict(step.properties) if step.is_being_set_up else {}
+        properties = dict(node.properties) if node.is_being_set_up else {}
         for its_colour, key in _SET_UP_KEYS.items():
             values = [each for each in properties.pop(key, []) if each != value]
             if values := values + [value] * (its_colour == colour):
                 properties[key] = values
-        return self._set_up(step, properties, self.game_at(step).to_play)
+        return self._set_up(node, properties, self.game_at(node).to_play)
 
-    def swap_turn(self, step: Step) -> Step:
-        properties = step.properties if step.is_being_set_up else {}
-        return self._set_up(step, properties, other(self.game_at(step).to_play))
+    def swap_turn(self, node: SgfNode) -> SgfNode:
+        properties = node.properties if node.is_being_set_up else {}
+        return self._set_up(node, properties, other(self.game_at(node).to_play))
 
-    def _set_up(self, step: Step, properties: Node, to_play: Colour) -> Step:
+    def _set_up(self, node: SgfNode, properties: Node, to_play: Colour) -> SgfNode:
         properties = properties | new_node({"N": _SET_UP_NAME, "PL": to_play[0].upper()})
-        parent = step.parent if step.is_being_set_up else step
-        self.game_at(Step(-1, properties, parent))  # Raises if a chain has no liberties.
-        if parent is step:
-            return self._add(step, properties)
-        step.properties = properties
-        return step
+        parent = node.parent if node.is_being_set_up else node
+        self.game_at(SgfNode(-1, properties, parent))  # Raises if a chain has no liberties.
+        if parent is node:
+            return self._add(node, properties)
+        node.properties = properties
+        return node
 
-    def mark_end(self, step: Step) -> None:
-        """End the line with an empty node, so that all that follows `step` is a variation."""
-        self._add(step, new_node({"N": _END_NAME}))
-        step.children.insert(0, step.children.pop())
+    def mark_end(self, node: SgfNode) -> None:
+        """End the line with an empty node, so that all that follows `node` is a variation."""
+        self._add(node, new_node({"N": _END_NAME}))
+        node.children.insert(0, node.children.pop())
 
-    def remove(self, step: Step) -> None:
+    def remove(self, node: SgfNode) -> None:
         """With all that follows it."""
-        assert step.parent
-        step.parent.children.remove(step)
-        doomed = [step]
+        assert node.parent
+        node.parent.children.remove(node)
+        doomed = [node]
         while doomed:
-            doomed += self.steps.pop(doomed.pop().number).children
+            doomed += self.nodes.pop(doomed.pop().number).children
 
-    def _add(self, parent: Step | None, properties: Mapping[str, list[bytes]]) -> Step:
-        step = self.steps[self._made] = Step(self._made, dict(properties), parent)
+    def _add(self, parent: SgfNode | None, properties: Mapping[str, list[bytes]]) -> SgfNode:
+        node = self.nodes[self._made] = SgfNode(self._made, dict(properties), parent)
         self._made += 1
         if parent:
-            parent.children.append(step)
-        return step
+            parent.children.append(node)
+        return node
 
     def _as_tree(self) -> Tree:
         whole = sgf_grammar.Coarse_game_tree()
         waiting = [(whole, self.root)]
         while waiting:
-            tree, step = waiting.pop()
-            tree.sequence.append(step.properties)
-            if len(step.children) == 1:
-                waiting.append((tree, step.children[0]))
+            tree, node = waiting.pop()
+            tree.sequence.append(node.properties)
+            if len(node.children) == 1:
+                waiting.append((tree, node.children[0]))
             else:
-                tree.children = [sgf_grammar.Coarse_game_tree() for _ in step.children]
-                waiting += zip(tree.children, step.children, strict=True)
+                tree.children = [sgf_grammar.Coarse_game_tree() for _ in node.children]
+                waiting += zip(tree.children, node.children, strict=True)
         return whole
 
 
-def _with_next_mover(game: Game, step: Step) -> Game:
+def _with_next_mover(game: Game, node: SgfNode) -> Game:
     """In a record, the colours need not take turns."""
-    keys = _MOVE_KEYS.keys() & step.children[0].properties.keys() if step.children else None
+    keys = _MOVE_KEYS.keys() & node.children[0].properties.keys() if node.children else None
     return game.copy(_MOVE_KEYS[keys.pop()]) if keys else game

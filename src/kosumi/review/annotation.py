@@ -9,8 +9,8 @@ from typing import Any
 
 from kosumi.base.errors import KosumiError
 from kosumi.game.notation import move_name, parse_move, result_name, turns_from
-from kosumi.records.tree import MoveTree, Step
-from kosumi.review.review import Review, Standing, Verdict
+from kosumi.records.tree import MoveTree, SgfNode
+from kosumi.review.review import MoveEvaluation, PositionEvaluation, Review
 
 _KEY, _FORMAT = "KSR", 1
 _MARK = "kosumi: "  # Begins each line that a review adds to a comment.
@@ -31,28 +31,28 @@ def annotated(tree: MoveTree, review: Review) -> bytes:
     """All that the record had stays, except for the comments of an earlier review."""
     tree = tree.copy()
     store(tree, review)
-    steps = [tree.root, *(step for step in tree.root.onward() if step.is_move)]
+    nodes = [tree.root, *(node for node in tree.root.onward() if node.is_move)]
     mistakes = {mistake.number: mistake for mistake in review.mistakes}
-    for number, (step, now) in enumerate(zip(steps, review.standings, strict=False)):
+    for number, (node, now) in enumerate(zip(nodes, review.standings, strict=False)):
         if now.visits == 1 and not review.is_finished:
             break  # The rest is still a first glance.
-        if f"{_MARK}Loses" in step.comment and step.text("BM") == "1":
-            del step.properties["BM"]
+        if f"{_MARK}Loses" in node.comment and node.text("BM") == "1":
+            del node.properties["BM"]
         lines = [f"Black wins {now.win_rate:.0%}, {result_name(round(now.lead, 1))}."]
-        step.write(SBKV=f"{100 * now.win_rate:.1f}")  # Sabaki draws its graph from this.
-        if (mistake := mistakes.get(number)) and (branch := step.parent):
+        node.write(SBKV=f"{100 * now.win_rate:.1f}")  # Sabaki draws its graph from this.
+        if (mistake := mistakes.get(number)) and (branch := node.parent):
             lines.append(f"Loses {mistake.points_lost:.1f} points. Better: {mistake.better[0]}.")
-            if not step.properties.keys() & {"BM", "TE", "DO", "IT"}:  # A move may have only one.
-                step.write(BM="1")
+            if not node.properties.keys() & {"BM", "TE", "DO", "IT"}:  # A move may have only one.
+                node.write(BM="1")
             for colour, move in turns_from(mistake.colour, mistake.better):
                 branch = tree.add_move(branch, colour, move)
-        _comment(step, lines)
+        _comment(node, lines)
     return tree.as_sgf()
 
 
-def _comment(step: Step, lines: list[str]) -> None:
-    kept = [line for line in step.comment.split("\n") if not line.startswith(_MARK)]
-    step.write(C="\n".join([*kept, *(_MARK + line for line in lines)]).strip())
+def _comment(node: SgfNode, lines: list[str]) -> None:
+    kept = [line for line in node.comment.split("\n") if not line.startswith(_MARK)]
+    node.write(C="\n".join([*kept, *(_MARK + line for line in lines)]).strip())
 
 
 def store(tree: MoveTree, review: Review) -> None:
@@ -67,19 +67,21 @@ def restore(tree: MoveTree, review: Review) -> None:
     """Take up the stored review, if there is a sound one of this very game."""
     with contextlib.suppress(*_DAMAGE):
         data = json.loads(tree.root.text(_KEY))
-        standings = [Standing(_real(w), _real(lead), int(n)) for w, lead, n in data["standings"]]
+        standings = [
+            PositionEvaluation(_real(w), _real(lead), int(n)) for w, lead, n in data["standings"]
+        ]
         expected = _FORMAT, _fingerprint(review), len(review.games)
         if (data["format"], data["game"], len(standings)) == expected:
             review.finish_with(standings, [_verdict(each, review) for each in data["mistakes"]])
 
 
-def _verdict(data: dict[str, Any], review: Review) -> Verdict:
+def _verdict(data: dict[str, Any], review: Review) -> MoveEvaluation:
     size, number = review.games[0].size, range(1, len(review.games)).index(data["number"]) + 1
 
     def line(first: str, *rest: str) -> tuple[str, ...]:
         return tuple(move_name(parse_move(move, size), size) for move in (first, *rest))
 
-    return Verdict(
+    return MoveEvaluation(
         number=number,
         colour=review.moves[number - 1][0],
         points_lost=_real(data["points_lost"]),

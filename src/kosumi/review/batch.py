@@ -8,13 +8,13 @@ from pathlib import Path
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress, say
+from kosumi.mcts.search import Search
 from kosumi.records.formats import Entry
 from kosumi.records.sources import find_files, read_entries
 from kosumi.records.tree import MoveTree
 from kosumi.review.annotation import annotated
 from kosumi.review.report import report_of
 from kosumi.review.review import Review
-from kosumi.search.engine import Search
 
 MOST_GAMES = 5000  # They take days.
 

@@ -2,7 +2,7 @@
 
 import math
 
-from kosumi.review.review import Review, Standing
+from kosumi.review.review import PositionEvaluation, Review
 
 _WIDTH, _HEIGHT = 400, 120
 _LEAST_RANGE = 10  # Points, each way.
@@ -41,10 +41,10 @@ def graph_of(review: Review) -> str:
     return "".join([*parts, "</svg>"])
 
 
-def _steadied(standings: list[Standing]) -> list[Standing]:
+def _steadied(standings: list[PositionEvaluation]) -> list[PositionEvaluation]:
     """With no search, the figures swing with the turn. A mean of two positions takes that out."""
     return [
-        Standing((now.win_rate + before.win_rate) / 2, (now.lead + before.lead) / 2, 1)
+        PositionEvaluation((now.win_rate + before.win_rate) / 2, (now.lead + before.lead) / 2, 1)
         if now.visits == 1
         else now
         for before, now in zip(standings[:1] + standings, standings, strict=False)

@@ -4,9 +4,9 @@ import dataclasses
 from typing import NamedTuple
 
 from kosumi.game.game import Game, after, position_of
-from kosumi.search.bans import allowing
-from kosumi.search.engine import Search
-from kosumi.search.settings import Stop
+from kosumi.mcts.avoided_moves import allowing
+from kosumi.mcts.search import Search
+from kosumi.mcts.settings import Stop
 
 _ROLLED_OUT_MOVES = 12  # The policy's favourites.
 _ROLLOUTS_A_MOVE = 200
@@ -30,7 +30,7 @@ def of_policy(search: Search, game: Game, _: Stop) -> Opinion:
 def of_value(search: Search, game: Game, stop: Stop) -> Opinion:
     """The win rate after each legal move, by one look and no search."""
     model, side = search.model, 1 if game.to_play == "black" else -1
-    if not model.networks.has_value:
+    if not model.capabilities.has_value:
         return Opinion({})
 
     def win_rate(position: Game) -> float:
@@ -54,9 +54,9 @@ def of_rollouts(search: Search, game: Game, stop: Stop) -> Opinion:
         c_puct=_EVEN_SHARES * game.size**2,
         memory_mb=2,
     )
-    bans = (allowing(game.size, game.to_play, moves, 1),)
+    avoided = (allowing(game.size, game.to_play, moves, 1),)
     result = Search(search.model, settings).run(
-        game, _ROLLOUTS_A_MOVE * len(moves), stop=stop, bans=bans
+        game, _ROLLOUTS_A_MOVE * len(moves), stop=stop, avoided=avoided
     )
     return Opinion({m.move: m.win_rate for m in result.moves if m.visits}, result.win_rate)
 

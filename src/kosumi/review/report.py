@@ -9,7 +9,7 @@ from kosumi.game.notation import turns_from
 from kosumi.game.rules import rules_title
 from kosumi.records.tree import MoveTree
 from kosumi.review.graph import graph_of
-from kosumi.review.review import LEAST_LOSS, Review, Verdict
+from kosumi.review.review import LEAST_LOSS, MoveEvaluation, Review
 
 
 def report_of(tree: MoveTree, review: Review) -> str:
@@ -45,7 +45,7 @@ a deep search of each. The engine makes mistakes too: take a small loss as a que
 """
 
 
-def _card(review: Review, mistake: Verdict) -> str:
+def _card(review: Review, mistake: MoveEvaluation) -> str:
     game, figures = review.games[mistake.number - 1], []
     for words, line in (("Played", mistake.played), ("Better", mistake.better)):
         picture = as_svg(moves_figure(game, turns_from(mistake.colour, line)))

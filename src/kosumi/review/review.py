@@ -11,11 +11,11 @@ from typing import NamedTuple
 from kosumi.base.errors import RecordError
 from kosumi.game.game import Game, after, position_of
 from kosumi.game.notation import Colour
-from kosumi.model.model import Model
+from kosumi.mcts.result import SearchResult
+from kosumi.mcts.search import Search
+from kosumi.mcts.settings import SearchSettings, Stop, never
+from kosumi.nn.model import Model
 from kosumi.records.tree import MoveTree
-from kosumi.search.engine import Search
-from kosumi.search.result import SearchResult
-from kosumi.search.settings import SearchSettings, Stop, never
 
 USUAL_VISITS = 64
 LONGEST_GAME = 1000  # Moves. The longest known has 411.
@@ -27,7 +27,7 @@ _LEAST_SUSPICION = 1.5  # Points.
 _LONGEST_LINE = 10
 
 
-class Standing(NamedTuple):
+class PositionEvaluation(NamedTuple):
     """Black's."""
 
     win_rate: float
@@ -36,7 +36,7 @@ class Standing(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Verdict:
+class MoveEvaluation:
     """A move beside the best that the search finds. Losses are its player's."""
 
     number: int
@@ -49,18 +49,20 @@ class Verdict:
 
 def new_search(model: Model, settings: SearchSettings, trees: int = 1) -> Search:
     """A search that can say who leads by how much, which AlphaGo's own networks cannot."""
-    if not model.networks.has_points:
+    if not model.capabilities.has_lead:
         settings = dataclasses.replace(settings, rollout_weight=max(0.5, settings.rollout_weight))
     return Search(model, settings, trees)
 
 
-def standing(game: Game, result: SearchResult) -> Standing:
+def standing(game: Game, result: SearchResult) -> PositionEvaluation:
     if game.to_play == "black":
-        return Standing(round(result.win_rate, 4), round(result.lead, 2), result.visits)
-    return Standing(round(1 - result.win_rate, 4), round(-result.lead, 2), result.visits)
+        return PositionEvaluation(round(result.win_rate, 4), round(result.lead, 2), result.visits)
+    return PositionEvaluation(round(1 - result.win_rate, 4), round(-result.lead, 2), result.visits)
 
 
-def weigh(search: Search, game: Game, move: str, number: int, visits: int, stop: Stop) -> Verdict:
+def weigh(
+    search: Search, game: Game, move: str, number: int, visits: int, stop: Stop
+) -> MoveEvaluation:
     """Both moves get a search of their own, so that the errors of having the turn cancel."""
     best = search.run(game, visits, stop=stop).best_move
     replies = {
@@ -70,7 +72,7 @@ def weigh(search: Search, game: Game, move: str, number: int, visits: int, stop:
     lines = {
         each: (each, *reply.moves[0].variation)[:_LONGEST_LINE] for each, reply in replies.items()
     }
-    return Verdict(
+    return MoveEvaluation(
         number=number,
         colour=game.to_play,
         points_lost=round(replies[move].lead - replies[best].lead, 1),
@@ -84,13 +86,13 @@ class Review:
     """Position `n` is the one after `n` moves."""
 
     def __init__(self, tree: MoveTree, visits: int = USUAL_VISITS) -> None:
-        self.moves = [move for step in tree.root.onward() if (move := tree.move_at(step))]
+        self.moves = [move for node in tree.root.onward() if (move := tree.move_at(node))]
         if len(self.moves) > LONGEST_GAME:
             raise RecordError(f"{tree.name}: a review takes at most {LONGEST_GAME:,} moves")
         self._first = len(self.moves) - len(tree.record.moves)  # Any before it place the handicap.
-        self.steps, self.games = zip(*tree.positions(), strict=True)
-        self.standings: list[Standing] = []
-        self.mistakes: list[Verdict] = []  # The worst first.
+        self.nodes, self.games = zip(*tree.positions(), strict=True)
+        self.standings: list[PositionEvaluation] = []
+        self.mistakes: list[MoveEvaluation] = []  # The worst first.
         self.share_done, self._visits = 0.0, visits
         self._tasks = self._plan()
         self._task: tuple[int, int] | None = next(self._tasks)
@@ -109,9 +111,9 @@ class Review:
             return
         position, visits = self._task
         game = self.games[position]
-        if visits == 1 and search.model.networks.has_points:
+        if visits == 1 and search.model.capabilities.has_lead:
             win, lead = search.model.value(position_of(game))  # Several times as quick as a search.
-            self.standings[position : position + 1] = [Standing((1 + win) / 2, lead, 1)]
+            self.standings[position : position + 1] = [PositionEvaluation((1 + win) / 2, lead, 1)]
         elif visits <= self._visits:
             found = standing(game, search.run(game, visits, stop=stop))
             if stop():
@@ -126,7 +128,9 @@ class Review:
                 self.mistakes.sort(key=lambda mistake: -mistake.points_lost)
         self._task = next(self._tasks, None)
 
-    def finish_with(self, standings: list[Standing], mistakes: list[Verdict]) -> None:
+    def finish_with(
+        self, standings: list[PositionEvaluation], mistakes: list[MoveEvaluation]
+    ) -> None:
         """Take the results of an earlier review."""
         self.standings, self.mistakes, self._task, self.share_done = standings, mistakes, None, 1.0
 

@@ -5,10 +5,10 @@ A list is two arrays: `points[i]` has the feature whose weight is at `features[i
 
 import numpy as np
 
-from kosumi.base.jit import Array, inline, kernel, scratch
 from kosumi.board.geometry import BLACK, COLUMN, EMPTY, MAX_AREA, PASS, POINTS, ROW
 from kosumi.board.stones import Board, chains_around, is_playable
 from kosumi.board.tactics import MOST_RESCUES, add_once, liberties_after, rescues
+from kosumi.jit.kernels import Array, inline, kernel, scratch
 from kosumi.rollout.patterns import (
     DIAMOND,
     DIAMOND_POINTS,

@@ -10,8 +10,6 @@ import functools
 
 import numpy as np
 
-from kosumi.base.chance import scramble
-from kosumi.base.jit import Array, inline, kernel, signed
 from kosumi.board.geometry import (
     BLACK,
     DIAGONALS,
@@ -25,6 +23,8 @@ from kosumi.board.geometry import (
     turn,
 )
 from kosumi.board.stones import Board, liberties_at
+from kosumi.jit.kernels import Array, inline, kernel, signed
+from kosumi.jit.rng import mix_bits
 
 _WHITE_BIT = 4  # Alone, it is the edge.
 _IN_ATARI = 1
@@ -124,7 +124,7 @@ def _fill_diamond_table(keys: Array, table: Array) -> None:
 
 @inline
 def _slot_of(table: Array, key: int) -> int:
-    slot = scramble(key) & len(table) - 1
+    slot = mix_bits(key) & len(table) - 1
     while table[slot] != _FREE_SLOT and table[slot] & (1 << _KEY_BITS) - 1 != key:
         slot = (slot + 1) & len(table) - 1
     return slot

@@ -4,10 +4,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kosumi.base.chance import fraction
-from kosumi.base.jit import Array, Struct, copy_struct, inline, kernel
 from kosumi.board.geometry import BLACK, DIAGONALS, EMPTY, PASS, POINTS, SIDES
 from kosumi.board.stones import BOARD, Board, play
+from kosumi.jit.kernels import Array, Struct, copy_struct, inline, kernel
+from kosumi.jit.rng import random_fraction
 from kosumi.rollout.patterns import shape_code, state_of
 from kosumi.rollout.policy import Tables
 
@@ -114,12 +114,12 @@ def set_chance(playout: Playout, mover: int, point: int, chance: int) -> None:
 
 
 @inline
-def draw(playout: Playout, dice: Array) -> int:
+def draw(playout: Playout, rng: Array) -> int:
     """A point, in proportion to the mover's chances; PASS if they are all 0."""
     mover = playout.board.to_play - BLACK
     if playout.total[mover] == 0:
         return PASS
-    ticket = min(int(fraction(dice) * playout.total[mover]), playout.total[mover] - 1)
+    ticket = min(int(random_fraction(rng) * playout.total[mover]), playout.total[mover] - 1)
     group = 0
     while ticket >= playout.subtotal[mover, group]:
         ticket -= playout.subtotal[mover, group]

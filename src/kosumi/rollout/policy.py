@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kosumi.base.errors import ModelError
-from kosumi.base.jit import Array
+from kosumi.jit.kernels import Array
 from kosumi.rollout.patterns import DIAMOND_POINTS, FORBIDDEN, diamond_table, shape_numbers
 
 # Where each kind of feature starts among the weights.

@@ -5,10 +5,10 @@ The table is shared by threads without a lock: an entry is one word, written who
 
 import numpy as np
 
-from kosumi.base.chance import scramble
-from kosumi.base.jit import Array, inline
 from kosumi.board.geometry import NO_POINT, PASS, POINTS
 from kosumi.board.stones import Board, is_playable
+from kosumi.jit.kernels import Array, inline
+from kosumi.jit.rng import mix_bits
 from kosumi.rollout.patterns import shape_code
 
 _SLOTS = 2**14
@@ -33,7 +33,7 @@ def _question(board: Board) -> int:
 def remember_reply(replies: Array, board: Board, move: int) -> None:
     if board.last_move > PASS and move > PASS:
         question = _question(board)
-        replies[scramble(question) & _SLOTS - 1] = question << _CONTEXT_BITS | _context(board, move)
+        replies[mix_bits(question) & _SLOTS - 1] = question << _CONTEXT_BITS | _context(board, move)
 
 
 @inline
@@ -42,7 +42,7 @@ def recall_reply(replies: Array, board: Board) -> int:
     if board.last_move <= PASS:
         return NO_POINT
     question = _question(board)
-    entry = replies[scramble(question) & _SLOTS - 1]
+    entry = replies[mix_bits(question) & _SLOTS - 1]
     move = entry & POINTS - 1
     if (
         entry >> _CONTEXT_BITS == question

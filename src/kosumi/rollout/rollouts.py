@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kosumi.base.chance import below, fraction
-from kosumi.base.jit import Array, inline, kernel, scratch, signed
 from kosumi.board.geometry import BLACK, EDGE, MAX_AREA, NO_POINT, PASS, SIDES
 from kosumi.board.stones import Board, chains_around, is_playable, play
 from kosumi.board.tactics import capture_size, is_eye, liberties_after, stones_after
+from kosumi.jit.kernels import Array, inline, kernel, scratch, signed
+from kosumi.jit.rng import random_below, random_fraction
 from kosumi.rollout.move_features import MOST_LOCAL, list_local
 from kosumi.rollout.playout import Playout, advance, begin, draw, set_chance
 from kosumi.rollout.policy import Tables
@@ -70,7 +70,7 @@ def _makes_nakade(board: Board, move: int) -> bool:
 
 
 @kernel
-def learned_move(playout: Playout, tables: Tables, dice: Array) -> int:
+def learned_move(playout: Playout, tables: Tables, rng: Array) -> int:
     """Draw a move from the rollout policy."""
     board = playout.board
     mover = board.to_play - BLACK
@@ -83,12 +83,12 @@ def learned_move(playout: Playout, tables: Tables, dice: Array) -> int:
         before[index] = playout.chance[mover, points[index]]
         chance = min(np.ceil(before[index] * tables.factors[features[index]]), _MOST_CHANCE)
         set_chance(playout, mover, points[index], int(chance))
-    move = draw(playout, dice)
+    move = draw(playout, rng)
     while move != PASS and (move == board.ko or _throws_away_a_chain(playout, move)):
         points[count], before[count] = move, playout.chance[mover, move]
         count += 1
         set_chance(playout, mover, move, 0)
-        move = draw(playout, dice)
+        move = draw(playout, rng)
     for index in range(count - 1, -1, -1):
         set_chance(playout, mover, points[index], before[index])
     return move
@@ -96,7 +96,7 @@ def learned_move(playout: Playout, tables: Tables, dice: Array) -> int:
 
 @kernel
 def roll_out(
-    playout: Playout, start: Board, tables: Tables, replies: Array, reply_chance: float, dice: Array
+    playout: Playout, start: Board, tables: Tables, replies: Array, reply_chance: float, rng: Array
 ) -> None:
     """Play from `start` until both sides pass. The result is `playout.board`."""
     begin(playout, start, tables)
@@ -105,16 +105,20 @@ def roll_out(
     limit = move_limit(board)
     while board.passes < 2 and board.move_number < limit:
         move = recall_reply(replies, board) if reply_chance > 0 else NO_POINT
-        if move == NO_POINT or fraction(dice) >= reply_chance or is_eye(board, move, board.to_play):
-            move = learned_move(playout, tables, dice)
+        if (
+            move == NO_POINT
+            or random_fraction(rng) >= reply_chance
+            or is_eye(board, move, board.to_play)
+        ):
+            move = learned_move(playout, tables, rng)
         advance(playout, move, board.to_play, tables)
 
 
 @inline
-def uniform_move(board: Board, dice: Array) -> int:
+def uniform_move(board: Board, rng: Array) -> int:
     # Invariant: the empties from `untried` on have been drawn and refused.
     for untried in range(board.empty_count, 0, -1):
-        place = below(dice, untried)
+        place = random_below(rng, untried)
         point = board.empties[place]
         if not is_eye(board, point, board.to_play) and is_playable(board, point, board.to_play):
             return point
@@ -125,9 +129,9 @@ def uniform_move(board: Board, dice: Array) -> int:
 
 
 @kernel
-def roll_out_uniformly(board: Board, dice: Array) -> None:
+def roll_out_uniformly(board: Board, rng: Array) -> None:
     """Play on `board` until both sides pass."""
     board.passes = 0
     limit = move_limit(board)
     while board.passes < 2 and board.move_number < limit:
-        play(board, uniform_move(board, dice), board.to_play)
+        play(board, uniform_move(board, rng), board.to_play)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array
 from kosumi.board.areas import count_with_pass_alive
 from kosumi.board.geometry import BLACK, EMPTY, POINTS, SIGNS, WHITE, grid
 from kosumi.board.stones import Board
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.endings import ENDING, FULL_OWNERSHIP
 from kosumi.dataset.store import GAME
+from kosumi.jit.kernels import Array
 
 
-class Harvest(NamedTuple):
+class JobResult(NamedTuple):
     """What a worker sends back."""
 
     number: int  # The job's.
@@ -28,10 +28,12 @@ def longest_game(size: int) -> int:
     return 3 * size * size
 
 
-def harvest(
+def job_result(
     number: int, games: list[Corpus], cpu_at_start: float, network_seconds: float
-) -> Harvest:
-    return Harvest(number, Corpus.join(games), time.process_time() - cpu_at_start, network_seconds)
+) -> JobResult:
+    return JobResult(
+        number, Corpus.join(games), time.process_time() - cpu_at_start, network_seconds
+    )
 
 
 def pack_game(

@@ -4,13 +4,13 @@ import dataclasses
 import time
 
 from kosumi.dataset.corpus import Corpus
-from kosumi.model.file import ModelFile
-from kosumi.model.model import open_model
-from kosumi.selfplay.packing import Harvest, harvest
+from kosumi.nn.model import open_model
+from kosumi.nn.model_file import ModelFile
+from kosumi.selfplay.batched_games import GameBatch
+from kosumi.selfplay.packing import JobResult, job_result
 from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import Start
-from kosumi.selfplay.table import Table
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,13 +37,15 @@ def games_a_job(size: int) -> int:
     return min(max(2600 // size**2, 8), 32)
 
 
-def play_searched_games(job: SearchedGames) -> Harvest:
+def play_searched_games(job: SearchedGames) -> JobResult:
     started = time.process_time()
     model = open_model(job.model, device=job.device)
-    table = Table(model, job.settings, job.size, len(job.starts), job.seed)
-    for seat, start in enumerate(job.starts):
-        table.begin(seat, start, job.resign_below)
+    table = GameBatch(model, job.settings, job.size, len(job.starts), job.seed)
+    for slot, start in enumerate(job.starts):
+        table.begin(slot, start, job.resign_below)
     games: dict[int, Corpus] = {}
     while len(games) < len(job.starts):
         games |= table.move()
-    return harvest(job.number, [games[at] for at in sorted(games)], started, table.network_seconds)
+    return job_result(
+        job.number, [games[at] for at in sorted(games)], started, table.network_seconds
+    )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.base.jit import Array
 from kosumi.dataset.corpus import Corpus
+from kosumi.jit.kernels import Array
 from kosumi.selfplay.settings import PlaySettings
 
 _LOPSIDED_SPREAD = 8
@@ -25,29 +25,29 @@ def starts(
     settings: PlaySettings, size: int, seed: tuple[int, ...], records: Corpus | None = None
 ) -> Iterator[Start]:
     """Without end. Held-out records are not used."""
-    dice = np.random.default_rng([*seed, size])
+    rng = np.random.default_rng([*seed, size])
     usable = np.empty(0, np.int64)
     if records is not None:
         usable = np.flatnonzero((records.games["width"] == size) & ~records.games["held_out"])
 
     def happens(share: float) -> bool:
-        return dice.random() < share
+        return rng.random() < share
 
     while True:
         moves, komi = np.empty(0, np.uint16), settings.komi
         if records is not None and len(usable) and happens(settings.recorded_share):
-            game = records.games[usable[dice.integers(len(usable))]]
+            game = records.games[usable[rng.integers(len(usable))]]
             # Early positions are the likeliest, since every game passes through the late ones.
-            length = game["setup"] + int(min(game["length"], size**2) * dice.random() ** 2)
+            length = game["setup"] + int(min(game["length"], size**2) * rng.random() ** 2)
             moves = np.array(records.moves[game["start"] :][:length])
             komi = float(game["komi"] + game["territory"] * game["setup"])
         spread = settings.komi_spread * size / 9
         spread *= _LOPSIDED_SPREAD if happens(settings.lopsided_share) else 1
         yield Start(
             moves=moves,
-            random_moves=int(dice.integers(1, 3)) * happens(settings.random_share),
+            random_moves=int(rng.integers(1, 3)) * happens(settings.random_share),
             komi=komi,
-            komi_noise=round(2 * spread * dice.normal()) / 2,
+            komi_noise=round(2 * spread * rng.normal()) / 2,
             is_evened=happens(settings.evened_share),
             is_audited=happens(settings.audit_share),
         )

@@ -3,14 +3,14 @@
 import torch
 
 from kosumi.dataset.corpus import Corpus
-from kosumi.dataset.samples import Variety
-from kosumi.selfplay.targets import blend_results
-from kosumi.training.devices import CPU
-from kosumi.training.learner import Learner, Schedule
-from kosumi.training.lessons import Lessons, samplers
-from kosumi.training.losses import LossWeights
-from kosumi.training.network import Architecture, JointNetwork
-from kosumi.training.tensors import tensors_of
+from kosumi.dataset.samples import Augmentation
+from kosumi.selfplay.value_targets import blend_results
+from kosumi.training.networks.losses import LossWeights
+from kosumi.training.networks.resnet import Architecture, JointNetwork
+from kosumi.training.trainer.data_loader import DataLoader, samplers
+from kosumi.training.trainer.devices import CPU
+from kosumi.training.trainer.learner import Learner, Schedule
+from kosumi.training.trainer.tensors import tensors_of
 
 _STEPS, _BATCH = 8, 16
 
@@ -24,7 +24,7 @@ def losses_of_first_steps(games: Corpus) -> list[float]:
     architecture, measure = Architecture(blocks=3, channels=16), LossWeights().measure
     learner = Learner(JointNetwork(architecture), Schedule(optimiser="sgd", averaged_share=0.5))
     by_size = samplers(blend_results(games, 0.5), architecture.encoder)
-    lessons = Lessons(samplers=by_size, seed=0, variety=Variety(other_counting=0.5))
+    lessons = DataLoader(samplers=by_size, seed=0, augmentation=Augmentation(other_counting=0.5))
     batches = [tensors_of(lessons.batch(_BATCH, step), CPU) for step in range(_STEPS)]
     losses = [learner.learn(measure, batch) for batch in batches]
     return [*losses, measure(learner.averaged, batches[0])["loss"].item()]

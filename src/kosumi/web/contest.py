@@ -15,18 +15,18 @@ from kosumi.game.clock import TimeControl
 from kosumi.game.game import Game, chains_at, position_of, with_prisoners
 from kosumi.game.handicap import free_handicap
 from kosumi.game.notation import Colour, move_name, other
-from kosumi.game.tally import beside
+from kosumi.game.score import beside
+from kosumi.mcts.search import SearchCallback
+from kosumi.mcts.settings import Stop
 from kosumi.players.levels import FULL, nearest_level
-from kosumi.players.named import make_player
 from kosumi.players.passing import move_or_pass
-from kosumi.players.player import RESIGN, Brief
-from kosumi.players.sheet import score_game
+from kosumi.players.player import RESIGN, MoveLimits
+from kosumi.players.registry import make_player
 from kosumi.players.simple import PatternPlayer
 from kosumi.players.spec import CLASSIC, parse_player
 from kosumi.records.sgf import write_sgf
 from kosumi.records.tree import MoveTree
-from kosumi.search.engine import Watch
-from kosumi.search.settings import Stop
+from kosumi.scoring.report import score_game
 from kosumi.web.messages import Message
 from kosumi.web.room import Desk, Room, board_view
 from kosumi.web.timer import Timer
@@ -207,7 +207,7 @@ class Contest(Room):
     def _reply(self, stop: Stop) -> None:
         clock = self._timer.clocks[self._game.to_play] if self._timer else None
         try:
-            move = self._engine.choose(self._game, Brief(clock, stop, watch=self._ticking))
+            move = self._engine.choose(self._game, MoveLimits(clock, stop, callback=self._ticking))
         except Exception as error:
             self._desk.send({"notice": f"The search failed, so this move is a guess: {error}"})
             move = PatternPlayer(self._desk.model).choose(self._game)
@@ -218,7 +218,7 @@ class Contest(Room):
 
     def _find_hint(self, stop: Stop) -> None:
         search = self._desk.search
-        result = search.run(self._game, None, _HINT_SECONDS, stop, watch=self._ticking)
+        result = search.run(self._game, None, _HINT_SECONDS, stop, callback=self._ticking)
         if not stop():
             self._hint, self._wants_hint = move_or_pass(self._game, result, search), False
 
@@ -235,8 +235,8 @@ class Contest(Room):
         return Timer(TimeControl(**times, periods=self._choices.periods), state)
 
     @property
-    def _ticking(self) -> Watch | None:
-        return Watch(_TICK, lambda _: self._show_clocks()) if self._timer else None
+    def _ticking(self) -> SearchCallback | None:
+        return SearchCallback(_TICK, lambda _: self._show_clocks()) if self._timer else None
 
     def _show_clocks(self) -> None:
         if self._timer and (faces := self._timer.faces()) != self._faces:

@@ -7,12 +7,12 @@ from kosumi.dataset.book import Book
 from kosumi.game.game import Game
 from kosumi.game.notation import point_names
 from kosumi.game.rules import rules_title
-from kosumi.model.model import Model
-from kosumi.players.booked import book_for
+from kosumi.mcts.search import Search
+from kosumi.mcts.settings import Stop
+from kosumi.nn.model import Model
+from kosumi.players.book import book_for
 from kosumi.players.spec import PlayerSettings
 from kosumi.review.review import new_search
-from kosumi.search.engine import Search
-from kosumi.search.settings import Stop
 from kosumi.web.messages import Message, Send
 
 _SIGNS = {"black": "X", "white": "O"}

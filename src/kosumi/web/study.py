@@ -5,15 +5,15 @@ import dataclasses
 import time
 from collections.abc import Callable
 
+from kosumi.analysis.position import PositionAnalysis
 from kosumi.base.errors import KosumiError
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import COLOUR_NAMES, parse_colour
-from kosumi.players.analyst import Analyst
-from kosumi.records.tree import MoveTree, Step
+from kosumi.mcts.settings import Stop
+from kosumi.records.tree import MoveTree, SgfNode
 from kosumi.review import annotation, insight
 from kosumi.review.graph import graph_of
 from kosumi.review.review import DEEPER, LONGEST_GAME, USUAL_VISITS, Review, standing, weigh
-from kosumi.search.settings import Stop
 from kosumi.web.messages import Message
 from kosumi.web.room import Desk, Room, board_view
 
@@ -44,7 +44,7 @@ class Study(Room):
         annotation.restore(tree, self._review)
         self._review_shown_at = 0.0  # 0 if the page lacks the latest.
         self._analyses, self._looks_inside = True, False
-        self._puzzle: Step | None = None  # Where the user is trying a position again.
+        self._puzzle: SgfNode | None = None  # Where the user is trying a position again.
         self._can_grow = not tree.record.moves or tree.root.text("GN") == EMPTY_BOARD
         self._go(tree.root)
 
@@ -54,24 +54,24 @@ class Study(Room):
         return self._game
 
     def view(self) -> Message:
-        tree, step, line = self._tree, self._step, self._step.path()
+        tree, node, line = self._tree, self._node, self._node.path()
         main_line, book = set(tree.root.onward()), self._desk.book
         return board_view(self._game) | {
             "room": "study",
             "players": tree.players,
             "facts": [fact for key in ("EV", "DT", "RE") if (fact := tree.fact(key))],
             "guesses": tree.guesses,
-            "markup": tree.markup_at(step),
+            "markup": tree.markup_at(node),
             "number": sum(each.is_move for each in line),
             "fork": sum(each.is_move for each in line if each in main_line),
-            "is_main_line": step in main_line,
-            "is_root": step is tree.root,
-            "is_last": not step.children or step.children[0].is_end_mark,
-            "comment": step.comment,
-            "branches": [[s.number, self._name(s)] for s in step.children if not s.is_end_mark],
+            "is_main_line": node in main_line,
+            "is_root": node is tree.root,
+            "is_last": not node.children or node.children[0].is_end_mark,
+            "comment": node.comment,
+            "branches": [[s.number, self._name(s)] for s in node.children if not s.is_end_mark],
             "analyses": self._analyses,
             "looks_inside": self._looks_inside and not self._puzzle,
-            "is_puzzle": step is self._puzzle,
+            "is_puzzle": node is self._puzzle,
             "is_attempt": self._is_attempt,
             "verdict": self._work.verdict,
             "analysis": self._work.analysis if self._shows_analysis else None,
@@ -88,36 +88,36 @@ class Study(Room):
 
     # Moving about.
 
-    def do_go(self, step: int) -> None:
-        if step not in self._tree.steps:
+    def do_go(self, node: int) -> None:
+        if node not in self._tree.nodes:
             raise KosumiError("the record has no such position")
-        self._go(self._tree.steps[step])
+        self._go(self._tree.nodes[node])
 
     def do_walk(self, by: int) -> None:
-        line = self._step.path()
+        line = self._node.path()
         place = len(line) - 1
-        line[place:] = self._step.onward()
+        line[place:] = self._node.onward()
         self._go(line[max(0, min(place + by, len(line) - 1))])
 
     def do_sidestep(self, by: int) -> None:
         """To another variation of the last move."""
-        if parent := self._step.parent:
-            others = [step for step in parent.children if not step.is_end_mark]
+        if parent := self._node.parent:
+            others = [node for node in parent.children if not node.is_end_mark]
             if by < 0:
                 others.reverse()
-            place = others.index(self._step)
-            for step in others[place + 1 :] + others[:place]:
+            place = others.index(self._node)
+            for node in others[place + 1 :] + others[:place]:
                 with contextlib.suppress(KosumiError):  # Its move is illegal.
-                    return self._go(step)
+                    return self._go(node)
 
     def do_seek(self, number: int) -> None:
         """To the main line, after so many moves."""
-        self._go(self._review.steps[max(0, min(number, len(self._review.moves)))])
+        self._go(self._review.nodes[max(0, min(number, len(self._review.moves)))])
 
     def do_retry(self, number: int) -> None:
         """To the position before that move, with the answer hidden."""
         self.do_seek(number - 1)
-        self._puzzle = self._step
+        self._puzzle = self._node
 
     # Changing the record.
 
@@ -125,30 +125,30 @@ class Study(Room):
         self._game.copy().play(move)
         if len(self._game.moves) >= LONGEST_GAME:
             raise KosumiError(f"a study takes at most {LONGEST_GAME:,} moves in a line")
-        known = len(self._tree.steps)
-        self._add(lambda: self._tree.add_move(self._step, self._game.to_play, move))
-        if len(self._tree.steps) > known:
-            self._note_change(self._step)
+        known = len(self._tree.nodes)
+        self._add(lambda: self._tree.add_move(self._node, self._game.to_play, move))
+        if len(self._tree.nodes) > known:
+            self._note_change(self._node)
 
     def do_place(self, point: str, colour: str) -> None:
         """A stone of that colour is taken off again."""
         stone = COLOUR_NAMES[parse_colour(colour)]
         is_there = self._game.stone_at(point) == stone
-        self._add(lambda: self._tree.place(self._step, point, None if is_there else stone))
-        self._note_change(self._step)
+        self._add(lambda: self._tree.place(self._node, point, None if is_there else stone))
+        self._note_change(self._node)
 
     def do_swap_turn(self) -> None:
-        self._add(lambda: self._tree.swap_turn(self._step))
-        self._note_change(self._step)
+        self._add(lambda: self._tree.swap_turn(self._node))
+        self._note_change(self._node)
 
     def do_set_terms(self, komi: float | int, rules: str) -> None:
         self._tree.set_terms(komi, rules)
-        self._go(self._step)
+        self._go(self._node)
         self._note_change(self._tree.root)
 
     def do_remove(self) -> None:
         """The last move, with all that follows it."""
-        doomed = self._step
+        doomed = self._node
         if doomed.parent:
             was_main = doomed in self._tree.root.onward()
             self._tree.remove(doomed)
@@ -194,7 +194,7 @@ class Study(Room):
         fields = ("move", "visits", "win_rate", "lead", "variation")
         moves = [move for move in result.moves[:_MOVES_SHOWN] if move.visits >= least]
         if not work.analysis:
-            ownership = Analyst(game, self._desk.model).ownership
+            ownership = PositionAnalysis(game, self._desk.model).ownership
             work.analysis = {"ownership": ownership.astype(float).round(2).ravel().tolist()}
         work.visits = result.visits
         work.analysis = work.analysis | standing(game, result)._asdict()
@@ -210,7 +210,7 @@ class Study(Room):
     def _judge_attempt(self, stop: Stop) -> None:
         assert self._puzzle
         game, visits = self._tree.game_at(self._puzzle), DEEPER * USUAL_VISITS
-        verdict = weigh(self._desk.second_search, game, self._name(self._step), 0, visits, stop)
+        verdict = weigh(self._desk.second_search, game, self._name(self._node), 0, visits, stop)
         if not stop():
             self._work.verdict = vars(verdict)
             self._desk.send({"view": self.view()})
@@ -229,36 +229,36 @@ class Study(Room):
         shown |= {"share_done": review.share_done, "has_graph": review.has_graph}
         self._desk.send({"review": shown | {"mistakes": [*map(vars, review.mistakes)]}})
 
-    def _add(self, make: Callable[[], Step]) -> None:
+    def _add(self, make: Callable[[], SgfNode]) -> None:
         """A record's own main line does not grow: what follows its end is a variation."""
-        end = self._step
+        end = self._node
         is_at_end = not (self._can_grow or end.children) and end in self._tree.root.onward()
-        step = make()
-        if is_at_end and step is not end:
+        node = make()
+        if is_at_end and node is not end:
             self._tree.mark_end(end)
-        self._go(step)
+        self._go(node)
 
-    def _go(self, step: Step) -> None:
-        step = step.parent if step.is_end_mark and step.parent else step
-        self._game, self._step, self._work = self._tree.game_at(step), step, _Work()
-        if self._puzzle not in (step, step.parent):
+    def _go(self, node: SgfNode) -> None:
+        node = node.parent if node.is_end_mark and node.parent else node
+        self._game, self._node, self._work = self._tree.game_at(node), node, _Work()
+        if self._puzzle not in (node, node.parent):
             self._puzzle = None
 
-    def _note_change(self, step: Step) -> None:
+    def _note_change(self, node: SgfNode) -> None:
         """A new main line needs a new review."""
         self.has_changed = True
-        if step in self._tree.root.onward():
+        if node in self._tree.root.onward():
             self.do_review_again()
 
-    def _name(self, step: Step) -> str:
+    def _name(self, node: SgfNode) -> str:
         """Its move, or "" if it has none that can be read."""
         with contextlib.suppress(KosumiError):
-            return played[1] if (played := self._tree.move_at(step)) else ""
+            return played[1] if (played := self._tree.move_at(node)) else ""
         return ""
 
     @property
     def _is_attempt(self) -> bool:
-        return bool(self._puzzle and self._step.parent is self._puzzle and self._step.is_move)
+        return bool(self._puzzle and self._node.parent is self._puzzle and self._node.is_move)
 
     @property
     def _shows_analysis(self) -> bool:

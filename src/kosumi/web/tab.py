@@ -16,8 +16,8 @@ from kosumi.base.settings import change
 from kosumi.board.geometry import MIN_SIZE
 from kosumi.board.stones import new_board
 from kosumi.game.game import Game
-from kosumi.players.booked import book_for
-from kosumi.players.named import model_for, warm_up
+from kosumi.players.book import book_for
+from kosumi.players.registry import model_for, warm_up
 from kosumi.players.spec import PlayerSettings
 from kosumi.records.formats import Entry, entries_in
 from kosumi.records.sgf import game_tree, text_of

@@ -1,0 +1,82 @@
+"""The value network against rollouts as judges of a position: Figure 2b of the AlphaGo paper."""
+
+from typing import Any
+
+import numpy as np
+
+from kosumi.board.areas import count_area
+from kosumi.board.geometry import POINTS, SYMMETRIES, sign
+from kosumi.board.stones import BOARD, Board
+from kosumi.dataset.corpus import Corpus
+from kosumi.dataset.store import replay
+from kosumi.features.encoder import new_inputs
+from kosumi.game.packed_rules import PACKED_RULES
+from kosumi.jit.kernels import Array, copy_struct, kernel, scratch, struct
+from kosumi.jit.rng import new_rng
+from kosumi.nn.evaluation import ALL_SYMMETRIES, encode_symmetries
+from kosumi.nn.model import Model
+from kosumi.nn.outputs import WIN
+from kosumi.rollout.playout import PLAYOUT, Playout
+from kosumi.rollout.policy import Tables
+from kosumi.rollout.replies import new_replies
+from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
+
+_ROLLOUTS = 100
+_JUDGES = (
+    "value network",
+    f"value network, mean of {SYMMETRIES} symmetries",
+    f"{_ROLLOUTS} uniform rollouts",
+    f"{_ROLLOUTS} learned rollouts",
+)
+_BINS = 8
+
+
+def errors_by_move(corpus: Corpus, model: Model, most_positions: int) -> dict[str, Any]:
+    """Square errors, with results of -1 and 1, on the last position of each held-out game."""
+    games = corpus.games[corpus.games["held_out"]][:most_positions]
+    if not len(games):
+        return {}
+    board, rules, playout = struct(BOARD), struct(PACKED_RULES), struct(PLAYOUT)
+    inputs = new_inputs(model.file.encoder, SYMMETRIES, int(games["width"][0]))
+    state = model.patterns.tables, new_replies(), new_rng(0)
+    errors = np.empty((len(games), len(_JUDGES)))
+    for row, game in enumerate(games):
+        replay(board, game, corpus.moves, int(game["length"]) - 1)
+        rules.komi = game["komi"]
+        looks = encode_symmetries(board, rules, ALL_SYMMETRIES, inputs, 0)
+        values = model.networks.evaluate(inputs, looks, policy=False).value[:, WIN]
+        said = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
+        said += [_mean_result(playout, board, rules.komi, kind, *state) for kind in (False, True)]
+        errors[row] = (np.array(said) - sign(int(game["winner"]))) ** 2
+    order = np.argsort(games["length"], kind="stable")
+    bins = np.array_split(order, min(_BINS, len(games)))
+    by_move = np.array([errors[rows].mean(0) for rows in bins]).T.round(4).tolist()
+    return {
+        "held_out_positions": len(games),
+        "moves": [round(float(games["length"][rows].mean()), 1) for rows in bins],
+        "errors": dict(zip(_JUDGES, errors.mean(0).round(4).tolist(), strict=True)),
+        "errors_by_move": dict(zip(_JUDGES, by_move, strict=True)),
+    }
+
+
+@kernel
+def _mean_result(
+    playout: Playout,
+    board: Board,
+    komi: float,
+    learned: bool,
+    tables: Tables,
+    no_replies: Array,
+    rng: Array,
+) -> float:
+    """Black's."""
+    owners = scratch(POINTS, np.uint8)
+    total = 0.0
+    for _ in range(_ROLLOUTS):
+        if learned:
+            roll_out(playout, board, tables, no_replies, 0.0, rng)
+        else:
+            copy_struct(playout.board, board)
+            roll_out_uniformly(playout.board, rng)
+        total += np.sign(count_area(playout.board.colour, owners) - komi)
+    return total / _ROLLOUTS

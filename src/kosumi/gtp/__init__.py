@@ -1,0 +1,1 @@
+"""The Go Text Protocol (GTP), which Go clients and servers use to talk to an engine."""

@@ -1,0 +1,1 @@
+"""Compiling kernels with Numba. Every use of Numba's and llvmlite's internals is here."""

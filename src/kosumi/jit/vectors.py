@@ -1,0 +1,248 @@
+"""Short vectors that kernels keep in the processor's registers.
+
+A compiler vectorises simple loops by itself, but will not keep a block of a matrix product in
+registers. These say so outright. An array is addressed as if flat, and never checked for bounds.
+A lane holds a float32, unless an operation says otherwise.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import models, register_model
+
+from kosumi.jit.kernels import Array, operation
+
+Vector: TypeAlias = Any
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+INSTRUCTIONS = {each[1:] for each in _FEATURES.split(",") if each.startswith("+")}
+"""The sets that kernels may use, by LLVM's names: this processor's, unless Numba is told others."""
+LANES = 16 if "avx512f" in INSTRUCTIONS else 8
+"""The numbers in a register. A vector is one register or several."""
+CACHE_LINE = 16  # Numbers.
+QUAD = 4  # The bytes in a lane.
+HAS_BYTE_PRODUCTS = ("avx512vnni" if "avx512f" in INSTRUCTIONS else "avxvnni") in INSTRUCTIONS
+"""Whether `add_byte_products` is one instruction. Elsewhere it is right, but slow."""
+
+_REGISTER = ir.VectorType(ir.FloatType(), LANES)
+_WHOLE_NUMBERS = ir.VectorType(cgutils.int32_t, LANES)
+_FUSED = ["contract"]  # A product and a sum may be one instruction.
+_TO_READ_FROM_SECOND_CACHE = 0, 2, 1  # The arguments of LLVM's prefetch.
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, registers: int) -> None:
+        self.registers = registers
+        super().__init__(f"Vector({registers})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, ir.ArrayType(_REGISTER, kind.registers))
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32, beginning at a line of the cache. A register that straddles two is slow to load."""
+    count = math.prod(shape)
+    numbers = np.zeros(count + CACHE_LINE, np.float32)
+    first = -numbers.ctypes.data // numbers.itemsize % CACHE_LINE
+    return numbers[first : first + count].reshape(shape)
+
+
+def _is_plain(array: Any) -> bool:
+    is_flat = isinstance(array, types.Array) and array.layout == "C"
+    return is_flat and array.dtype in (types.float32, types.int32)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+
+
+def _register_at(builder: Any, address: Any, number: int = 0) -> Any:
+    return builder.gep(builder.bitcast(address, _REGISTER.as_pointer()), [cgutils.intp_t(number)])
+
+
+def _all_lanes(number: float) -> Any:
+    return _REGISTER([float(number)] * LANES)
+
+
+def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
+    return builder.fadd(total, builder.fmul(first, second, flags=_FUSED), flags=_FUSED)
+
+
+def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    if HAS_BYTE_PRODUCTS:
+        kind = ir.FunctionType(_WHOLE_NUMBERS, [_WHOLE_NUMBERS] * 3)
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * LANES}"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [total, unsigned, signed])
+    for place in range(QUAD):
+        up, down = (_WHOLE_NUMBERS([8 * steps] * LANES) for steps in (place, QUAD - 1))
+        first = builder.lshr(builder.shl(unsigned, up), down)
+        second = builder.ashr(builder.shl(signed, up), down)
+        total = builder.add(total, builder.mul(first, second))
+    return total
+
+
+def _spread(builder: Any, address: Any) -> Any:
+    """One number, in every lane."""
+    number = builder.load(address)
+    lanes = ir.VectorType(number.type, LANES)(None)
+    first = builder.insert_element(lanes, number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, _WHOLE_NUMBERS(None))
+
+
+def _by_register(builder: Any, emit: Callable[..., Any], *vectors: Any) -> Any:
+    registers = zip(*(cgutils.unpack_tuple(builder, each) for each in vectors), strict=True)
+    return cgutils.pack_array(builder, [emit(*each) for each in registers])
+
+
+@operation
+def zeros(_: Any, registers: Any) -> Any:
+    """`zeros(REGISTERS)`, for a constant."""
+    if not isinstance(registers, types.IntegerLiteral):
+        return None
+    kind = _VectorType(registers.literal_value)
+    return kind(registers), lambda context, *_: context.get_constant_null(kind)
+
+
+@operation
+def load(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """`load(array, at, like)`: as many numbers as the vector `like` has."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        first = _address(context, builder, array, *arguments[:2])
+        places = (_register_at(builder, first, number) for number in range(like.registers))
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
+
+    return (like(array, types.intp, like), generate) if _is_plain(array) else None
+
+
+@operation
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """`store(array, at, vector)`"""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        first = _address(context, builder, array, *arguments[:2])
+        for number, register in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            builder.store(register, _register_at(builder, first, number), align=4)
+
+    return (types.void(array, types.intp, vector), generate) if _is_plain(array) else None
+
+
+@operation
+def add(_: Any, first: Any, second: Any) -> Any:
+    """`add(first, second)`"""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _by_register(builder, builder.fadd, *arguments)
+
+    return first(first, first), generate
+
+
+@operation
+def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
+    """`add_product(total, array, at, vector)` is total + array[at] * vector."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        factor = _spread(builder, _address(context, builder, array, *arguments[1:3]))
+
+        def emit(total: Any, register: Any) -> Any:
+            return _add_product(builder, total, factor, register)
+
+        return _by_register(builder, emit, arguments[0], arguments[3])
+
+    return (total(total, array, types.intp, total), generate) if _is_plain(array) else None
+
+
+@operation
+def add_byte_products(_: Any, total: Any, quads: Any, at: Any, vector: Any) -> Any:
+    """Like `add_product`, but `total` holds an int32 in each lane, and gains four products there:
+    those of the unsigned bytes of quads[at] with the signed bytes of the vector's lane."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        quad = _spread(builder, _address(context, builder, quads, *arguments[1:3]))
+
+        def emit(*registers: Any) -> Any:
+            total, line = (builder.bitcast(each, _WHOLE_NUMBERS) for each in registers)
+            return builder.bitcast(_add_byte_products(builder, total, quad, line), _REGISTER)
+
+        return _by_register(builder, emit, arguments[0], arguments[3])
+
+    return (total(total, quads, types.intp, total), generate) if _is_plain(quads) else None
+
+
+@operation
+def scaled(_: Any, totals: Any, factors: Any) -> Any:
+    """`scaled(totals, factors)` is the product in float, where `totals` holds int32."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        def emit(total: Any, factor: Any) -> Any:
+            number = builder.sitofp(builder.bitcast(total, _WHOLE_NUMBERS), _REGISTER)
+            return builder.fmul(number, factor)
+
+        return _by_register(builder, emit, *arguments)
+
+    return totals(totals, totals), generate
+
+
+@operation
+def where_positive(_: Any, test: Any, vector: Any) -> Any:
+    """`where_positive(test, vector)` is 0 in the lanes where `test` is at most 0."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        def emit(test: Any, register: Any) -> Any:
+            zero = _all_lanes(0)
+            return builder.select(builder.fcmp_unordered(">", test, zero), register, zero)
+
+        return _by_register(builder, emit, *arguments)
+
+    return test(test, test), generate
+
+
+@operation
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """`prefetch(array, at)` has the cache fetch that place while other work goes on."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, _TO_READ_FROM_SECOND_CACHE)])
+
+    return (types.void(array, types.intp), generate) if _is_plain(array) else None
+
+
+def linear_map(matrix: Array) -> Callable[..., None]:
+    """An operation that multiplies registers by a small fixed matrix, and skips its zeros.
+
+    `apply(source, start, step, target, start, step)` finds those of each side at such steps.
+    It reads all before it writes any.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def place(side: int, number: int) -> Any:
+            array, start, step = arguments[side : side + 3]
+            at = builder.add(start, builder.mul(step, step.type(number)))
+            address = _address(context, builder, signature.args[side], array, at)
+            return _register_at(builder, address)
+
+        inputs = [builder.load(place(0, column), align=4) for column in range(matrix.shape[1])]
+        for row, weights in enumerate(matrix):
+            total = _all_lanes(-0.0)  # Adding to this is no work.
+            for column in weights.nonzero()[0]:
+                total = _add_product(builder, total, _all_lanes(weights[column]), inputs[column])
+            builder.store(total, place(3, row), align=4)
+
+    def apply(_: Any, source: Any, a: Any, b: Any, target: Any, c: Any, d: Any) -> Any:
+        signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
+        return (signature, generate) if _is_plain(source) and _is_plain(target) else None
+
+    return operation(apply)

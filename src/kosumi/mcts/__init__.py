@@ -1,0 +1,1 @@
+"""Monte Carlo tree search as in AlphaGo: selection, expansion, evaluation and backup."""

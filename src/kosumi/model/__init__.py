@@ -1,1 +1,0 @@
-"""Internal: the model file, and the evaluation of positions by its networks."""

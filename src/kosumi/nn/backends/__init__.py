@@ -1,0 +1,1 @@
+"""The ways to run a network. Each implements `kosumi.nn.evaluator.Evaluator`."""

@@ -1,0 +1,1 @@
+"""kosumi's own network in compiled kernels, in int8 or in float."""

@@ -1,0 +1,142 @@
+"""The direct convolution in bytes, for processors that multiply and add four in one step (VNNI).
+
+Boards come and go in float. Each is rounded to bytes on its own scale, so nothing is clipped and
+no row of a batch depends on another. Their numbers must not be negative.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kosumi.jit.kernels import Array, inline, kernel
+from kosumi.jit.vectors import (
+    LANES,
+    QUAD,
+    Vector,
+    add,
+    add_byte_products,
+    aligned_zeros,
+    load,
+    scaled,
+    store,
+    where_positive,
+    zeros,
+)
+from kosumi.nn.backends.numba.winograd import BLOCK, Finish
+
+WEIGHT_LEVELS = 64  # On each side of 0. With more, ONNX Runtime's products saturate without VNNI.
+_BOARD_LEVELS = 255
+_TINY = 1e-12
+
+
+class Int8Layers(NamedTuple):
+    """Convolutions of one shape, with a thread's room for one board. A quad is four bytes."""
+
+    filters: Array  # int32[layers, 9 * inputs / QUAD, outputs]: quads of signed weights.
+    units: Array  # [layers, outputs]: what a weight of 1 stands for.
+    framed: Array  # uint8[size + 2, (size + 2) * inputs]. Invariant: the frame is 0.
+    corners: Array  # The quad of `framed` at which each point's 3x3 patch begins, in whole blocks.
+    factors: Array  # [outputs]: what a sum of 1 stands for, on the board in hand.
+
+    @staticmethod
+    def arranged(weights: Array) -> tuple[Array, ...]:
+        """From [layers, 9, inputs, outputs]."""
+        layers, _, _, outputs = weights.shape
+        units = abs(weights).max((1, 2)).clip(min=_TINY) / np.float32(WEIGHT_LEVELS)
+        levels = np.rint(weights / units[:, None, None]).astype(np.int8)
+        quads = levels.reshape(layers, -1, QUAD, outputs).swapaxes(2, 3).copy()
+        filters = aligned_zeros(*quads.shape[:3]).view(np.int32)
+        filters[:] = quads.view(np.int32)[..., 0]
+        return filters, np.ascontiguousarray(units)
+
+    @staticmethod
+    def with_room(size: int, filters: Array, units: Array) -> "Int8Layers":
+        quads, outputs = filters.shape[1] // 9, filters.shape[2]
+        rows, columns = np.divmod(np.arange(size * size), size)
+        return Int8Layers(
+            filters,
+            units,
+            aligned_zeros(size + 2, (size + 2) * quads).view(np.uint8),
+            np.pad((rows * (size + 2) + columns) * quads, (0, -size * size % BLOCK)),
+            aligned_zeros(outputs),
+        )
+
+
+@kernel
+def convolve_in_int8(
+    layers: Int8Layers, layer: int, boards: Array, finish: Finish, result: Array
+) -> None:
+    """It always ends in a ReLU, and `finish` must have biases."""
+    registers = result.shape[3] // LANES
+    for row in range(len(boards)):
+        unit = _round_board(boards[row], layers.framed)
+        for output in range(len(layers.factors)):
+            layers.factors[output] = unit * layers.units[layer, output]
+        done = 0
+        while done < registers:
+            if registers - done == 1:
+                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(1))
+                done += 1
+            elif registers - done in (2, 4):
+                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(2))
+                done += 2
+            else:
+                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(3))
+                done += 3
+
+
+@inline
+def _round_board(board: Array, framed: Array) -> float:
+    """Returns what a byte of 1 stands for."""
+    size, _, channels = board.shape
+    # Floats that are not negative have the order of their bits, and whole numbers vectorise.
+    bits, most = board.reshape(-1).view(np.int32), np.int32(0)
+    for at in range(len(bits)):
+        most = max(most, bits[at])
+    largest = max(np.int32(most).view(np.float32), np.float32(_TINY))
+    scale = np.float32(_BOARD_LEVELS) / largest
+    for y in range(size):
+        line, rounded = board[y].reshape(-1), framed[y + 1, channels:]
+        for at in range(len(line)):
+            rounded[at] = np.int32(line[at] * scale + np.float32(0.5))
+    return largest / np.float32(_BOARD_LEVELS)  # type: ignore[return-value]
+
+
+@inline
+def _convolve_panel(
+    layers: Int8Layers,
+    layer: int,
+    finish: Finish,
+    result: Array,
+    row: int,
+    column: int,
+    zero: Vector,  # As wide as the panel.
+) -> None:
+    _, size, _, outputs = result.shape
+    filters, quads = layers.filters[layer], layers.framed.view(np.int32)
+    area, rules, corners = size * size, len(filters) // 3, layers.corners
+    for point in range(0, area, BLOCK):
+        a = b = c = d = zero
+        for y in range(3):  # The three points of a patch's line lie end to end.
+            for term in range(rules):
+                line = load(filters, (y * rules + term) * outputs + column, zero)
+                at = y * quads.shape[1] + term
+                a = add_byte_products(a, quads, corners[point] + at, line)
+                b = add_byte_products(b, quads, corners[point + 1] + at, line)
+                c = add_byte_products(c, quads, corners[point + 2] + at, line)
+                d = add_byte_products(d, quads, corners[point + 3] + at, line)
+        factors = load(layers.factors, column, zero)
+        bias = load(finish.biases, row * outputs + column, zero)
+        to = (row * area + point) * outputs + column
+        _put(add(scaled(a, factors), bias), finish.added, result, to)
+        if point + 1 < area:  # A square leaves 0 or 1 over whole blocks.
+            _put(add(scaled(b, factors), bias), finish.added, result, to + outputs)
+            _put(add(scaled(c, factors), bias), finish.added, result, to + 2 * outputs)
+            _put(add(scaled(d, factors), bias), finish.added, result, to + 3 * outputs)
+
+
+@inline
+def _put(total: Vector, added: Array, result: Array, to: int) -> None:
+    if len(added):
+        total = add(total, load(added, to, total))
+    store(result, to, where_positive(total, total))

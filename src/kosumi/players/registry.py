@@ -1,0 +1,85 @@
+"""Making the player that a spec names."""
+
+import dataclasses
+from pathlib import Path
+
+from kosumi.base.files import read_once
+from kosumi.game.game import Game
+from kosumi.mcts.search import Search
+from kosumi.mcts.settings import SearchSettings
+from kosumi.nn.model import Model, open_model
+from kosumi.nn.model_file import SHIPPED, ModelFile
+from kosumi.players.gtp_process import GtpProcess
+from kosumi.players.player import Player
+from kosumi.players.search import PolicyPlayer, SearchPlayer
+from kosumi.players.simple import RandomPlayer
+from kosumi.players.spec import (
+    ALPHABETA,
+    GTP_PROCESS,
+    POLICY,
+    RANDOM,
+    STRONGEST,
+    PlayerSettings,
+    PlayerSpec,
+    parse_player,
+)
+
+_MOVES_TO_WARM_UP = 30
+
+
+def _file_for(settings: PlayerSettings) -> ModelFile:
+    return read_once(ModelFile.read, Path(settings.model or SHIPPED))
+
+
+def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
+    """A process reads a player's model once, however many games it plays."""
+    return open_model(file or _file_for(settings), settings.int8, settings.device)
+
+
+def portable(spec: PlayerSpec) -> PlayerSpec:
+    """The same player, for any machine that has kosumi."""
+    return dataclasses.replace(spec, file=_file_for(spec.settings)) if spec.settings.model else spec
+
+
+def make_player(spec: PlayerSpec) -> Player:
+    """It is ready to move at once: its kernels are loaded, or its program has answered."""
+    if spec.settings.book is None:
+        return _thinker(spec)
+    from kosumi.players.book import BookPlayer, book_for
+
+    book = book_for(spec.settings)
+    return BookPlayer(_thinker(spec), book, spec.settings)
+
+
+def _thinker(spec: PlayerSpec) -> Player:
+    if spec.kind == GTP_PROCESS:
+        return GtpProcess(spec.command)
+    if spec.kind == RANDOM:
+        return RandomPlayer(spec.settings.seed)
+    if spec.kind == ALPHABETA:
+        from kosumi.players.alphabeta import AlphaBetaPlayer
+
+        return AlphaBetaPlayer(spec.settings)
+    kind = PolicyPlayer if spec.kind == POLICY else SearchPlayer
+    return kind(model_for(spec.settings, spec.file), spec.settings)
+
+
+def warm_up(model: str | None = None) -> None:
+    """Load or compile the kernels of the main search. A classic one loads its own when made."""
+    for name in (STRONGEST, "alphago", "rollouts"):
+        spec = parse_player(f"{name}:visits=20,resign_below=0", {"model": model})
+        game = Game(min(model_for(spec.settings).file.sizes, key=lambda size: abs(size - 4)))
+        with make_player(spec) as player:
+            while not game.is_over and len(game.moves) < _MOVES_TO_WARM_UP:
+                game.play(player.choose(game))
+
+
+def search_of(player: Player, spec: PlayerSpec) -> Search:
+    """The search to analyse with: the player's own, unless that is not made for thinking long."""
+    given, thinker = spec.settings, player.thinker
+    if type(thinker) is SearchPlayer:
+        return thinker.search
+    settings = SearchSettings(
+        threads=given.threads, int8=given.int8, device=given.device, seed=given.seed
+    )
+    return Search(model_for(given), settings)

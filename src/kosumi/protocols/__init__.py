@@ -1,1 +1,0 @@
-"""Internal: talking to Go clients and to people."""

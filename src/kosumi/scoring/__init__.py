@@ -1,0 +1,1 @@
+"""Scoring a finished game: dead stones, seki, dame and the last small moves."""

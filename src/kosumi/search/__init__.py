@@ -1,1 +1,0 @@
-"""Internal: the search tree and the rules that grow it."""

@@ -1,0 +1,1 @@
+"""The training pipeline of AlphaGo (Silver et al. 2016), one stage to a file."""

@@ -1,0 +1,1 @@
+"""Turning a PyTorch network into a model file, and back."""

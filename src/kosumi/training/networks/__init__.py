@@ -1,0 +1,1 @@
+"""The networks as PyTorch modules, with their layers and losses."""

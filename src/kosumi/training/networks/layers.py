@@ -1,0 +1,95 @@
+"""Layers with standardised weights (Brock et al. 2021), in place of batch norm.
+
+Each output's weights are centred and scaled to a learned gain. Without that, the optimiser's noise
+makes them grow, and the network defends itself by switching whole blocks off. Batch norm would do
+the same work, but its statistics differ from one board size to the next.
+"""
+
+import copy
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from kosumi.training.networks import winograd
+
+_Network = TypeVar("_Network", bound=nn.Module)
+
+RELU_GAIN = 1.7  # Makes up for the variance that a ReLU takes.
+_FIRST_SPREAD = 0.1  # Of the raw weights. A step of the learning rate is measured against it.
+
+
+class _Standardised(nn.Module):
+    def __init__(self, shape: tuple[int, ...], gain: float, bias: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(_FIRST_SPREAD * torch.randn(shape))
+        self.gain: Tensor | None = nn.Parameter(torch.full(shape[:1], gain))
+        self.bias = nn.Parameter(torch.zeros(shape[0])) if bias else None
+
+    def standard_weight(self) -> Tensor:
+        if self.gain is None:
+            return self.weight
+        rows = self.weight.flatten(1)
+        centred = nn.functional.layer_norm(rows, rows.shape[1:], eps=1e-8)
+        return (centred * (self.gain[:, None] / rows.shape[1] ** 0.5)).view(self.weight.shape)
+
+
+class Dense(_Standardised):
+    def __init__(self, inputs: int, outputs: int, gain: float, bias: bool = True) -> None:
+        super().__init__((outputs, inputs), gain, bias)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.linear(features, self.standard_weight(), self.bias)
+
+
+class Convolution(_Standardised):
+    """Padded, so that the board keeps its size, and followed by a ReLU."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float, width: int = 3) -> None:
+        super().__init__((outputs, inputs, width, width), gain, bias=True)
+
+    def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
+        """`added` comes in before the ReLU."""
+        weight = self.standard_weight()
+        sums = nn.functional.conv2d(boards, weight, self.bias, 1, weight.shape[2] // 2)
+        return functools.reduce(Tensor.add_, added, sums).relu_()
+
+
+def convolve(
+    boards: Tensor, layers: Sequence[Any], shift: Tensor | None = None, skips: bool = False
+) -> Tensor:
+    """Apply each `Convolution` in turn.
+
+    `shift`, [rows, channels], is added before the first ReLU. With `skips`, the input is added
+    before the last.
+    """
+    if all(each.gain is not None and winograd.pays(boards, each.weight) for each in layers):
+        biases = [each.bias for each in layers]
+        biases[0] = biases[0] if shift is None else biases[0] + shift
+        return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
+    added: list[list[Tensor]] = [[] for _ in layers]
+    added[0] += [] if shift is None else [shift[:, :, None, None]]
+    added[-1] += [boards] if skips else []
+    for layer, terms in zip(layers, added, strict=True):
+        boards = layer(boards, *terms)
+    return boards
+
+
+def as_boards(planes: Tensor) -> Tensor:
+    """From uint8[rows, size, size, planes] to what a convolution takes."""
+    is_half = planes.is_cuda and torch.is_autocast_enabled("cuda")
+    boards = planes.to(torch.get_autocast_dtype("cuda")) if is_half else planes.float()
+    return boards.permute(0, 3, 1, 2)
+
+
+@torch.no_grad()
+def folded(network: _Network) -> _Network:
+    """A copy that computes the same with plain weights, for export."""
+    network = copy.deepcopy(network)
+    for layer in network.modules():
+        if isinstance(layer, _Standardised):
+            layer.weight.copy_(layer.standard_weight())
+            layer.gain = None
+    return network

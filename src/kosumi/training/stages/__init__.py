@@ -1,0 +1,1 @@
+"""The stages outside those two pipelines: supervised learning and distillation."""

@@ -1,0 +1,1 @@
+"""The stages that train ScratchGo's small perceptrons."""

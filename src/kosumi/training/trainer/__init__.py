@@ -1,0 +1,1 @@
+"""Gradient descent: batches, optimisers, checkpoints and devices."""

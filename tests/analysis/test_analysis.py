@@ -1,0 +1,205 @@
+"""The JSON analysis protocol."""
+
+import json
+
+import pytest
+from helpers import finished, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kosumi.analysis import server as protocol
+from kosumi.analysis.queries import read_query
+from kosumi.mcts.settings import never
+from kosumi.players.spec import PlayerSettings
+
+QUERY = {
+    **{"id": "a", "rules": "chinese", "komi": 7.5, "boardXSize": 9, "boardYSize": 9},
+    **{"moves": [["B", "E5"], ["W", "C3"]], "maxVisits": 20},
+}
+ENDLESS = {"maxVisits": 10_000_000}
+
+
+class Desk:
+    def __init__(self, model):
+        self.replies = []
+        self.engine = protocol.Analysis(model, PlayerSettings(seed=1), self.replies.append)
+
+    def send(self, **fields):
+        self.engine.take(json.dumps(fields if "action" in fields else QUERY | fields).encode())
+
+    def finals(self):
+        return [
+            (r["id"], r["turnNumber"]) for r in self.replies if r.get("isDuringSearch") is False
+        ]
+
+    def work(self, until=lambda: False):
+        while self.engine.is_busy and not until():
+            self.engine.work(never)
+        return self.replies
+
+    def ask(self, **fields):
+        self.replies.clear()
+        self.send(**fields)
+        return self.work()[-1]
+
+
+@pytest.fixture
+def desk(model):
+    return Desk(model)
+
+
+def test_a_handicap_that_is_sent_as_moves_earns_white_its_points(model):
+    said = QUERY | {"moves": [["B", "C3"], ["B", "G7"], ["W", "E5"]]}
+    assert read_query(said, model, 1, 1).game_at(3).handicap == 2
+
+
+def test_a_reply_has_what_katrain_needs(desk):
+    wishes = dict.fromkeys(["includeOwnership", "includeMovesOwnership", "includePolicy"], True)
+    reply = desk.ask(**wishes, overrideSettings={"wideRootNoise": 0.04, "maxTime": 8})
+    assert desk.replies == [reply]
+    assert (reply["id"], reply["turnNumber"], reply["rootInfo"]["visits"]) == ("a", 2, 20)
+    assert sum(move["visits"] for move in reply["moveInfos"]) == 19
+    for order, move in enumerate(reply["moveInfos"]):
+        assert (move["order"], move["pv"][0], len(move["ownership"])) == (order, move["move"], 81)
+    policy = reply["policy"]
+    assert [at for at, prior in enumerate(policy) if prior < 0] == [40, 56]  # E5 and C3.
+    assert (len(policy), sum(policy) + 2) == (82, pytest.approx(1, abs=1e-3))
+
+
+@pytest.mark.parametrize(("view", "sign"), [(None, 1), ("WHITE", -1), ("SIDETOMOVE", -1)])
+def test_figures_are_blacks_unless_asked_otherwise(desk, view, sign):
+    reply = desk.ask(
+        moves=[],
+        initialStones=[[colour[0].upper(), point] for colour, point in finished().setup],
+        initialPlayer="W",
+        komi=-20,
+        includeOwnership=True,
+        overrideSettings={"reportAnalysisWinratesAs": view},
+    )
+    best = reply["moveInfos"][0]
+    assert (reply["rootInfo"]["currentPlayer"], best["move"]) == ("W", "pass")
+    assert sign * reply["rootInfo"]["scoreLead"] > 15 < sign * best["scoreLead"]
+    assert sign * (reply["rootInfo"]["winrate"] - 0.5) > 0.3
+    assert sign * reply["ownership"][0] > 0.5 < -sign * reply["ownership"][8]
+
+
+def test_each_turn_gets_one_final_reply_in_order_of_priority(desk):
+    desk.send(analyzeTurns=[0, 1, 2, 2], priorities=[1, -5, 3, 3])
+    desk.send(id="b", priority=2)
+    desk.work()
+    assert desk.finals() == [("a", 2), ("b", 2), ("a", 0), ("a", 1)]
+
+
+def test_a_long_search_reports_gives_way_and_can_be_ended(desk, monkeypatch):
+    monkeypatch.setattr(protocol, "_PATIENCE", 0.05)
+    desk.send(**ENDLESS, priority=5, reportDuringSearchEvery=0.01)
+    desk.work(until=lambda: len(desk.replies) > 1)
+    for name, priority in [("low", 0), ("high", 9), *((f"higher {n}", 10) for n in range(4))]:
+        desk.send(id=name, priority=priority)
+    desk.work(until=lambda: ("low", 2) in desk.finals())
+    assert [name for name, _ in desk.finals()][-2:] == ["high", "low"]
+    desk.send(id="b", analyzeTurns=[0, 1])
+    desk.replies.clear()
+    desk.send(id="x", action="terminate", terminateId="b", turnNumbers=[1])
+    desk.send(id="y", action="terminate", terminateId="a")
+    echo, unsearched, _, ended = desk.replies
+    assert echo == {"id": "x", "action": "terminate", "terminateId": "b", "turnNumbers": [1]}
+    assert unsearched == {"id": "b", "turnNumber": 1, "isDuringSearch": False, "noResults": True}
+    assert (ended["id"], ended["isDuringSearch"], ended["rootInfo"]["visits"] > 1) == (
+        "a",
+        False,
+        True,
+    )
+    desk.send(id="z", action="terminate_all")
+    assert not desk.engine.is_busy
+
+
+def test_a_time_limit_ends_a_search(desk):
+    assert desk.ask(**ENDLESS, overrideSettings={"maxTime": 0.15})["rootInfo"]["visits"] > 1
+
+
+def test_avoided_and_allowed_moves(desk):
+    best = desk.ask()["moveInfos"][0]["move"]
+    reply = desk.ask(
+        avoidMoves=[{"player": "B", "moves": [best], "untilDepth": 1}], includePolicy=True
+    )
+    assert best not in [move["move"] for move in reply["moveInfos"]]
+    assert reply["policy"].count(-1) == 2
+    reply = desk.ask(allowMoves=[{"player": "B", "moves": ["A1"], "untilDepth": 1}])
+    assert [move["move"] for move in reply["moveInfos"]] == ["A1"]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    ["japanese", "korean", "aga", "tromp-taylor", "new zealand", "stone_scoring", {"ko": "SIMPLE"}],
+)
+def test_katrains_rule_sets(desk, rules):
+    assert desk.ask(rules=rules, maxVisits=2)["moveInfos"]
+    assert [r["field"] for r in desk.replies if "warning" in r] == ["rules"] * (
+        rules == "stone_scoring"
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"boardYSize": 13}, "square boards"),
+        ({"boardXSize": 25, "boardYSize": 25}, "only on boards"),
+        ({"moves": [["B", "E5"], ["W", "E5"]]}, "Illegal move 1: E5"),
+        ({"moves": [["B"]]}, "list of pairs"),
+        ({"initialStones": [["B", "T19"]]}, "not on a 9x9 board"),
+        ({"analyzeTurns": [3]}, "from 0 to 2"),
+        ({"maxVisits": 0}, "at least 1"),
+        ({"komi": "7.5"}, "must be a number"),
+        ({"rules": "klingon"}, "unknown rules"),
+        ({"avoidMoves": [{"player": "B", "moves": ["E5"]}]}, "untilDepth is missing"),
+    ],
+)
+def test_a_bad_query_gets_an_error_with_its_id(desk, fields, cause):
+    reply = desk.ask(**fields)
+    assert (reply["id"], reply["field"] in fields, desk.replies) == ("a", True, [reply])
+    assert cause in reply["error"]
+
+
+_JSON = st.recursive(
+    st.sampled_from([None, True, 0, 1, -1, 2.5, 1e300, "", "B", "pass", "D4", "\ud800"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["player", "moves", "untilDepth", "ko", "maxTime"]), inner
+        )
+    ),
+    max_leaves=6,
+)
+_FIELDS = [*QUERY.keys() - {"id"}, "initialStones", "initialPlayer", "analyzeTurns", "priorities"]
+_FIELDS += ["avoidMoves", "allowMoves", "overrideSettings", "whiteHandicapBonus", "analysisPVLen"]
+
+
+@pytest.fixture(scope="module")
+def shared_desk(model):
+    return Desk(model)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.dictionaries(st.sampled_from(sorted(_FIELDS)), _JSON, min_size=1, max_size=2))
+def test_any_query_gets_a_result_or_an_error_that_names_a_field(shared_desk, fields):
+    reply = shared_desk.ask(**fields | {"maxVisits": 2})
+    assert reply["id"] == "a"
+    assert "field" in reply if "error" in reply else reply["moveInfos"]
+    json.dumps(reply, allow_nan=False)
+
+
+def test_the_command_finishes_its_queue_when_the_input_ends():
+    lines = [
+        "\ufeff" + json.dumps({"id": "v", "action": "query_version"}) + "\r",
+        "",
+        '{"id": "cut", "moves": [',
+        "[" * 100_000,
+        '{"id": "long", "x": "' + "x" * protocol.LONGEST_LINE,
+        json.dumps(QUERY | {"analyzeTurns": [0, 2]}),
+    ]
+    done = run("analysis", text="\n".join(lines))
+    replies = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [reply.get("id") for reply in replies] == ["v", "cut", None, "long", "a", "a"]
+    assert ["error" in reply for reply in replies] == [False, True, True, True, False, False]
+    assert (done.returncode, "ready" in done.stderr, "error" in done.stderr) == (0, True, False)

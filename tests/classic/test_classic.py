@@ -1,0 +1,139 @@
+"""The searches from before deep networks, and tuning by play."""
+
+import json
+import math
+import random
+
+import numpy as np
+import pytest
+from helpers import Table, played, random_game, refusal, run
+from mcts.test_search import RACE, check_tree
+
+from kosumi import Game, KosumiError, Rules
+from kosumi.arena.match import Match, MatchSettings
+from kosumi.arena.tuning import Spsa, parse_range
+from kosumi.board.geometry import PASS
+from kosumi.classic.alphabeta import AlphaBeta
+from kosumi.game.game import position_of
+from kosumi.gtp.bot import configure
+from kosumi.mcts.settings import never
+from kosumi.mcts.tree import edges_of
+from kosumi.players.registry import make_player
+from kosumi.players.simple import sensible_moves
+from kosumi.players.spec import CLASSIC, parse_player
+from kosumi.workers.pool import LocalWorkers
+
+
+def search_of(name):
+    return make_player(parse_player(name, {"seed": 1})).search
+
+
+def minimax(game, depth):
+    if not depth or game.is_over:
+        return game.score() * (1 if game.to_play == "black" else -1)
+    margins = []
+    for move in [*sensible_moves(game), "pass"]:
+        (after := game.copy()).play(move)
+        margins.append(-minimax(after, depth - 1))
+    return max(margins)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alpha_beta_agrees_with_minimax(seed):
+    *_, game = random_game(3, 3 + seed, seed, komi=0, rules=Rules(ko="simple"))
+    moves = [*sensible_moves(game).values(), PASS]
+    for table_bytes in (1, 1 << 16):
+        reading = AlphaBeta(table_bytes).read(position_of(game).board, moves, 5, math.inf, never)
+        assert (reading.margin, reading.depth) == (minimax(game, 5), 5)
+
+
+@pytest.mark.parametrize("name", CLASSIC)
+def test_each_method_plays_through_gtp(name, capsys):
+    table = Table(f"{name}:visits=50,depth=2,seed=1")
+    assert played(f"C3 {table('boardsize 5;play b C3;genmove w')}", size=5).moves
+    assert "Failed" not in capsys.readouterr().err  # The table would move in its place.
+
+
+@pytest.mark.parametrize(
+    "name", ["uct", "amaf", "smaf", "rave", "rave:schedule=simple", "root-parallel"]
+)
+def test_each_tree_search_wins_the_race(name):
+    search = search_of(name)
+    result = search.run(Game.from_diagram(RACE), 6000)
+    assert (result.best_move, result.visits) == ("D3", 6000)
+    check_tree(search.tree, exact=False)
+
+
+def test_uct_tries_every_move_before_any_twice():
+    assert {move.visits for move in search_of("uct").run(Game(5), 1 + 26).moves} == {1}
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "most"), [("rave:", 5, 13), ("rave:first_moves=2", 1, 3)]
+)
+def test_a_result_is_shared_among_the_movers_moves(name, least, most):
+    search = search_of(f"{name},prior_visits=0")
+    search.run(Game(5, komi=-30), 300)
+    shared = search._sharing.shared[edges_of.py_func(search.tree.nodes[1])]
+    assert least < shared["count"].sum() / 300 < most
+    np.testing.assert_array_equal(shared["wins"], shared["count"])  # Black cannot lose.
+
+
+def test_a_full_tree_goes_on():
+    search = search_of("rave:memory_mb=1")
+    assert search.run(Game(9), 5000).visits == 5000
+
+
+def test_rave_beats_uct_at_equal_simulations():
+    players = [parse_player(name, {"visits": 300}) for name in ("rave", "uct")]
+    match = Match(players, MatchSettings(size=7, games=12))
+    match.play(LocalWorkers(1))
+    assert match.score().wins >= 9
+
+
+def test_spsa_finds_the_best_settings_through_the_noise():
+    best, rng, spsa = np.array([0.7, 0.2]), random.Random(1), Spsa([0.2, 0.8], 2000, 1)
+    for step in range(1, 2001):
+        nudge = spsa.nudge(step)
+        ours, theirs = (-600 * ((spsa.shares + way * nudge - best) ** 2).sum() for way in (1, -1))
+        wins = sum(rng.random() < 1 / (1 + 10 ** ((theirs - ours) / 400)) for _ in "ab")
+        spsa.learn(step, nudge, wins - 1)
+    np.testing.assert_allclose(spsa.shares, best, atol=0.12)
+
+
+def test_tuning_finds_that_more_visits_win():
+    flags = ["--size", 5, "--games", 40, "--seed", 1, "--parallel", 1, "--json"]
+    found = json.loads(run("tune", "rave:visits=8", "visits=2:400", *flags).stdout)
+    assert (found["games"], parse_player(found["player"]).settings.visits > 20) == (40, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("exploration", "NAME=LOW:HIGH"),
+        ("exploraton=0:1", "did you mean"),
+        ("alpha=0:2", "from 0 to 1"),
+        ("alpha=1:0", "a lower and a higher"),
+        ("cache=off:on", "a lower and a higher"),
+    ],
+)
+def test_a_bad_range_is_named(text, cause):
+    with pytest.raises(KosumiError, match=cause):
+        parse_range(text, parse_player("rave"))
+
+
+@pytest.mark.parametrize("name", ["rave:c_puct=2", "kosumi:trees=4", "rave:filters=mine.npz"])
+def test_a_setting_with_no_effect_is_refused(name):
+    with pytest.raises(KosumiError, match=name.split(":")[1].split("=")[0]):
+        parse_player(name)
+
+
+def test_a_bots_file_may_set_what_its_player_takes(tmp_path):
+    (path := tmp_path / "bot.toml").write_text('guides = "shape"', encoding="utf-8")
+    assert configure(path, {"player": "rave"})[1].settings.guides == "shape"
+    with pytest.raises(KosumiError, match=r"bot\.toml: guides is for"):
+        configure(path, {})
+
+
+def test_uct_refuses_a_network():
+    assert "no network" in refusal("gtp", "--player", "uct:priors=network")

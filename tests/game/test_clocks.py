@@ -1,0 +1,134 @@
+"""Time controls, and how the time is shared out."""
+
+import math
+
+import pytest
+from helpers import Table
+
+from kosumi import KosumiError
+from kosumi.game.clock import Clock, TimeBudget, TimeControl
+from kosumi.mcts.result import TopMoves
+from kosumi.players.time_management import is_enough
+
+
+class Referee:
+    """Keeps time by the words of each rule, apart from the engine's clock."""
+
+    def __init__(self, control):
+        self.control, self.main, self.periods = control, control.main, control.periods
+        self.period, self.stones = control.period, control.stones
+
+    def charge(self, seconds):
+        assert seconds <= self.control.longest_move
+        if seconds <= self.main:
+            self.main = min(self.main - seconds + self.control.increment, self.control.cap)
+            return
+        self.period, self.main = self.period - (seconds - self.main), 0
+        assert self.period > 0  # Not even one period is lost.
+        if (stones := self.stones - 1) == 0:
+            self.period, stones = self.control.period, self.control.stones
+        self.stones = stones
+
+
+@pytest.mark.parametrize("choice", ["usual", "most"])
+@pytest.mark.parametrize(
+    "control",
+    [
+        TimeControl(main=900),
+        TimeControl(period=10),
+        TimeControl(main=30, period=20, stones=5),
+        TimeControl(main=60, period=1, periods=3),
+        TimeControl(main=5, increment=3),
+        TimeControl(main=60, increment=10, cap=60, longest_move=8),
+    ],
+)
+def test_the_clock_never_runs_out(control, choice):
+    clock, referee, total = Clock(control), Referee(control), 0
+    for move in range(150):
+        taken = getattr(clock.allowance(361 - 2 * move, 361, lag=0.2), choice) + 0.15
+        clock.spend(taken)
+        referee.charge(taken)
+        total += taken
+    assert not clock.has_run_out
+    each = control.increment + control.period / control.stones
+    assert total > 0.7 * min(control.main + 150 * each, 150 * control.longest_move)
+
+
+def test_the_middle_game_gets_the_most_time():
+    clock, times = Clock(TimeControl(main=600)), []
+    for move in range(130):
+        times.append(clock.allowance(361 - 2 * move, 361, 0).usual)
+        clock.spend(times[-1])
+    assert times[40] > 1.5 * max(times[0], times[-1])
+
+
+def test_byo_yomi_loses_a_period_and_then_the_game():
+    clock = Clock(TimeControl(main=5, period=10, periods=2))
+    for seconds in (14, 9, 19, 9):
+        clock.spend(seconds)
+    assert not clock.has_run_out
+    clock.spend(11)
+    assert clock.has_run_out
+
+
+@pytest.mark.parametrize(
+    ("elapsed", "first", "second", "gap", "stops"),
+    [
+        (4, 300, 50, 0.1, False),
+        (6, 550, 50, 0.1, True),  # The second cannot catch up in the 4 s that are left.
+        (10, 600, 300, 0.1, True),
+        (10, 500, 450, 0.1, False),  # A close race.
+        (10, 600, 300, -0.2, False),  # The second move has begun to look better.
+        (25, 1200, 1190, 0.0, True),
+    ],
+)
+def test_thought_ends_early_or_late(elapsed, first, second, gap, stops):
+    assert (
+        is_enough(TimeBudget(10, 25), elapsed, 100, TopMoves(first + second, first, second, gap))
+        == stops
+    )
+
+
+@pytest.fixture
+def allowed(monkeypatch):
+    """Runs commands, and gives the most seconds that Black's next move may then take."""
+    table, seen = Table(), []
+
+    def choose(_, limits):
+        seen.append(limits.clock.allowance(300, 361, 0.1).most if limits.clock else math.inf)
+        return "pass"
+
+    monkeypatch.setattr(table.table._player, "choose", choose)
+    return lambda script: table(f"{script};genmove b") and seen[-1]
+
+
+@pytest.mark.parametrize(
+    ("script", "least", "most"),
+    [
+        ("time_settings 0 1 1", 0.5, 1),
+        ("time_settings 0 1 1;genmove b;time_settings 0 10 1", 8, 10),
+        ("time_settings 0 10 1;time_left b 3 1", 2, 3),
+        ("time_settings 600 30 5;time_left b 0 0", 5, 15),
+        ("time_settings 600 0 0;time_left b 12 0;time_settings 600 0 0", 0.01, 1),
+        ("time_settings 0 1 0", math.inf, math.inf),
+        ("time_left b 30 1", 25, 30),
+        ("time_left b 30 1;clear_board", math.inf, math.inf),
+        ("kgs-time_settings byoyomi 600 30 5;time_left b 30 2", 25, 30),
+        ("kgs-time_settings canadian 0 300 25;time_left b 20 10", 2, 10),
+        ("kgs-time_settings absolute 600;kgs-time_settings none", math.inf, math.inf),
+        ("kata-time_settings fischer 600 10;time_left b 4.5 0", 3, 4.5),
+        ("kata-time_settings fischer-capped 600 10 -1 5", 4, 5),
+    ],
+)
+def test_the_time_commands(allowed, script, least, most):
+    assert least <= allowed(script) <= most
+
+
+@pytest.mark.parametrize("words", ["hourglass 5", "byoyomi 5", "fischer -1 2", "absolute x"])
+def test_bad_time_settings_are_refused(words):
+    with pytest.raises(KosumiError, match="syntax error"):
+        Table()(f"kata-time_settings {words}")
+
+
+def test_the_clock_ends_a_search_that_has_no_other_limit():
+    assert Table("kosumi")("boardsize 9;time_settings 0 0.3 1;genmove b")[0] in "BCDEFGH"
