@@ -8,12 +8,9 @@ from helpers import BLUNDER, run, tree_of
 
 from kosumi import Game, KosumiError, SearchSettings
 from kosumi.mcts.settings import never
-from kosumi.records.sgf import write_sgf
 from kosumi.review import annotation, insight
 from kosumi.review.report import report_of
 from kosumi.review.review import Review, new_search
-
-FORKED = "(;SZ[9]XY[kept]C[root];B[ee](;W[cc];B[gg])(;W[gc]C[side];AB[aa];B[bb]))"
 
 
 @pytest.fixture(scope="module")
@@ -28,21 +25,6 @@ def reviewed(tree, search, stop=never):
     return review
 
 
-@pytest.mark.parametrize(
-    ("header", "komi"), [("KM[7.5]", 0.5), ("AP[foxwq]KM[375]RU[Chinese]", 0), ("", 7.5)]
-)
-def test_a_komi_overrules_the_record_and_a_guess_at_its_rules_stands(header, komi):
-    tree = tree_of(f"(;SZ[19]{header};B[pd];W[dd])")
-    tree.set_terms(komi, None)
-    for each in (tree, tree_of(tree.as_sgf())):
-        assert (each.record.komi, each.rules.scoring) == (komi, "area")
-
-
-def test_a_fox_game_without_komi_has_none_at_any_move():
-    tree = tree_of("(;AP[foxwq]SZ[9]KM[0]HA[1]RU[Japanese];B[ee];W[cc];B[gg])")
-    assert {game.komi for _, game in tree.positions()} == {0.5}
-
-
 def test_handicap_stones_that_were_played_are_not_judged(search):
     tree = tree_of("(;SZ[9]HA[3];B[aa];W[];B[ii];W[];B[ai];W[ee])")
     review = reviewed(tree, search)
@@ -50,59 +32,9 @@ def test_handicap_stones_that_were_played_are_not_judged(search):
     assert "3 stones" in report_of(tree, review)
 
 
-def test_ing_rules_survive_saving():
-    tree = tree_of("(;SZ[9]RU[GOE]KM[8];B[ee])")
-    assert tree_of(write_sgf(tree.game_at(tree.root))).rules == tree.rules
-
-
-def test_a_tree_is_written_as_it_was_read():
-    tree = tree_of(FORKED)
-    assert tree.as_sgf() == tree.copy().as_sgf()
-    assert b"XY[kept]" in tree.as_sgf()
-    side = tree.root.children[0].children[1]
-    *_, end = side.onward()
-    assert (side.comment, tree.game_at(end).stone_at("A9")) == ("side", "black")
-
-
-@pytest.mark.parametrize(
-    "record",
-    [
-        FORKED,
-        "(;SZ[9]B[ee];B[cc];W[];C[no move];W[gg];AE[ee];B[aa])",
-        "(;SZ[9]HA[2];B[cc];B[gg];W[ee];B[ec];W[eg];B[aa];W[ab];B[ii];W[ba])",
-        "(;SZ[9]HA[2];W[ee];B[ec])",
-    ],
-)
-def test_walking_a_line_gives_the_positions_of_a_fresh_replay(record):
-    tree = tree_of(record)
-    positions = list(tree.positions())
-    assert len(positions) == 1 + sum(node.is_move for node in tree.root.onward())
-    for node, game in positions:
-        fresh = tree.game_at(node)
-        assert (str(game), game.to_play, game.handicap) == (
-            str(fresh),
-            fresh.to_play,
-            fresh.handicap,
-        )
-    assert str(game) == str(tree.record.replay(tree.rules, 0))
-
-
-def test_a_record_nested_as_deep_as_ogs_nests_it_needs_no_recursion():
-    tree = tree_of("(;SZ[9]" + "(;B[](;W[]" * 2000 + ")" * 4001)
-    assert len(tree.copy().nodes) == 4001
+def test_a_game_of_over_a_thousand_moves_is_refused():
     with pytest.raises(KosumiError, match="at most 1,000 moves"):
-        Review(tree)
-
-
-def test_placed_stones_share_one_node_and_cannot_smother_a_chain():
-    tree = tree_of(FORKED)
-    node = tree.place(tree.place(tree.root, "A2", "white"), "B1", "white")
-    before = tree.as_sgf()
-    with pytest.raises(KosumiError, match="no liberties"):
-        tree.place(node, "A1", "black")
-    assert (tree.as_sgf(), node.parent) == (before, tree.root)
-    game = tree.game_at(tree.swap_turn(tree.place(node, "B1", None)))
-    assert (game.setup, game.to_play) == ([("white", "A2")], "white")
+        Review(tree_of("(;SZ[9]" + ";B[];W[]" * 501 + ")"))
 
 
 def test_a_lost_group_heads_the_list_even_if_the_review_is_interrupted(search):

@@ -105,6 +105,11 @@ class Review:
     def has_graph(self) -> bool:
         return len(self.standings) == len(self.games)
 
+    @property
+    def note(self) -> str:
+        """What the reader should know about the list of mistakes, once the review is finished."""
+        return "No mistake was found." if self.is_finished and not self.mistakes else ""
+
     def go_on(self, search: Search, stop: Stop = never) -> None:
         """Do the next piece. One that `stop` cuts short is done again next time."""
         if self._task is None:
