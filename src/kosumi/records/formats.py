@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kosumi.base.errors import KosumiError, RecordError
+from kosumi.base.progress import say
 from kosumi.records.charsets import as_unicode
 from kosumi.records.interpret import interpret
 from kosumi.records.korean import has_gib, has_ngf, read_gib, read_ngf
@@ -19,6 +20,12 @@ class Entry(NamedTuple):
 
     name: str  # The file, and the game's number if the file has several.
     tree: Tree
+    warnings: tuple[str, ...] = ()  # Repairs that could change the game. Each begins with `name`.
+
+    def warn(self) -> None:
+        """Print the warnings on standard error."""
+        for warning in self.warnings:
+            say(f"Warning: {warning}")
 
     def record(self) -> Record:
         try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from kosumi.base.errors import RecordError
-from kosumi.base.files import replacing
+from kosumi.base.files import creating
 from kosumi.base.progress import Progress
 from kosumi.records.formats import ENDINGS, Entry, entries_in
 from kosumi.records.record import Record
@@ -71,10 +71,8 @@ def read_entry(path: Path, number: int = 1) -> Entry:
 
 def convert(paths: Iterable[Path], target: Path) -> int:
     """Write all the games into one new SGF file, or none if one is bad. Returns their number."""
-    if target.exists():
-        raise RecordError(f"{target}: already exists: choose a new name")
     count = 0
-    with replacing(target) as file, Progress("Converting") as progress:
+    with creating(target) as file, Progress("Converting") as progress:
         for count, entry in enumerate(read_entries(paths), 1):
             if isinstance(entry, RecordError):
                 raise entry
