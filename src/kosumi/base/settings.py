@@ -1,81 +1,130 @@
-"""Frozen dataclasses of settings, filled from what users write: TOML tables or `key=value`."""
+"""Settings are frozen dataclasses. This module checks them, and fills them from users' input.
 
+A settings class gives its numbers ranges with `between`, and calls `check_ranges` in
+`__post_init__`, so that no instance with a bad value can exist. `change` applies a TOML table or
+the `key=value` pairs of a command line.
+"""
+
+import contextlib
 import dataclasses
 import difflib
-import math
-import numbers
+import functools
+import os
 import types
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.validation import TYPE_NAMES, InvalidValueError, validate
 
 _Settings = TypeVar("_Settings")
 
-_TRUTHS = {"true": True, "on": True, "yes": True, "1": True}
-_TRUTHS |= {"false": False, "off": False, "no": False, "0": False}
-_KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_BOOLEANS = {"true": True, "on": True, "yes": True, "1": True}
+_BOOLEANS |= {"false": False, "off": False, "no": False, "0": False}
+# These limits are far above real use, and low enough that sums and products cannot overflow.
+_LARGEST_COUNT, _LARGEST_FLOAT = 10**12, 10**9
+_LARGEST_INTEGER = 2**128  # For an integer that has no range at all, such as a seed.
+
+_field_types = functools.cache(get_type_hints)
 
 
-def between(default: Any, least: float, most: float = math.inf) -> Any:
-    """A dataclass field with a range, which `check_ranges` enforces."""
+def between(default: Any, least: float, most: float | None = None) -> Any:
+    """Declare a dataclass field with a default and a range, which `check_ranges` enforces.
+
+    Without `most`, an integer may be as large as 10**12, and a float as large as 10**9.
+    """
     return dataclasses.field(default=default, metadata={"range": (least, most)})
 
 
 def check_ranges(settings: Any) -> None:
-    """Check the fields that have a range, and those that are a choice of literals."""
+    """Raise `KosumiError` unless every field has its declared type and is within its range.
+
+    A value that stands for one of the right type, such as a NumPy number, is replaced by it.
+    """
+    kinds = _field_types(type(settings))
     for field in dataclasses.fields(settings):
-        value = getattr(settings, field.name)
-        if get_origin(field.type) is Literal:
-            _convert(field.name, value, field.type)
-        if "range" not in field.metadata or value is None:
-            continue
-        least, most = field.metadata["range"]
-        kind = int if int in (field.type, *get_args(field.type)) else float
-        if not isinstance(value, numbers.Integral if kind is int else numbers.Real):
-            raise KosumiError(f"{field.name} must be {_KIND_NAMES[kind]}, not {value!r}")
-        if not (least <= value <= most and value != math.inf):
-            allowed = f"at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
-            raise KosumiError(f"{field.name} must be {allowed}, not {value}")
+        value = _checked(field, kinds[field.name], getattr(settings, field.name))
+        object.__setattr__(settings, field.name, value)
 
 
 def change(settings: _Settings, values: Mapping[str, Any], others: Iterable[str] = ()) -> _Settings:
-    """A copy of `settings` with `values`. Text is converted, and a table fills nested settings.
+    """Return a copy of `settings` with the given values, or raise `KosumiError`.
 
-    `others` are more names that a mistaken one may have been meant for.
+    Text is converted to the type of its field, and a nested table changes nested settings. An
+    unknown name is answered with the closest one among the fields and `others`.
     """
     original: Any = settings
-    kinds = get_type_hints(type(settings))
-    names = [field.name for field in dataclasses.fields(original)]
+    kinds = _field_types(type(original))
+    fields = {field.name: field for field in dataclasses.fields(original)}
     changes = {}
     for key, value in values.items():
         name = key.replace("-", "_")
-        if name not in names:
-            known = [*sorted(others), *names]
+        if name not in fields:
+            known = [*sorted(others), *fields]
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
             raise KosumiError(f"unknown setting {key!r}: {hint}")
-        if dataclasses.is_dataclass(kinds[name]):
-            if not isinstance(value, Mapping):
-                raise KosumiError(f"{name} must be a table of settings, not {value!r}")
+        if dataclasses.is_dataclass(kinds[name]) and isinstance(value, Mapping):
             changes[name] = change(getattr(settings, name), value)
         else:
-            changes[name] = _convert(name, value, kinds[name])
+            changes[name] = _checked(fields[name], kinds[name], _parsed(value, kinds[name]))
     return dataclasses.replace(original, **changes)
 
 
-def _convert(name: str, value: Any, kind: Any) -> Any:
-    if get_origin(kind) in (Union, types.UnionType):  # Always `X | None`.
-        return None if value in (None, "none") else _convert(name, value, get_args(kind)[0])
-    if get_origin(kind) is Literal:
-        if value in get_args(kind):
-            return value
-        raise KosumiError(f"{name} must be one of {', '.join(get_args(kind))}")
-    if get_origin(kind) is tuple:
-        if not isinstance(value, list | tuple):
-            raise KosumiError(f"{name} must be a list, not {value!r}")
-        return tuple(_convert(name, item, get_args(kind)[0]) for item in value)
+def _parsed(value: Any, kind: Any) -> Any:
+    """Read text as a value of type `kind`. What cannot be read is left for `_checked` to refuse."""
+    base = _without_none(kind)
+    if base is not kind and value == "none":
+        return None
+    if get_origin(base) is tuple and isinstance(value, list | tuple):
+        return tuple(_parsed(item, get_args(base)[0]) for item in value)
+    if base in (bool, int, float, str) and isinstance(value, str | int | float):
+        with contextlib.suppress(KeyError, ValueError):
+            return _BOOLEANS[str(value).lower()] if base is bool else base(str(value))
+    return value
+
+
+def _checked(field: dataclasses.Field, kind: Any, value: Any) -> Any:
+    """Return `value` as the type `kind`, or raise an error that says what the field takes."""
+    base = _without_none(kind)
+    if isinstance(value, os.PathLike) and base is str:
+        value = os.fspath(value)
+    elif getattr(value, "ndim", None) == 0:  # A NumPy number.
+        value = value.item()
+    if {base, *get_args(base)} & {int, float}:
+        for number in value if isinstance(value, list | tuple) else [value]:
+            _check_range(field, int in (base, *get_args(base)), number)
+    if type(value) is base or (dataclasses.is_dataclass(base) and isinstance(value, base)):
+        return value
     try:
-        return _TRUTHS[str(value).lower()] if kind is bool else kind(str(value))
-    except (KeyError, ValueError):
-        raise KosumiError(f"{name} must be {_KIND_NAMES[kind]}, not {value!r}") from None
+        return validate(value, kind, field.name)
+    except InvalidValueError:
+        if get_origin(base) is Literal:
+            raise _refusal(field, f"one of {', '.join(map(str, get_args(base)))}", value) from None
+        if base in (bool, int, float, str):
+            raise _refusal(field, TYPE_NAMES[base.__name__], value) from None
+        raise
+
+
+def _check_range(field: dataclasses.Field, is_integer: bool, number: object) -> None:
+    widest = _LARGEST_INTEGER if is_integer else _LARGEST_FLOAT
+    least, stated_most = field.metadata.get("range", (-widest, widest))
+    most = stated_most
+    if most is None:
+        most = _LARGEST_COUNT if is_integer else _LARGEST_FLOAT
+    if isinstance(number, int | float) and not least <= number <= most:
+        if stated_most is None and not number > most:
+            raise _refusal(field, f"at least {least:,}", number)
+        raise _refusal(field, f"from {least:,} to {most:,}", number)
+
+
+def _refusal(field: dataclasses.Field, allowed: str, value: object) -> InvalidValueError:
+    is_huge = isinstance(value, int) and abs(value) > 10**40
+    shown = "a number of over 40 digits" if is_huge else f"{value!r:.80}"
+    return InvalidValueError(f"{field.name} must be {allowed}, not {shown}", field.name)
+
+
+def _without_none(kind: Any) -> Any:
+    """Return `X` for the type `X | None`, and any other type as it is."""
+    is_optional = get_origin(kind) in (Union, types.UnionType) and len(get_args(kind)) == 2
+    return get_args(kind)[0] if is_optional and get_args(kind)[1] is types.NoneType else kind
