@@ -175,6 +175,14 @@ def test_undo_restores_captures_and_ko():
         (lambda _: Game(20), "size"),
         (lambda _: Game(9, rules="klingon"), "unknown rules"),
         (lambda _: Game(9, handicap=10), "number of stones"),
+        (lambda _: Game(9, 10**400), "komi"),
+        (lambda _: Game(9, 1e308), "komi"),
+        (lambda _: Game(9, handicap=float("nan")), "handicap"),
+        (lambda _: Game(9, handicap=2.5), "handicap"),
+        (lambda _: Game(9, rules=None), "unknown rules"),
+        (lambda _: Game(9, rules={}), "unknown rules"),
+        (lambda _: Game(9, black="D4"), "list of points"),
+        (lambda _: Rules(suicide="no"), "suicide must be"),
     ],
 )
 def test_bad_input_names_the_cause_and_changes_nothing(mistake, cause):
@@ -182,3 +190,31 @@ def test_bad_input_names_the_cause_and_changes_nothing(mistake, cause):
     with pytest.raises(KosumiError, match=cause):
         mistake(game)
     assert (game.moves, game.komi) == ([("black", "E5")], 7.5)
+
+
+BAD_VALUES = [
+    *(float("nan"), float("inf"), 10**5000, -1e308, 1j, "", "nonsense", b"D4", object(), Game),
+    *([None], [["D4"]], {"D4": 1, 2: 3}, np.zeros(3), np.array(1.5)),
+]
+CALLS = {
+    Game: ["size", "komi", "rules", "handicap", "black", "white", "to_play"],
+    Game.from_diagram: ["diagram", "to_play", "komi", "rules"],
+    Rules: ["ko", "suicide", "scoring", "handicap_bonus", "seki_eyes", "dead_stones"],
+    Rules.named: ["name"],
+    Game.play: ["move", "colour"],
+    Game.is_legal: ["move", "colour"],
+    Game.stone_at: ["point"],
+    Game.prisoners: ["colour"],
+    Game.score: ["dead", "seki"],
+    Game.copy: ["to_play", "rules"],
+}
+
+
+@pytest.mark.parametrize("call", CALLS, ids=lambda call: call.__qualname__)
+def test_every_argument_refuses_every_bad_value(call):
+    good = {"diagram": "..\n..", "move": "A1"}
+    for name, value in itertools.product(CALLS[call], BAD_VALUES):
+        arguments = {key: good[key] for key in CALLS[call] if key in good} | {name: value}
+        game = [Game(5)] if call in vars(Game).values() else []
+        with pytest.raises(KosumiError):
+            call(*game, **arguments)

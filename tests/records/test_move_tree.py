@@ -75,3 +75,28 @@ def test_placed_stones_share_one_node_and_cannot_smother_a_chain():
     assert (tree.as_sgf(), node.parent) == (before, tree.root)
     game = tree.game_at(tree.swap_turn(tree.place(node, "B1", None)))
     assert (game.setup, game.to_play) == ([("white", "A2")], "white")
+
+
+def test_nodes_without_a_move_do_not_replay_the_game(monkeypatch):
+    tree = tree_of("(;SZ[9];B[ee]" + ";C[x];PL[B];AW[aa];AE[aa];W[]" * 200 + ";B[cc])")
+    replay, replays = tree.game_at, []
+    monkeypatch.setattr(tree, "game_at", lambda node: replays.append(node) or replay(node))
+    assert len(list(tree.positions())) == 203
+    assert len(replays) == 2  # They are the first position and the last.
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        ";B[ba];W[aa];B[ab];C[x];AW[ee][ed];AE[ed];W[cc];AB[gg]B[gh];B[hh];AE[ba]PL[B]",
+        "HA[2];C[x];B[gc];W[];B[cg];W[ee];C[x];B[aa];W[bb];B[cc]",
+        "AP[foxwq]HA[0];AB[gc];AB[cg];W[ee];B[aa];W[bb];B[cc];W[dd];B[ff]",
+    ],
+)
+def test_each_position_is_that_of_a_replay_from_the_root(nodes):
+    def facts(game):
+        return str(game), game.to_play, game.handicap, game.prisoners("black"), game.score()
+
+    tree = tree_of(f"(;SZ[9]RU[Chinese]{nodes})")
+    for node, game in tree.positions():
+        assert facts(game) == facts(tree.game_at(node))

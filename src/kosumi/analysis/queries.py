@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kosumi.analysis.kata_rules import from_kata
 from kosumi.analysis.output import OutputOptions
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game, with_played_handicap
+from kosumi.game.game import Game, with_implied_handicap
 from kosumi.game.notation import COLOUR_NAMES, Colour, parse_colour
-from kosumi.game.rules import LENIENT, Rules
+from kosumi.game.rules import LENIENT, Rules, change_rules, parse_rules
 from kosumi.mcts.avoided_moves import AvoidedMoves, allowing, avoiding
 from kosumi.nn.model import Model
 
@@ -63,7 +62,7 @@ class Query:
         for colour, move in self.moves[:turn]:
             game.play(move, colour)
         to_play = self.moves[turn][0] if turn < len(self.moves) else None
-        return with_played_handicap(game).copy(to_play, rules=self.rules)
+        return with_implied_handicap(game).copy(to_play, rules=self.rules)
 
 
 def field(
@@ -111,10 +110,10 @@ def read_query(said: dict[str, Any], model: Model, visits: int, seconds: float) 
     with _blaming("boardXSize"):
         model.check_size(size)
     with _blaming("rules"):
-        rules, lacking = from_kata(said.get("rules") or "chinese", Rules())
+        rules, lacking = parse_rules(said.get("rules") or "chinese")
     with _blaming("whiteHandicapBonus"):
         if (bonus := said.get("whiteHandicapBonus")) is not None:
-            rules = from_kata({"whiteHandicapBonus": bonus}, rules)[0]
+            rules = change_rules(rules, {"whiteHandicapBonus": bonus})[0]
     moves = _stones(said, "moves")
     start = _start(said, size, rules, moves)
     _check_moves(start, moves)

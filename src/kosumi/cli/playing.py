@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -125,7 +126,7 @@ def play(
 
     from kosumi.web import server
 
-    def prepare() -> server.Welcome:
+    def prepare() -> Callable[..., None]:
         from kosumi.web import tab
 
         return tab.prepare(settings, games or user_data_path("kosumi", appauthor=False) / "games")

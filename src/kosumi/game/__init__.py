@@ -1,1 +1,1 @@
-"""Internal: rule sets, history, superko, handicap, counting and clocks."""
+"""A game of Go above its board: rules, komi, handicap, history, the score and the clocks."""

@@ -1,4 +1,4 @@
-"""Time controls, one player's clock, and how much of it to spend on a move."""
+"""Time controls, one player's clock, and how much of its time to spend on a move."""
 
 import dataclasses
 import math
@@ -7,35 +7,43 @@ from typing import NamedTuple
 import numpy as np
 
 _FEWEST_MOVES_LEFT = 20
-_MOVES_FOR_EACH_EMPTY_POINT = 0.4
-# By the share of the board that has stones: the middle game gets the most time.
-_FILLED, _HASTE = (0.0, 0.1, 0.4, 0.65), (0.6, 1.4, 1.4, 1.0)
-_EXTENSION = 2.5  # For a move that is unsettled.
-_MOST_OF_WHAT_IS_LEFT = 0.5  # Of time that later moves need too.
-_SAFE_SHARE = 0.95  # Of a period.
+_MOVES_PER_EMPTY_POINT = 0.4
+# A move's share of the main time is weighted by how full the board is, between these pairs of
+# values, so that the middle game gets the most time.
+_BOARD_FULLNESS, _TIME_WEIGHTS = (0.0, 0.1, 0.4, 0.65), (0.6, 1.4, 1.4, 1.0)
+_LONGEST_EXTENSION = 2.5  # A hard move may take this many times its usual share.
+_LARGEST_SHARE = 0.5  # One move never takes more than this of time that later moves need too.
+_SAFE_SHARE = 0.95  # This much of a hard limit is used, and the rest is a safety margin.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TimeControl:
-    """In seconds. Byo-yomi is Canadian overtime with one stone and several periods."""
+    """A time control, with all times in seconds.
+
+    After the `main` time comes overtime, in which `stones` moves must be made in each `period`.
+    Canadian overtime has one period of several stones, and Japanese byo-yomi has several `periods`
+    of one stone. Fischer time adds an `increment` after each move, up to a main time of `cap`.
+    """
 
     main: float = 0.0
     period: float = 0.0
     stones: int = 1
     periods: int = 1
-    increment: float = 0.0  # Fischer's, up to `cap`.
+    increment: float = 0.0
     cap: float = math.inf
     longest_move: float = math.inf
 
 
 class TimeBudget(NamedTuple):
-    """Seconds to think."""
+    """The seconds that a move should usually take, and the most that it may take."""
 
     usual: float
     most: float
 
 
 class Clock:
+    """The time that one player has left."""
+
     def __init__(self, control: TimeControl) -> None:
         self.control = control
         self.main_left, self.periods_left, self.has_run_out = control.main, control.periods, False
@@ -45,7 +53,11 @@ class Clock:
         self._period_left, self._stones_left = self.control.period, self.control.stones
 
     def report(self, seconds: float, count: int) -> None:
-        """The referee's word: main time if `count` is 0, or else the stones or periods left."""
+        """Set the clock to what the referee says, as in GTP's `time_left`.
+
+        If `count` is 0, `seconds` is main time. Otherwise it is what remains of the period, and
+        `count` is the stones left in Canadian overtime, or the periods left in byo-yomi.
+        """
         self._begin_period()
         if count == 0 or not self.control.period:
             self.main_left = max(seconds, 0.0)
@@ -56,36 +68,37 @@ class Clock:
             self.main_left, self._period_left, self._stones_left = 0.0, max(seconds, 0.0), count
 
     def spend(self, seconds: float) -> None:
+        """Charge the time of one move, and set `has_run_out` if it was too much."""
         control, overtime = self.control, seconds - self.main_left
         self.main_left = min(max(-overtime, 0.0) + control.increment, control.cap)
         if overtime > 0:
             self._period_left -= overtime
             self._stones_left -= 1
-            while self._period_left < 0 and self.periods_left > 1:
-                self._period_left += control.period
-                self.periods_left -= 1
+            if self._period_left < 0 and control.period:
+                lost = math.ceil(min(-self._period_left / control.period, self.periods_left - 1))
+                self._period_left += lost * control.period
+                self.periods_left -= lost
             self.has_run_out |= self._period_left < 0
             if self._stones_left == 0 or self._period_left < 0:
                 self._begin_period()
         self.has_run_out |= seconds > control.longest_move
 
     def allowance(self, empty_points: int, area: int, lag: float) -> TimeBudget:
-        """`lag` is the time of each move that passes outside the engine.
+        """Return the time for the next move, on a board with `area` points.
 
-        It never counts on a spare period of byo-yomi: those are for accidents.
+        `lag` is the time that each move spends outside the engine, such as on the network. Spare
+        periods of byo-yomi are never planned for: they are kept for accidents.
         """
         control = self.control
-        moves_left = max(_FEWEST_MOVES_LEFT, _MOVES_FOR_EACH_EMPTY_POINT * empty_points)
-        weight = float(np.interp(1 - empty_points / area, _FILLED, _HASTE))
-        stone = _SAFE_SHARE * self._period_left / self._stones_left
-        usual = weight * self.main_left / moves_left + control.increment + stone
-        most = _MOST_OF_WHAT_IS_LEFT * self.main_left + stone
+        moves_left = max(_FEWEST_MOVES_LEFT, _MOVES_PER_EMPTY_POINT * empty_points)
+        weight = float(np.interp(1 - empty_points / area, _BOARD_FULLNESS, _TIME_WEIGHTS))
+        per_stone = _SAFE_SHARE * self._period_left / self._stones_left
+        usual = weight * self.main_left / moves_left + control.increment + per_stone
+        most = _LARGEST_SHARE * self.main_left + per_stone
         if control.period:  # Overtime catches a move that outlasts the main time.
-            most = max(
-                self.main_left + stone, _MOST_OF_WHAT_IS_LEFT * _SAFE_SHARE * self._period_left
-            )
+            most = max(self.main_left + per_stone, _LARGEST_SHARE * _SAFE_SHARE * self._period_left)
         elif control.increment:
             most = max(most, min(control.increment, _SAFE_SHARE * self.main_left))
         most = min(most, _SAFE_SHARE * control.longest_move)
         usual, most = (max(seconds - lag, seconds / 4) for seconds in (usual, most))
-        return TimeBudget(min(usual, most), min(_EXTENSION * usual, most))
+        return TimeBudget(min(usual, most), min(_LONGEST_EXTENSION * usual, most))

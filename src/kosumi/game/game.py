@@ -1,9 +1,7 @@
 """A game of Go: a board, its rules and its history."""
 
 import copy
-import itertools
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +11,7 @@ from kosumi.board import stones
 from kosumi.board.geometry import (
     BLACK,
     EMPTY,
+    MAX_AREA,
     MAX_SIZE,
     MIN_SIZE,
     NO_POINT,
@@ -20,7 +19,8 @@ from kosumi.board.geometry import (
     WHITE,
     grid,
 )
-from kosumi.game.handicap import fixed_handicap
+from kosumi.game.handicap import fixed_handicap, implied_handicap
+from kosumi.game.komi import checked_komi
 from kosumi.game.notation import (
     COLOUR_NAMES,
     COLUMN_LETTERS,
@@ -37,12 +37,13 @@ from kosumi.game.packed_rules import (
     pack_rules,
     situation_hash,
 )
-from kosumi.game.rules import LENIENT, Rules, handicap_bonus
+from kosumi.game.rules import LENIENT, Rules, as_rules, handicap_bonus
 from kosumi.game.score import Marks, Score, add_up_score
+from kosumi.game.validation import point_list, whole_number
 from kosumi.jit.kernels import Array
 
 MOST_MOVES = 10_000  # The longest known game has 411.
-_SYMBOLS = ".XO"  # By colour.
+_SYMBOLS = ".XO"  # For EMPTY, BLACK and WHITE.
 
 
 class Position(NamedTuple):
@@ -50,7 +51,7 @@ class Position(NamedTuple):
 
     board: stones.Board
     rules: PackedRules
-    history: Array  # int64[positions]: the situation hashes so far, this one last.
+    history: Array  # int64[positions]: the situation hash of each position, ending with this one.
 
 
 class Game:
@@ -72,19 +73,17 @@ class Game:
         white: Iterable[str] = (),
         to_play: Colour | None = None,
     ) -> None:
-        if size not in range(MIN_SIZE, MAX_SIZE + 1):
-            raise KosumiError(f"the board size must be {MIN_SIZE} to {MAX_SIZE}, not {size!r}")
-        size = int(size)
+        size = whole_number("the board size", size, MIN_SIZE, MAX_SIZE)
         if not isinstance(handicap, Iterable):
-            handicap = [] if handicap in (0, 1) else fixed_handicap(size, int(handicap))
-        handicap = list(handicap)
-        self._size = size
-        self._rules = Rules.named(rules) if isinstance(rules, str) else rules
-        self._handicap = len(handicap)
-        self._setup = [(BLACK, parse_move(point, size)) for point in [*handicap, *black]]
-        self._setup += [(WHITE, parse_move(point, size)) for point in white]
-        self._first_to_play = parse_colour(to_play or ("white" if handicap else "black"))
-        self._lost_before: Array | int = 0  # By colour: captured before the first position.
+            count = whole_number("the handicap", handicap, 0, MAX_AREA)
+            handicap = fixed_handicap(size, count) if count > 1 else []
+        handicap = point_list("handicap", handicap)
+        self._size, self._rules, self._handicap = size, as_rules(rules), len(handicap)
+        self._setup = [(BLACK, parse_move(p, size)) for p in handicap + point_list("black", black)]
+        self._setup += [(WHITE, parse_move(p, size)) for p in point_list("white", white)]
+        usual_first = WHITE if handicap else BLACK
+        self._first_to_play = usual_first if to_play is None else parse_colour(to_play)
+        self._lost_before: Array | int = 0  # Each colour's stones captured before the set-up.
         self.komi = komi
         self._start()
 
@@ -97,7 +96,9 @@ class Game:
         komi: float = 7.5,
         rules: Rules | str = "chinese",
     ) -> Self:
-        """A position drawn as `print(game)` draws it. The coordinates are optional."""
+        """Make a game from a position as `print(game)` draws it. The coordinates are optional."""
+        if not isinstance(diagram, str):
+            raise KosumiError("a diagram must be text")
         lines = ["".join(line.split()).strip("0123456789") for line in diagram.splitlines()]
         rows = [line for line in lines if line and not line.startswith("AB")]
         if any(len(row) != len(rows) or set(row) - set(_SYMBOLS) for row in rows):
@@ -112,60 +113,64 @@ class Game:
 
     @property
     def size(self) -> int:
+        """The number of lines on each side of the board."""
         return self._size
 
     @property
     def rules(self) -> Rules:
+        """The rules of the game. `copy` can change them."""
         return self._rules
 
     @property
     def komi(self) -> float:
-        """It may be changed at any time."""
+        """The points added to White's score, from -1000 to 1000. It may be set at any time."""
         return self._komi
 
     @komi.setter
     def komi(self, komi: float) -> None:
-        if not isinstance(komi, int | float | np.number) or not math.isfinite(komi):
-            raise KosumiError(f"komi must be a number, not {komi!r}")
-        self._komi = float(komi)
-        self._packed_rules = pack_rules(
-            self._rules, komi + handicap_bonus(self._rules, self._handicap)
-        )
+        self._komi = checked_komi(komi)
+        bonus = handicap_bonus(self._rules, self._handicap)
+        self._packed_rules = pack_rules(self._rules, self._komi + bonus)
 
     @property
     def handicap(self) -> int:
+        """The number of Black's handicap stones."""
         return self._handicap
 
     @property
     def to_play(self) -> Colour:
+        """The colour whose turn it is."""
         return COLOUR_NAMES[self._board.to_play]
 
     @property
     def setup(self) -> list[tuple[Colour, str]]:
-        """The stones of the first position, handicap first."""
+        """The stones of the first position as (colour, point), with the handicap stones first."""
         return self._named(self._setup)
 
     @property
     def moves(self) -> list[tuple[Colour, str]]:
+        """The moves so far, as (colour, move)."""
         return self._named(self._moves)
 
     @property
     def is_over(self) -> bool:
-        """Were the last two moves passes? Play may still resume."""
+        """Whether the last two moves were passes. Play may still resume."""
         return bool(self._board.passes >= 2)
 
     def stone_at(self, point: str) -> Colour | None:
+        """Return the colour of the stone on a point, or None if the point is empty."""
         return COLOUR_NAMES.get(self._board.colour[parse_move(point, self._size)])
 
     def prisoners(self, colour: Colour) -> int:
-        """How many stones `colour` has captured."""
+        """Return how many stones `colour` has captured."""
         return int(self._board.lost[BLACK + WHITE - parse_colour(colour)])
 
     def is_legal(self, move: str, colour: Colour | None = None) -> bool:
+        """Return whether `colour`, by default the player to move, may play the move."""
         return self._check_move(parse_move(move, self._size), self._mover(colour)) == LEGAL
 
     def legal_moves(self) -> list[str]:
-        """Every legal move, with "pass" last."""
+        """Return every legal move of the player to move, with "pass" last."""
         moves = [*grid(self._size).ravel().tolist(), PASS]
         mover = self._mover(None)
         return [
@@ -184,6 +189,7 @@ class Game:
         self._advance(mover, point)
 
     def undo(self) -> None:
+        """Take back the last move."""
         if not self._moves:
             raise KosumiError("there is no move to take back")
         *kept, (last_mover, _) = self._moves
@@ -193,20 +199,24 @@ class Game:
         self._give_turn(last_mover)
 
     def score(self, dead: Iterable[str] = (), seki: Iterable[str] = ()) -> float:
-        """Black's margin after komi, given a stone of each chain that is dead or in seki."""
+        """Count the board as it stands, and return Black's lead in points after komi.
+
+        `dead` and `seki` name one stone of each chain that is dead or in seki.
+        """
+        dead, seki = point_list("dead", dead), point_list("seki", seki)
         return score_of(self, Marks(chains_at(self, dead), chains_at(self, seki))).margin
 
     def copy(self, to_play: Colour | None = None, *, rules: Rules | str | None = None) -> Self:
-        """An independent copy, in which the turn, or the rules from here on, may differ."""
-        twin = copy.copy(self)
+        """Return an independent copy, optionally with another player to move or other rules."""
+        copied = copy.copy(self)
         if rules is not None:
-            twin._rules = Rules.named(rules) if isinstance(rules, str) else rules
-            twin.komi = self._komi
-        twin._board = self._board.copy()
-        twin._moves = self._moves.copy()
-        twin._history = self._history.copy()
-        twin._give_turn(self._mover(to_play))
-        return twin
+            copied._rules = as_rules(rules)
+            copied.komi = self._komi
+        copied._board = self._board.copy()
+        copied._moves = self._moves.copy()
+        copied._history = self._history.copy()
+        copied._give_turn(self._mover(to_play))
+        return copied
 
     def __str__(self) -> str:
         rows = [
@@ -220,13 +230,14 @@ class Game:
         return f"<Game {self._size}x{self._size}, {moves} moves, {self.to_play} to play>"
 
     def _repr_svg_(self) -> str:
-        """For notebooks."""
+        """Draw the board as a picture when a notebook shows the game."""
         from kosumi.diagram.figure import position_figure
         from kosumi.diagram.formats import as_svg
 
         return as_svg(position_figure(self))
 
     def _start(self) -> None:
+        """Go back to the first position."""
         self._board = stones.new_board(self._size)
         for colour, point in self._setup:
             if self._board.colour[point] != EMPTY:
@@ -263,41 +274,51 @@ class Game:
         return [(COLOUR_NAMES[colour], move_name(point, self._size)) for colour, point in moves]
 
 
-# The functions below are the ways in for the layers above. They are not public.
+# The rest of kosumi reaches into a game through the functions below. They are not public.
 
 
 def position_of(game: Game) -> Position:
+    """Return a copy of the present position, for kernels."""
     return Position(game._board.copy(), game._packed_rules.copy(), game._history.copy())
 
 
-def after(game: Game, move: str) -> Game:
-    """A copy with one more move, which is held only to what all rule sets share."""
-    twin = game.copy(rules=LENIENT)
-    twin.play(move)
-    return twin.copy(rules=game.rules)
+def after(game: Game, move: str, colour: Colour | None = None) -> Game:
+    """Return a copy with one more move, which need only be legal under some usual rule set."""
+    copied = game.copy(rules=LENIENT)
+    copied.play(move, colour)
+    return copied.copy(rules=game.rules)
 
 
-def going_on_from(earlier: Game, game: Game) -> Game:
-    """`game`, which has no moves yet, with the prisoners and the handicap of `earlier`."""
-    twin = game.copy()
-    twin._lost_before, twin._handicap = earlier._board.lost.copy(), earlier.handicap
-    twin.komi = game.komi
-    twin._start()
-    return twin
+def with_stones(game: Game, changes: Mapping[int, int]) -> Game:
+    """Return a game that starts from this position, with a new colour or EMPTY on some points.
+
+    It keeps the prisoners and the handicap, but its history begins anew.
+    """
+    colours = game._board.colour.copy()
+    colours[list(changes)] = list(changes.values())
+    points = grid(game.size).ravel().tolist()
+    copied = game.copy()
+    copied._setup = [(side, p) for side in (BLACK, WHITE) for p in points if colours[p] == side]
+    copied._first_to_play, copied._lost_before = int(game._board.to_play), game._board.lost.copy()
+    copied._start()
+    return copied
 
 
 def with_prisoners(game: Game, black: int, white: int) -> Game:
-    """A copy in which each has captured so many. SGF cannot tell of captures before a set-up."""
-    twin = game.copy()
-    untold = np.array([0, white, black], np.int32) - twin._board.lost
-    twin._lost_before = twin._lost_before + untold
-    twin._board.lost += untold
-    twin._board.placed += untold
-    return twin
+    """Return a copy in which Black and White have captured the given numbers of stones.
+
+    This restores what SGF cannot record: the captures that came before a set-up position.
+    """
+    copied = game.copy()
+    missing = np.array([0, white, black], np.int32) - copied._board.lost
+    copied._lost_before = copied._lost_before + missing
+    copied._board.lost += missing
+    copied._board.placed += missing
+    return copied
 
 
 def chains_at(game: Game, points: Iterable[str]) -> Array:
-    """bool[POINTS]: the stones of the chains on `points`."""
+    """Return bool[POINTS], which marks every stone of the chains on `points`."""
     heads = []
     for point in points:
         if game.stone_at(point) is None:
@@ -307,21 +328,20 @@ def chains_at(game: Game, points: Iterable[str]) -> Array:
 
 
 def score_of(game: Game, marks: Marks) -> Score:
+    """Count the present position, given which stones are dead and which are in seki."""
     bonus = handicap_bonus(game.rules, game.handicap)
     return add_up_score(game._board, game.rules, game.komi, bonus, marks)
 
 
-def with_played_handicap(game: Game) -> Game:
-    """The game, with Black's first moves counted as handicap stones if they came in a row.
+def with_implied_handicap(game: Game) -> Game:
+    """Return the game with the handicap that its opening implies, for protocols that state none.
 
-    Servers send a handicap that way. A position that is set up by moves differs from it, in that
-    the colours do not take turns afterwards.
+    See `implied_handicap`. Stones that were expressly set up as a position never become a handicap.
     """
-    run = list(itertools.takewhile(lambda move: move[0] == BLACK and move[1] != PASS, game._moves))
-    turns = itertools.pairwise(colour for colour, _ in game._moves[max(len(run) - 1, 0) :])
-    if game._setup or len(run) < 2 or any(first == second for first, second in turns):
+    handicap = implied_handicap(game._setup, game._moves)
+    if handicap == game.handicap or len(game._setup) > game.handicap:
         return game
-    twin = game.copy()
-    twin._handicap = len(run)
-    twin.komi = game.komi
-    return twin
+    copied = game.copy()
+    copied._handicap = handicap
+    copied.komi = game.komi  # This packs the rules again, with the new bonus.
+    return copied

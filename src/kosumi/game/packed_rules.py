@@ -13,7 +13,8 @@ from kosumi.jit.kernels import Array, Struct, inline, kernel, struct
 PackedRules: TypeAlias = Struct
 
 SIMPLE_KO, POSITIONAL, SITUATIONAL = range(3)
-# After two passes the dead stones are: those agreed; those in pass-alive land; none.
+# Which stones are removed as dead after two passes: those that the players would agree on, only
+# those inside a pass-alive area (Benson's algorithm), or none.
 AGREED, PASS_ALIVE, ALL_ALIVE = range(3)
 LEGAL, OCCUPIED, KO, SUICIDE, SUPERKO = range(5)
 WHY_ILLEGAL = {
@@ -25,11 +26,11 @@ WHY_ILLEGAL = {
 
 PACKED_RULES = np.dtype(
     [
-        ("komi", np.float64),  # With White's bonus for handicap stones.
+        ("komi", np.float64),  # It includes White's bonus for handicap stones.
         ("ko_rule", np.uint8),
         ("suicide", np.bool_),
-        ("territory", np.bool_),
-        ("ending", np.uint8),
+        ("territory", np.bool_),  # Whether scoring is by territory rather than by area.
+        ("ending", np.uint8),  # AGREED, PASS_ALIVE or ALL_ALIVE.
     ],
     align=True,
 )
@@ -37,6 +38,7 @@ _WHITE_TO_PLAY = int(ZOBRIST[EMPTY, 0])
 
 
 def pack_rules(rules: Rules, komi: float) -> PackedRules:
+    """Return the rules and komi as a PACKED_RULES record."""
     packed = struct(PACKED_RULES)
     packed.komi = komi
     packed.ko_rule = ("simple", "positional", "situational").index(rules.ko)
@@ -48,9 +50,10 @@ def pack_rules(rules: Rules, komi: float) -> PackedRules:
 
 @inline
 def area_komi(board: Board, rules: PackedRules) -> float:
-    """What to take from Black's margin in area to get the margin under the rules in force.
+    """Return what to subtract from Black's lead in area to get the lead under these rules.
 
-    Territory counting differs from area counting by one point for every stone played.
+    A stone on the board is a point in area scoring but not in territory scoring, and a captured
+    stone costs a point only in territory scoring. So the two differ by a point per stone played.
     """
     if rules.territory:
         return rules.komi + board.placed[BLACK] - board.placed[WHITE]
@@ -59,13 +62,16 @@ def area_komi(board: Board, rules: PackedRules) -> float:
 
 @inline
 def situation_hash(stones_hash: int, to_play: int) -> int:
-    """A hash of the stones and the player to move."""
+    """Return a hash of the stones and the player to move, which superko rules compare."""
     return stones_hash ^ _WHITE_TO_PLAY if to_play == WHITE else stones_hash
 
 
 @kernel
 def check_move(board: Board, rules: PackedRules, history: Array, move: int, colour: int) -> int:
-    """LEGAL, or why not. history: int64[positions], the hash of every situation so far."""
+    """Return LEGAL, or else the reason why `colour` cannot play the move.
+
+    `history` is int64[positions], with the `situation_hash` of every position so far.
+    """
     if move == PASS:
         return LEGAL
     if board.colour[move] != EMPTY:

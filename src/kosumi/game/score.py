@@ -1,4 +1,7 @@
-"""The sum at the end of a game, once it is known which stones are dead and which are in seki."""
+"""Adding up the score, once it is known which stones are dead and which are in seki.
+
+Deciding that is the hard part, which the package `scoring` does.
+"""
 
 import dataclasses
 from typing import NamedTuple
@@ -13,37 +16,42 @@ from kosumi.jit.kernels import Array
 
 
 class Marks(NamedTuple):
-    """bool[POINTS] each."""
+    """The judgements that a count needs. Each is bool[POINTS]."""
 
     dead: Array
     seki: Array
-    teire: Array = np.zeros(POINTS, bool)  # Points that their owner would still have to fill.
+    teire: Array = np.zeros(POINTS, bool)  # Points that their owner must still fill.
 
 
 class Points(NamedTuple):
-    """One player's. What the rules do not count is 0."""
+    """The parts of one player's score. A part that the rules do not count is 0."""
 
     territory: int
     stones: int
-    prisoners: int  # With the dead stones.
+    prisoners: int  # The opponent's dead stones are included.
     komi: float
     handicap_bonus: int
 
 
 @dataclasses.dataclass(frozen=True)
 class Score:
+    """The count of a finished game."""
+
     black: Points
     white: Points
     owners: Array  # uint8[POINTS]: the colour of each living stone and each point of territory.
 
     @property
     def margin(self) -> float:
-        """Black's."""
+        """Black's lead in points, which is negative if White wins."""
         return float(sum(self.black) - sum(self.white))
 
 
 def surroundings(board: Board, dead: Array) -> Array:
-    """uint8[POINTS]: the colour of each living stone, and of the stones that enclose each point."""
+    """Return uint8[POINTS]: the owner of each point once the dead stones are removed.
+
+    An empty point belongs to the colour that surrounds it, and is EMPTY if it reaches both.
+    """
     owners = np.empty(POINTS, np.uint8)
     count_area(np.where(dead, EMPTY, board.colour).astype(np.uint8), owners)
     owners[owners == EDGE] = EMPTY
@@ -51,6 +59,7 @@ def surroundings(board: Board, dead: Array) -> Array:
 
 
 def add_up_score(board: Board, rules: Rules, komi: float, bonus: int, marks: Marks) -> Score:
+    """Count a finished game. `bonus` is what White gets for Black's handicap stones."""
     dead, seki, teire = marks
     living, owners = np.where(dead, EMPTY, board.colour), surroundings(board, dead)
     if not rules.seki_eyes:
@@ -72,12 +81,12 @@ def add_up_score(board: Board, rules: Rules, komi: float, bonus: int, marks: Mar
 
 
 def beside(points: Array) -> Array:
-    """bool[POINTS]: the neighbours of the marked points."""
+    """Return bool[POINTS]: the neighbours of the marked points."""
     return np.logical_or.reduce([np.roll(points, side) for side in SIDES])
 
 
 def reached(starts: Array, passable: Array) -> Array:
-    """bool[POINTS]: `starts`, and all that a walk from them over `passable` points comes to."""
+    """Return bool[POINTS]: a flood fill from `starts` through the `passable` points."""
     while (further := beside(starts) & passable & ~starts).any():
         starts = starts | further
     return starts

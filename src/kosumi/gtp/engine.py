@@ -7,17 +7,17 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from kosumi.analysis.kata_rules import from_kata, to_kata
 from kosumi.base.errors import IllegalMoveError, KosumiError
 from kosumi.base.log import log, report_failure
 from kosumi.base.progress import say
-from kosumi.game.game import Game, with_played_handicap
+from kosumi.game.game import Game, with_implied_handicap
 from kosumi.game.handicap import fixed_handicap, free_handicap
+from kosumi.game.katago_rules import to_description
+from kosumi.game.komi import parse_komi
 from kosumi.game.notation import Colour, parse_move
-from kosumi.game.rules import Rules
-from kosumi.gtp.arguments import as_colour, as_number, as_whole
+from kosumi.game.rules import Rules, change_rules
+from kosumi.gtp.arguments import as_colour, as_whole
 from kosumi.gtp.bot import BotSettings
 from kosumi.gtp.clocks import Timekeeper
 from kosumi.gtp.gogui import GoGuiCommands
@@ -103,7 +103,7 @@ class GtpEngine:
 
     def komi(self, points: str) -> None:
         self.close()
-        self._game.komi = as_number(points)
+        self._game.komi = parse_komi(points)
 
     def get_komi(self) -> str:
         return str(self._game.komi)
@@ -178,17 +178,18 @@ class GtpEngine:
         self._use(Rules.named(name))
 
     def kata_get_rules(self) -> str:
-        return json.dumps(to_kata(self._game.rules), separators=(",", ":"))
+        return json.dumps(
+            to_description(dataclasses.asdict(self._game.rules)), separators=(",", ":")
+        )
 
     def kata_set_rules(self, name_or_json: str, *more: str) -> None:
-        text = " ".join([name_or_json, *more])
-        try:
-            self._set_rules(json.loads(text) if text.startswith("{") else text)
-        except (ValueError, RecursionError):
-            raise KosumiError("syntax error: the rules are not valid JSON") from None
+        self._use(Rules.named(" ".join([name_or_json, *more])))
 
     def kata_set_rule(self, key: str, value: str) -> None:
-        self._set_rules({key: value})
+        rules, unsupported = change_rules(self._game.rules, {key: value})
+        if unsupported:
+            raise KosumiError(unsupported)
+        self._use(rules)
 
     # Thinking.
 
@@ -245,7 +246,7 @@ class GtpEngine:
         return "\n".join(" ".join(chain) for chain in chains)
 
     def _counted(self) -> Game:
-        return with_played_handicap(self._game)
+        return with_implied_handicap(self._game)
 
     def _searched(self, colour: Colour | None = None, captures_dead: bool = False) -> Game:
         """The game as the player is to see it."""
@@ -316,12 +317,6 @@ class GtpEngine:
         self._game, self._archive = game, Archive(self._settings.save_games)
         self._player.prepare(game)
         self._time.reset()
-
-    def _set_rules(self, said: Any) -> None:
-        rules, lacking = from_kata(said, self._game.rules)
-        if lacking:
-            raise KosumiError(lacking)
-        self._use(rules)
 
     def _use(self, rules: Rules) -> None:
         self.close()

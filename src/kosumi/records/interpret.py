@@ -1,7 +1,7 @@
-"""From an SGF tree to the game on its main line, with each server's habits taken into account."""
+"""Reading the game on the main line of an SGF tree, and rewriting its header in standard form."""
 
-import contextlib
-import math
+import itertools
+import re
 from collections.abc import Iterator
 
 from kosumi.base.errors import KosumiError, RecordError
@@ -18,11 +18,13 @@ from kosumi.board.geometry import (
     WHITE,
 )
 from kosumi.game.game import MOST_MOVES
-from kosumi.game.handicap import fixed_handicap
-from kosumi.game.notation import parse_move
-from kosumi.game.rules import RULE_SETS, Rules
+from kosumi.game.handicap import fixed_handicap, implied_handicap
+from kosumi.game.notation import move_name, parse_move
+from kosumi.game.result import standard_result
+from kosumi.game.rules import rules_for_sgf
+from kosumi.records.header import Header
 from kosumi.records.record import Record
-from kosumi.records.sgf import LETTERS, Node, Tree, main_line, text_of
+from kosumi.records.sgf import LETTERS, Node, Tree, main_line, new_node, point_value
 
 _POINTS = {
     size: {b"": PASS, b"tt": PASS}
@@ -35,28 +37,24 @@ _POINTS = {
 }
 _MOVE_KEYS = (("B", BLACK), ("W", WHITE))
 _SET_UP_KEYS = (("AE", EMPTY), ("AB", BLACK), ("AW", WHITE))
-_HEADER_KEYS = frozenset(["GM", "SZ", "KM", "KO", "RU", "HA", "RE", "AP", "DT"])
-_RULES_IN_RECORDS = {
-    **dict.fromkeys(["中国规则", "中國規則"], RULE_SETS["chinese"]),
-    **dict.fromkeys(["日本规则", "日本ルール", "日韩规则"], RULE_SETS["japanese"]),
-}
+_STANDARD_RULES = ("AGA", "Chinese", "GOE", "Japanese", "Korean", "NZ")
+_STANDARD_RESULT = re.compile(r"Draw|[BW]\+(Resign|Time|Forfeit|\d+\.[05]0*)")
 
 
 def interpret(tree: Tree, name: str) -> Record:
+    """Return the game on the main line of `tree`. Its moves are not yet checked for legality."""
     nodes = main_line(tree)
-    header = _header(nodes)
-    if header.get("GM", "1") != "1":
-        raise RecordError(f"not a game of Go: GM is {header['GM'][:20]!r}")
-    size = _size(header.get("SZ", "19"))
+    header = Header(nodes)
+    if header.text("GM") not in ("", "1"):
+        raise RecordError(f"not a game of Go: GM is {header.text('GM')[:20]!r}")
+    size = header.size()
 
     edits: dict[int, dict[int, int]] = {}
     moves: list[tuple[int, int]] = []
     to_play = None
     for node in nodes:
         if "AB" in node or "AW" in node or "AE" in node:
-            edit = edits.setdefault(len(moves), {})
-            for key, colour in _SET_UP_KEYS:
-                edit |= dict.fromkeys(points_of(node.get(key, []), size), colour)
+            edits.setdefault(len(moves), {}).update(setup_in(node, size))
         for key, colour in _MOVE_KEYS:
             if key in node:
                 if len(node[key]) > 1 or ("B" in node and "W" in node):
@@ -68,99 +66,101 @@ def interpret(tree: Tree, name: str) -> Record:
     if len(moves) > MOST_MOVES:
         raise RecordError(f"it has {len(moves):,} moves, and the limit is {MOST_MOVES:,}")
 
-    setup, handicap = edits.pop(0, {}), int(_number(header, "HA") or 0)
-    if handicap >= 2 and not setup and not edits:
+    placed = edits.pop(0, {})
+    setup = [(colour, point) for point, colour in placed.items() if colour]
+    if (handicap := header.handicap()) is None:
+        # Without a white move to follow, black stones are more likely a diagram than a handicap.
+        is_game = moves[0][0] == WHITE if setup and moves else any(c == WHITE for c, _ in moves)
+        handicap = implied_handicap(setup, moves) if is_game or header.is_from_fox else 0
+    if handicap >= 2 and not placed and not edits:
         setup, moves = _missing_handicap(header, size, handicap, moves)
-    rules = _rules(header.get("RU", ""))
+    komi = header.komi(handicap)
+    rules, are_rules_stated = header.rules(komi)
     return Record(
         name=name,
         size=size,
-        komi=_komi(header, size, rules, handicap),
-        rules=rules,
-        handicap=handicap if 2 <= handicap <= list(setup.values()).count(BLACK) else 0,
-        setup=[(colour, point) for point, colour in setup.items() if colour],
+        komi=komi,
+        rules=rules if are_rules_stated else None,
+        likely_rules=rules,
+        handicap=handicap if 2 <= handicap <= sum(colour == BLACK for colour, _ in setup) else 0,
+        setup=setup,
         moves=moves,
         edits=edits,
         to_play=to_play,
-        result=header.get("RE", ""),
+        result=header.text("RE"),
     )
 
 
-def _header(nodes: list[Node]) -> dict[str, str]:
-    """The facts of a game may be in any node of its line."""
-    header: dict[str, str] = {}
-    for node in nodes:
-        for key in _HEADER_KEYS.intersection(node):
-            texts = list(dict.fromkeys(filter(None, map(text_of, node[key]))))
-            if len(texts) > 1 and key in ("SZ", "HA"):
-                raise RecordError(f"{key} is both {texts[0][:20]!r} and {texts[1][:20]!r}")
-            if texts:
-                header.setdefault(key, " ".join(texts) if key == "AP" else texts[0])
-    return header
+def standardise(tree: Tree) -> None:
+    """Rewrite a game's komi, handicap, rules and result so that any SGF program understands them.
+
+    Words that are replaced are kept in the game comment, GC. A game that cannot be interpreted,
+    such as one on a rectangular board, is left as it is.
+    """
+    try:
+        record = interpret(tree, "")
+    except KosumiError:
+        return
+    nodes = main_line(tree)
+    header, standard = Header(nodes), handicap_properties(nodes, record)
+    texts = {}
+    if record.komi is not None:
+        texts["KM"] = f"{record.komi:g}"
+        if header.text("KO") and not header.text("KM"):
+            next(node for node in nodes if any(node.get("KO", []))).pop("KO")
+    if record.rules and header.text("RU") not in _STANDARD_RULES:
+        texts["RU"] = rules_for_sgf(record.rules)
+    if not _STANDARD_RESULT.fullmatch(record.result):
+        texts["RE"] = standard_result(record.result) or record.result
+    texts = {key: text for key, text in texts.items() if text != header.text(key)}
+    for key, values in (standard | new_node(texts)).items():
+        next((node for node in nodes if key in node and key != "AB"), nodes[0])[key] = values
+    if replaced := [f"{key}: {header.text(key)}" for key in ("RU", "RE") if key in texts]:
+        note = new_node({"GC": f"Originally {'; '.join(replaced)}"})["GC"]
+        node = next((node for node in nodes if "GC" in node), nodes[0])
+        node["GC"] = [b"\n".join([*node.get("GC", []), *note])]
 
 
-def _is_from_fox(header: dict[str, str]) -> bool:
-    return "foxwq" in header.get("AP", "")
+def handicap_properties(nodes: list[Node], record: Record) -> Node:
+    """Return the HA and AB properties that state a handicap which the main line only implies."""
+    if not record.handicap:
+        return {}
+    is_move = ["B" in node or "W" in node for node in nodes]
+    opening = itertools.islice(nodes, is_move.index(True) + 1 if any(is_move) else None)
+    properties = new_node({"HA": str(record.handicap)})
+    if sum(is_move) == len(record.moves) and not any("AB" in node for node in opening):
+        points = [move_name(point, record.size) for _, point in record.setup]
+        properties |= new_node({"AB": [point_value(point, record.size) for point in points]})
+    return properties
 
 
 def _missing_handicap(
-    header: dict[str, str], size: int, handicap: int, moves: list[tuple[int, int]]
-) -> tuple[dict[int, int], list[tuple[int, int]]]:
-    """The stones, which are Black's first moves or are left to the reader, and the other moves."""
+    header: Header, size: int, handicap: int, moves: list[tuple[int, int]]
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+    """Find the handicap stones of a record that sets up none. Return them and the other moves.
+
+    If White moves first, they are in the fixed layout. Otherwise they are Black's first moves.
+    """
     if not moves or moves[0][0] == WHITE:
         points = [parse_move(point, size) for point in fixed_handicap(size, handicap)]
-        if _is_from_fox(header) and handicap in (6, 7) and header.get("DT", "2018") < "2018":
+        if header.is_from_fox and handicap in (6, 7) and "" < header.text("DT") < "2018":
+            # Fox used to put the fifth and sixth stones on the top and bottom sides.
             points[4:6] = [ORIGIN + int(COLUMN[p]) * STRIDE + int(ROW[p]) for p in points[4:6]]
-        return dict.fromkeys(points, BLACK), moves
+        return [(BLACK, point) for point in points], moves
     stones = [(number, move) for number, move in enumerate(moves) if move != (WHITE, PASS)]
     placed = {point: colour for _, (colour, point) in stones[:handicap] if point != PASS}
     if list(placed.values()) == [BLACK] * handicap:
-        return placed, moves[stones[handicap - 1][0] + 1 :]
-    return {}, moves  # The moves show an even game.
+        return [(BLACK, point) for point in placed], moves[stones[handicap - 1][0] + 1 :]
+    return [], moves  # The moves show an even game.
 
 
-def _size(text: str) -> int:
-    sides = {side.strip().lstrip("0") for side in text.split(":")}
-    if len(sides) != 1 or (side := sides.pop()) not in map(str, _POINTS):
-        raise RecordError(
-            f"the board must be a square of {MIN_SIZE} to {MAX_SIZE}, not {text[:20]!r}"
-        )
-    return int(side)
-
-
-def _number(header: dict[str, str], key: str) -> float | None:
-    if key not in header:
-        return None
-    with contextlib.suppress(ValueError):
-        if math.isfinite(number := float(header[key].replace(",", "."))):
-            return number
-    raise RecordError(f"{key} should be a number, not {header[key][:20]!r}")
-
-
-def _komi(header: dict[str, str], size: int, rules: Rules | None, handicap: int) -> float | None:
-    """Some servers write hundredths, and Chinese records may count stones: half of the points."""
-    komi = _number(header, "KM")
-    if komi is None:
-        with contextlib.suppress(RecordError):
-            komi = _number(header, "KO")  # Sina's. In the standard it has no value.
-    if not komi and _is_from_fox(header):
-        return 0.5 if handicap else 7.5 if rules and rules.scoring == "area" else 6.5
-    if komi in (275, 325, 350, 375):
-        return komi / 50
-    if komi in (550, 650, 700, 750):
-        return komi / 100
-    if komi is not None and abs(komi) > max(size * size, 100):
-        raise RecordError(f"a komi of {komi:g} is more than the whole board: write KM in points")
-    return komi * 2 if komi in (2.75, 3.25, 3.75) else komi
-
-
-def _rules(text: str) -> Rules | None:
-    with contextlib.suppress(KosumiError):
-        return _RULES_IN_RECORDS.get(text.lower()) or Rules.named(text)
-    return None
+def setup_in(node: Node, size: int) -> dict[int, int]:
+    """Return the new colour, or EMPTY, of each point that a node sets up."""
+    return {p: colour for key, colour in _SET_UP_KEYS for p in points_of(node.get(key, []), size)}
 
 
 def point_of(value: bytes, size: int, what: str) -> int:
+    """Return the point or PASS for an SGF value. An error message begins with `what`."""
     point = _POINTS[size].get(value.strip().lower())
     if point is None:
         raise RecordError(f"{what}: {value.decode()[:20]!r} is not on the {size}x{size} board")
@@ -168,7 +168,7 @@ def point_of(value: bytes, size: int, what: str) -> int:
 
 
 def points_of(values: list[bytes], size: int) -> Iterator[int]:
-    """Single points, and rectangles given by two corners."""
+    """Yield the points of an SGF list, where "aa:bc" stands for a rectangle with those corners."""
     for value in dict.fromkeys(values):
         corners = [point_of(corner, size, "set-up") for corner in value.split(b":", 1)]
         if PASS not in corners:

@@ -1,70 +1,75 @@
-"""A record with its variations, as nodes that can be walked and added to."""
+"""A game record with all its variations, as a tree of nodes that can be walked and edited."""
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Iterator, Mapping
 from typing import Self
 
 from sgfmill import sgf_grammar
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game, after
+from kosumi.game.game import Game, after, with_stones
+from kosumi.game.komi import checked_komi
 from kosumi.game.notation import Colour, move_name, other
-from kosumi.game.rules import Rules, rules_name
+from kosumi.game.rules import Rules, rules_for_sgf
 from kosumi.records.formats import Entry
-from kosumi.records.interpret import point_of, points_of
+from kosumi.records.interpret import handicap_properties, point_of, points_of, setup_in
+from kosumi.records.record import Record
 from kosumi.records.sgf import Node, Tree, new_node, point_value, text_of, write_tree
 
 _MOVE_KEYS: dict[str, Colour] = {"B": "black", "W": "white"}
 _SET_UP_KEYS: dict[Colour | None, str] = {"black": "AB", "white": "AW", None: "AE"}
-_SIGNS = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}  # noqa: RUF001
+_MARKUP_SYMBOLS = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}  # noqa: RUF001
 _SET_UP_NAME, _END_NAME = "Placed stones", "End of the record"
 
 
 @dataclasses.dataclass(eq=False, repr=False)
 class SgfNode:
-    """One node. Its first child goes on with its line."""
+    """One node of the tree. Its first child continues its line, and the others are variations."""
 
-    number: int  # Names it within its tree.
+    number: int  # This identifies the node within its tree.
     properties: Node
     parent: "SgfNode | None"
     children: list["SgfNode"] = dataclasses.field(default_factory=list)
 
     @property
     def is_move(self) -> bool:
+        """Whether the node holds a move."""
         return "B" in self.properties or "W" in self.properties
 
     @property
     def is_being_set_up(self) -> bool:
-        """Did `place` make it, with nothing played after it yet?"""
+        """Whether `MoveTree.place` made the node, and nothing has been played after it yet."""
         return self.text("N") == _SET_UP_NAME and not self.children and bool(self.parent)
 
     @property
     def is_end_mark(self) -> bool:
+        """Whether this is the empty node that `MoveTree.mark_end` adds."""
         return self.text("N") == _END_NAME and not self.children and not self.is_move
 
     def text(self, key: str) -> str:
-        """A property on one line, or "" if the node has none."""
+        """Return a property's value on one line, or "" if the node has none."""
         return text_of(self.properties.get(key, [b""])[0])
 
     @property
     def comment(self) -> str:
+        """The node's comment, with its line breaks."""
         values = self.properties.get("C", [])
         return "\n".join(sgf_grammar.text_value(value).decode() for value in values).strip()
 
     def write(self, **properties: str) -> None:
+        """Set properties from plain text, as in `write(C="A good move.")`."""
         self.properties |= new_node(properties)
 
     def path(self) -> list["SgfNode"]:
-        """From the root to here."""
+        """Return the nodes from the root to this one."""
         nodes = [self]
         while parent := nodes[-1].parent:
             nodes.append(parent)
         return nodes[::-1]
 
     def onward(self) -> Iterator["SgfNode"]:
-        """This step and the rest of its line."""
+        """Yield this node and the rest of its line."""
         node = self
         while node.children:
             yield node
@@ -73,12 +78,15 @@ class SgfNode:
 
 
 class MoveTree:
-    """It keeps every property. The main line is checked at once, and a variation on its visit."""
+    """A game with its variations and all its properties, including those that kosumi ignores.
+
+    The main line is checked at once. A variation is checked when `game_at` first reaches it.
+    """
 
     def __init__(self, entry: Entry) -> None:
         self.name, self.record = entry.name, entry.record()
         self.nodes: dict[int, SgfNode] = {}
-        self._made = 0
+        self._next_number = 0
         waiting: list[tuple[Tree, SgfNode | None]] = [(entry.tree, None)]
         while waiting:
             tree, node = waiting.pop()
@@ -88,10 +96,12 @@ class MoveTree:
         self.root = self.nodes[0]
         self.record.replay(self.rules, 0)
         self._move_first_move_out_of_root()
-        self._write_out_handicap()
+        # A handicap that is only implied would be lost once the opening is edited.
+        main_line = [node.properties for node in self.root.onward()]
+        self.root.properties |= handicap_properties(main_line, self.record)
 
     def _move_first_move_out_of_root(self) -> None:
-        """So that there is a position before it."""
+        """Give a move in the root a node of its own, so that there is a position before it."""
         if keys := _MOVE_KEYS.keys() & self.root.properties.keys():
             later, self.root.children = self.root.children, []
             first = self._add(self.root, {key: self.root.properties.pop(key) for key in keys})
@@ -99,48 +109,51 @@ class MoveTree:
             for child in later:
                 child.parent = first
 
-    def _write_out_handicap(self) -> None:
-        """Stones that the record leaves to the reader would not outlast an edit."""
-        line, size = list(self.root.onward()), self.record.size
-        opening = itertools.takewhile(lambda node: not node.is_move, line)
-        were_played = sum(node.is_move for node in line) > len(self.record.moves)
-        if self.record.handicap and not (were_played or any("AB" in s.properties for s in opening)):
-            stones = [point_value(move_name(point, size), size) for _, point in self.record.setup]
-            self.root.properties |= new_node({"AB": stones})
-
     def set_terms(self, komi: float | None, rules: str | None) -> None:
-        """Overrule the record, in its root."""
-        terms = {} if komi is None else {"KM": f"{komi:g}"}
-        if komi == 0:  # Fox's name would make that stand for the usual komi.
-            terms["AP"] = "kosumi"
+        """Overrule the record's komi and rules, where these are not None, by writing its root."""
+        wanted = self.record.overruled(
+            None if komi is None else checked_komi(komi), Rules.named(rules) if rules else None
+        )
         if rules:
-            terms["RU"] = rules_name(Rules.named(rules)) or ""
-        elif terms and self.record.rules is None and self.record.komi is not None:
-            terms["RU"] = rules_name(self.rules) or ""  # They were guessed from the old komi.
-        changed = self._as_tree()
-        changed.sequence[0] = self.root.properties | new_node(terms)
-        self.record = Entry(self.name, changed).record()
-        self.root.properties = changed.sequence[0]
+            self.root.write(RU=rules_for_sgf(wanted.likely_rules))
+        if wanted.komi is not None and not self._has_komi(wanted.komi):
+            self.root.write(KM=f"{wanted.komi:g}")
+            if not self._has_komi(wanted.komi):  # Only our own files take KM[3.75] literally.
+                self.root.write(AP="kosumi")
+        if self._read().likely_rules != wanted.likely_rules:  # The new komi suggests other rules.
+            self.root.write(RU=rules_for_sgf(wanted.likely_rules))
+        self.record = self._read()
+
+    def _read(self) -> Record:
+        return Entry(self.name, self._as_tree()).record()
+
+    def _has_komi(self, komi: float) -> bool:
+        with contextlib.suppress(KosumiError):
+            return self._read().komi == komi
+        return False
 
     @property
     def rules(self) -> Rules:
+        """The rules that the record names, or else the best guess."""
         return self.record.likely_rules
 
     @property
     def guesses(self) -> list[str]:
-        """What the record leaves unsaid."""
-        unsaid = {"komi": self.record.komi is None, "rules": self.record.rules is None}
-        return [f"the record names no {term}" for term in unsaid if unsaid[term]]
+        """A note for the user if the komi had to be guessed, and another if the rules had to be."""
+        terms = {"komi": self.record.komi, "rules that kosumi knows": self.record.rules}
+        return [f"the record names no {term}" for term, value in terms.items() if value is None]
 
     def copy(self) -> Self:
+        """Return an independent copy, whose nodes are numbered anew."""
         return type(self)(Entry(self.name, self._as_tree()))
 
     def as_sgf(self) -> bytes:
+        """Return the whole tree as an SGF file."""
         return write_tree(self._as_tree())
 
     @property
     def players(self) -> dict[Colour, str]:
-        """Their names with their ranks."""
+        """Each player's name and rank."""
         return {
             colour: f"{self.fact(f'P{key}') or colour.title()} {self.fact(f'{key}R')}".strip()
             for key, colour in _MOVE_KEYS.items()
@@ -148,13 +161,15 @@ class MoveTree:
 
     @property
     def title(self) -> str:
+        """A title that names both players."""
         return "{black} (B) against {white} (W)".format(**self.players)
 
     def fact(self, key: str) -> str:
-        """Of the game as a whole."""
+        """Return a property of the whole game, such as DT, from any node of the main line."""
         return next(filter(None, (node.text(key) for node in self.root.onward())), "")
 
     def move_at(self, node: SgfNode) -> tuple[Colour, str] | None:
+        """Return a node's move as (colour, move), or None if it has none."""
         size = self.record.size
         for key, colour in _MOVE_KEYS.items():
             if key in node.properties:
@@ -162,42 +177,55 @@ class MoveTree:
         return None
 
     def markup_at(self, node: SgfNode) -> dict[str, str]:
-        """A label or a sign for each marked point. Markup that is off the board is left out."""
+        """Return a label or a symbol for each marked point. Marks off the board are left out."""
         size, marks = self.record.size, {}
-        for key in ("LB", *_SIGNS):
+        for key in ("LB", *_MARKUP_SYMBOLS):
             for value in node.properties.get(key, []):
                 place, _, label = value.partition(b":") if key == "LB" else (value, b"", b"")
                 with contextlib.suppress(KosumiError):
                     for point in points_of([place], size):
-                        marks[move_name(point, size)] = _SIGNS.get(key) or text_of(label)[:3]
+                        marks[move_name(point, size)] = (
+                            _MARKUP_SYMBOLS.get(key) or text_of(label)[:3]
+                        )
         return marks
 
     def game_at(self, node: SgfNode) -> Game:
+        """Return the game as it stands at a node, by replaying it from the root."""
         line = sgf_grammar.Coarse_game_tree()
         line.sequence = [each.properties for each in node.path()]
-        if not any("B" in node or "AB" in node for node in line.sequence):
-            # Any handicap stones are still to come, so none are to be assumed.
-            line.sequence[0] = {k: v for k, v in line.sequence[0].items() if k != "HA"}
+        # Without HA[0], handicap stones that are still to come would be assumed to be there.
+        has_black_stones = any("B" in each or "AB" in each for each in line.sequence)
+        if not (self.record.handicap and has_black_stones):
+            line.sequence[0] = line.sequence[0] | {"HA": [b"0"]}
         game = Entry(self.name, line).record().replay(self.rules, 0)
-        game.komi = self.record.komi or 0  # It may depend on the handicap.
+        game.komi = self.record.komi or 0  # On Fox, the komi depends on the handicap.
         return _with_next_mover(game, node)
 
     def positions(self) -> Iterator[tuple[SgfNode, Game]]:
-        """The main line before each of its moves, and at its end."""
-        game = None
+        """Yield the node and the game before each move of the main line, and at its end."""
+        game, moves = None, 0
+        changes: dict[int, int] = {}  # These are the stones set up since the last position.
         for node in self.root.onward():
-            played = self.move_at(node)
-            is_plain = played and not node.properties.keys() & {*_SET_UP_KEYS.values(), "PL"}
-            # A record's first moves may turn out to be its handicap.
-            if game and played and is_plain and len(game.moves) >= 2 * self.record.handicap:
-                game = _with_next_mover(after(game, played[1]), node)
+            changes |= setup_in(node.properties, self.record.size)
+            if played := self.move_at(node):
+                moves += 1
+                if game and moves > 2 * self.record.handicap:
+                    colour, move = played
+                    game = after(with_stones(game, changes) if changes else game, move, colour)
+                else:  # The first moves may place the handicap, with White passing in between.
+                    game = None
+                changes = {}
+            if node.children and not node.children[0].is_move:
+                continue
+            if game and node.children:
+                game = _with_next_mover(with_stones(game, changes) if changes else game, node)
             else:
                 game = self.game_at(node)
-            if not node.children or node.children[0].is_move:
-                yield node, game
+            changes = {}
+            yield node, game
 
     def add_move(self, node: SgfNode, colour: Colour, move: str) -> SgfNode:
-        """The child with that move, which is made if there is none. The caller checks the move."""
+        """Return the child with that move, adding it if need be. The caller checks its legality."""
         key, value = colour[0].upper(), point_value(move, self.record.size)
         same = {value.encode()} if value else {b"", b"tt"}
         for child in node.children:
@@ -206,7 +234,10 @@ class MoveTree:
         return self._add(node, new_node({key: value}))
 
     def place(self, node: SgfNode, point: str, colour: Colour | None) -> SgfNode:
-        """Put a stone down or take one off, in a variation of its own. Returns that step."""
+        """Put a stone on a point, or empty it if `colour` is None. Return the changed node.
+
+        Successive changes share one node, which begins a variation of its own.
+        """
         if not (value := point_value(point, self.record.size).encode()):
             raise KosumiError("a stone needs a point")
         properties = dict(node.properties) if node.is_being_set_up else {}
@@ -217,13 +248,14 @@ class MoveTree:
         return self._set_up(node, properties, self.game_at(node).to_play)
 
     def swap_turn(self, node: SgfNode) -> SgfNode:
+        """Give the turn to the other player, and return the node as `place` does."""
         properties = node.properties if node.is_being_set_up else {}
         return self._set_up(node, properties, other(self.game_at(node).to_play))
 
     def _set_up(self, node: SgfNode, properties: Node, to_play: Colour) -> SgfNode:
         properties = properties | new_node({"N": _SET_UP_NAME, "PL": to_play[0].upper()})
         parent = node.parent if node.is_being_set_up else node
-        self.game_at(SgfNode(-1, properties, parent))  # Raises if a chain has no liberties.
+        self.game_at(SgfNode(-1, properties, parent))  # This raises if a chain has no liberties.
         if parent is node:
             return self._add(node, properties)
         node.properties = properties
@@ -235,16 +267,16 @@ class MoveTree:
         node.children.insert(0, node.children.pop())
 
     def remove(self, node: SgfNode) -> None:
-        """With all that follows it."""
+        """Remove a node and everything that follows it."""
         assert node.parent
         node.parent.children.remove(node)
-        doomed = [node]
-        while doomed:
-            doomed += self.nodes.pop(doomed.pop().number).children
+        to_remove = [node]
+        while to_remove:
+            to_remove += self.nodes.pop(to_remove.pop().number).children
 
     def _add(self, parent: SgfNode | None, properties: Mapping[str, list[bytes]]) -> SgfNode:
-        node = self.nodes[self._made] = SgfNode(self._made, dict(properties), parent)
-        self._made += 1
+        node = self.nodes[self._next_number] = SgfNode(self._next_number, dict(properties), parent)
+        self._next_number += 1
         if parent:
             parent.children.append(node)
         return node
@@ -264,6 +296,6 @@ class MoveTree:
 
 
 def _with_next_mover(game: Game, node: SgfNode) -> Game:
-    """In a record, the colours need not take turns."""
+    """Give the turn to whoever moves next, since the colours of a record need not alternate."""
     keys = _MOVE_KEYS.keys() & node.children[0].properties.keys() if node.children else None
     return game.copy(_MOVE_KEYS[keys.pop()]) if keys else game

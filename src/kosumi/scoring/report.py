@@ -36,14 +36,13 @@ def score_record(
     alive: Sequence[str] = (),
 ) -> dict[str, Any]:
     """`rules` and `komi` overrule the record."""
-    notes = []
-    if komi is None and record.komi is None:
+    record, notes = record.overruled(komi, rules), []
+    if record.komi is None:
         notes.append("The record gives no komi, so there is none. Set it with --komi.")
-    if not (rules or record.rules):
+    if record.rules is None:
         notes.append("The record names no rules that kosumi knows. Set them with --rules.")
     model.check_size(record.size)
-    game = record.replay(rules or record.likely_rules, 0)
-    game.komi = game.komi if komi is None else komi
+    game = record.replay(record.likely_rules, 0)
     return score_game(game, model, dead, alive) | {"recorded_result": record.result, "notes": notes}
 
 
