@@ -1,65 +1,22 @@
-"""Manners: passing, resigning and handicap play."""
-
-import dataclasses
+"""The players that search: resigning, pondering, handicap play and the levels."""
 
 import pytest
-from helpers import finished, played, refusal, talk
+from helpers import played, refusal, talk
 
 from kosumi import Game, KosumiError, SearchSettings
 from kosumi.mcts.search import Search
 from kosumi.players.levels import LEVELS
-from kosumi.players.passing import move_or_pass
 from kosumi.players.registry import make_player
 from kosumi.players.spec import parse_player
-from kosumi.scoring.dead_stones import score_position
 
 
 def choice(game, player="kosumi:visits=200,resign_below=0"):
     return make_player(parse_player(player, {"seed": 1})).choose(game)
 
 
-@pytest.mark.parametrize("player", ["kosumi:visits=200", "policy", "rollouts:visits=2000"])
-@pytest.mark.parametrize("rules", ["chinese", "japanese"])
-@pytest.mark.parametrize("dead", [[], [("white", "C2")]])
-def test_it_passes_back_when_the_game_is_over(player, rules, dead):
-    game = finished(add=dead, rules=rules, to_play="white")
-    game.play("pass")
-    assert choice(game, player) == "pass"
-
-
-def test_by_territory_it_fills_none_though_the_search_would(model):
-    game = finished(rules="japanese", komi=8.5)  # Lost by half a point, which the search doubts.
-    search = Search(model, SearchSettings(seed=1))
-    hopeful = dataclasses.replace(search.run(game, 100), best_move="C2", win_rate=0.6)
-    assert move_or_pass(game, hopeful, search) == "pass"
-
-
-def test_it_passes_first_when_nothing_is_left():
-    assert choice(finished()) == choice(finished(to_play="white")) == "pass"
-
-
-@pytest.mark.parametrize("komi", [0.5, 30.5])
-def test_it_takes_the_last_point_however_the_game_stands(komi):
-    assert choice(finished(remove=["E1"], komi=komi)) == "E1"
-
-
-@pytest.mark.parametrize("moves", ["pass", "E5 pass", "E5 C3 G3 pass", "E5 pass pass"])
-def test_an_early_pass_does_not_end_the_game(moves):
-    assert choice(played(moves)) != "pass"
-
-
 def test_it_does_not_run_a_lost_ladder():
     black, white = ["J10", "K11", "L9", "L10"], ["K10", "Q16", "Q4", "D16"]
     assert choice(Game(19, black=black, white=white, to_play="white")) != "K9"
-
-
-@pytest.mark.parametrize("size", [2, 5, 9])
-def test_a_game_against_itself_ends_with_the_groups_alive(model, size):
-    game, player = Game(size), make_player(parse_player("kosumi:visits=30,resign_below=0,seed=1"))
-    while not game.is_over:
-        game.play(player.choose(game))
-        assert len(game.moves) < 80 + size * size  # Captures on 2x2 go round and round.
-    assert size == 2 or score_position(game, model).alive
 
 
 def test_it_resigns_a_lost_game_but_not_at_the_first_doubt():
@@ -76,27 +33,6 @@ def test_pondering_serves_the_next_move():
     player.ponder(game, lambda: not next(turns))
     game.play(player.search.run(game, 1).best_move)
     assert player.search.run(game, 1).visits > 10
-
-
-def test_it_does_not_pass_into_a_loss_when_the_search_sees_a_win(model):
-    game = finished(komi=9.5, to_play="white")
-    game.play("pass")
-    search = Search(model, SearchSettings())
-    result = dataclasses.replace(search.run(game, 1), best_move="G2", win_rate=0.9, lead=2)
-    assert move_or_pass(game, result, search) == "G2"
-    assert move_or_pass(game, dataclasses.replace(result, win_rate=0.1), search) == "pass"
-
-
-@pytest.mark.parametrize(("its_win_rate", "played"), [(0.89, "E1"), (0.7, "C2")])
-def test_a_neutral_point_does_not_replace_a_move_that_wins_more_often(model, its_win_rate, played):
-    game = finished(add=[("black", "D1")], remove=["E1"])
-    search = Search(model, SearchSettings(seed=1))
-    result = search.run(game, 1)
-    moves = {move.move: move for move in result.moves}
-    fill = dataclasses.replace(moves["C2"], visits=90, win_rate=0.9)
-    dame = dataclasses.replace(moves["E1"], visits=10, win_rate=its_win_rate)
-    result = dataclasses.replace(result, best_move="C2", moves=(fill, dame))
-    assert move_or_pass(game, result, search) == played
 
 
 def test_win_rates_follow_komi(model):

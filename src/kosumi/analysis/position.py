@@ -3,12 +3,11 @@
 import functools
 import math
 
-from kosumi.board.geometry import grid
 from kosumi.game.game import Game, position_of
 from kosumi.jit.kernels import Array
 from kosumi.mcts.result import MoveResult
 from kosumi.nn.model import Model
-from kosumi.scoring.dead_stones import HURRIED, IN_PLAY, estimate_ownership
+from kosumi.scoring.ownership import estimate_ownership
 
 _LOGISTIC_DEVIATION = math.pi / math.sqrt(3)
 _PLIES_SHOWN = 2  # A move and the reply to it.
@@ -24,20 +23,14 @@ class PositionAnalysis:
 
     @functools.cached_property
     def ownership(self) -> Array:
-        if self._model.capabilities.has_ownership:
-            return self._model.ownership(position_of(self._game))
-        return estimate_ownership(self._game, self._model, IN_PLAY).ownership[grid(self._game.size)]
+        return estimate_ownership(self._game, self._model)
 
     def ownership_after(self, move: MoveResult) -> Array:
         if (line := move.variation[:_PLIES_SHOWN]) not in self._after:
             game = self._game.copy()
             for name in line:
                 game.play(name)
-            if self._model.capabilities.has_ownership:
-                self._after[line] = self._model.ownership(position_of(game), all_symmetries=False)
-            else:
-                whole = estimate_ownership(game, self._model, HURRIED).ownership
-                self._after[line] = whole[grid(game.size)]
+            self._after[line] = estimate_ownership(game, self._model, quick=True)
         return self._after[line]
 
     @functools.cached_property

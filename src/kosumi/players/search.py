@@ -1,6 +1,7 @@
 """The players that think with a model."""
 
 import dataclasses
+import math
 import random
 
 from kosumi.game.game import Game, position_of
@@ -8,16 +9,15 @@ from kosumi.mcts.result import SearchResult
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import DEFAULT_SECONDS, Stop
 from kosumi.nn.model import Model
-from kosumi.players.passing import move_or_pass
+from kosumi.players.passing import SECONDS_TO_COUNT, move_or_pass
 from kosumi.players.player import RESIGN, MoveLimits, Player
 from kosumi.players.spec import PlayerSettings
 from kosumi.players.time_management import TimeManager
-from kosumi.scoring.dead_stones import HURRIED, IN_PLAY, compile_scoring
+from kosumi.scoring.dead_stones import compile_scoring
 
 _EARLIEST_RESIGNATION = 0.3  # Moves, as a share of the board. A handicap game starts out lost.
 _LEAST_DEFICIT = 0.5  # Times the board's width. A closer game is worth counting.
 _LONGEST_PONDER = 600.0  # Seconds: the opponent may have gone away.
-_SECONDS_TO_COUNT = 1.5e-4  # For each point of the board, to choose whether to pass.
 _EMPTIEST_END = 0.65  # An emptier board is seldom counted.
 
 
@@ -45,11 +45,11 @@ class SearchPlayer(Player):
 
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         settings, seconds, stop = self._settings, self._settings.seconds, limits.stop
-        to_count, effort = _SECONDS_TO_COUNT * game.size**2, IN_PLAY
+        to_count, spare_seconds = SECONDS_TO_COUNT * game.size**2, math.inf
         empty_points = int(position_of(game).board.empty_count)
         if limits.clock:
             allowance = limits.clock.allowance(empty_points, game.size**2, settings.lag)
-            effort = IN_PLAY if allowance.usual > 2 * to_count else HURRIED
+            spare_seconds = allowance.usual / 2
             pace = TimeManager(self.search, allowance)
             seconds = allowance.most if seconds is None else min(seconds, allowance.most)
             stop = lambda: limits.stop() or pace()  # noqa: E731
@@ -64,7 +64,7 @@ class SearchPlayer(Player):
             limits.callback.show(result)
         if self._is_hopeless(game, result):
             return RESIGN
-        return move_or_pass(game, self._prefer(result), self.search, effort)
+        return move_or_pass(game, self._prefer(result), self.search, spare_seconds)
 
     def prepare(self, game: Game) -> None:
         self._model.check_size(game.size)

@@ -1,9 +1,12 @@
 """Which stones are dead or in seki, and what the count is then.
 
-The network and the rollouts each judge every point, once with each player to move. Benson's
-algorithm overrules them both. Rollouts break seki by sacrifices, so a chain that looks dead is
-tried again, with its own side moving first and making none. They also overlook a connection
-that is one move away, so that is tried too.
+Rollouts and the network estimate the ownership of every point, once with each player to move. A
+chain is dead if it mostly ends up as the opponent's. Three things correct that first judgement:
+
+1. Rollouts spoil a seki by sacrifices, and overlook a connection that is one move away. So a
+   chain that looks dead is tried again, with its own side moving first and sacrificing nothing.
+2. Small regions that are still in doubt are searched in full (`hypothetical_play`).
+3. Benson's algorithm proves some chains alive, and the stones inside their eyes dead.
 """
 
 import dataclasses
@@ -12,61 +15,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.board.areas import count_area, mark_pass_alive
-from kosumi.board.geometry import EMPTY, NO_POINT, POINTS, SIGNS, grid, sign
-from kosumi.board.stones import BOARD, Board, chains_around
+from kosumi.board.areas import mark_pass_alive
+from kosumi.board.geometry import BLACK, EMPTY, NO_POINT, POINTS, SIGNS, WHITE, grid, sign
+from kosumi.board.stones import BOARD, Board
 from kosumi.game.game import Game, after, chains_at, position_of, score_of
 from kosumi.game.notation import COLOUR_NAMES, move_name
 from kosumi.game.score import Marks, Score, beside, surroundings
-from kosumi.jit.kernels import Array, kernel, scratch, struct
-from kosumi.jit.rng import new_rng
+from kosumi.jit.kernels import Array, struct
 from kosumi.nn.model import Model
-from kosumi.rollout.playout import PLAYOUT, Playout
-from kosumi.rollout.policy import Tables
-from kosumi.rollout.replies import new_replies
-from kosumi.rollout.rollouts import roll_out
 from kosumi.scoring.dame import is_safe, mark_teire
+from kosumi.scoring.hypothetical_play import read_life_and_death
+from kosumi.scoring.orientation import canonical_orientations
+from kosumi.scoring.ownership import RolloutStatistics, estimate_ownership, rollout_statistics
 
-_NETWORK_SHARE = 0.25  # It reads capturing races better than rollouts do, but miscounts eyes.
-_SEKI_ABOVE = 0.5  # The share of the rollouts that leave it with a liberty that nobody owns.
-_SAFE = 0.9  # Ownership.
+SETTLED = 0.5  # A point is settled if its ownership is at least this far from 0.
+MOST_OPEN = 0.25  # A game is still being played while a larger share of the board is open.
+_CERTAIN = 0.9  # Ownership that needs no second look.
+_NETWORK_WEIGHT = 0.25  # It reads capturing races better than rollouts do, but miscounts eyes.
 
 
 class ScoringEffort(NamedTuple):
-    rollouts: int  # For each player to move.
-    all_symmetries: bool
-    visits: int  # To try a move out.
-    retries: bool = False  # Does a chain that looks dead get its second trial?
+    """How much work a count may take."""
+
+    rollouts: int  # With each player to move.
+    nodes: int  # The most positions to search in one region.
+    all_symmetries: bool = False  # Whether the network looks at the board in all eight ways.
+    retries: bool = False  # Whether a chain that looks dead is tried again.
 
 
-THOROUGH, IN_PLAY, HURRIED = (
-    ScoringEffort(128, True, 12, True),
-    ScoringEffort(24, True, 12),
-    ScoringEffort(4, False, 1),
-)
-
-
-class OwnershipEstimate(NamedTuple):
-    """float32[POINTS] each."""
-
-    ownership: Array  # 1 where Black will own the point, -1 where White will.
-    seki: Array  # The chance of ending as a stone in seki.
+THOROUGH = ScoringEffort(128, 3000, all_symmetries=True, retries=True)
+QUICK = ScoringEffort(24, 300)
+HURRIED = ScoringEffort(4, 0)
 
 
 @dataclasses.dataclass(frozen=True)
 class ScoredPosition:
-    """The board as it would be counted now. Chains are lists of their stones."""
+    """A board as it would be counted now. Each chain is a list of its stones."""
 
     score: Score
     dead: list[list[str]]
     seki: list[list[str]]
     alive: list[list[str]]
-    dame: list[str]  # The empty points of nobody's that the player to move can safely fill.
-    ownership: Array  # float32[players to move, POINTS], with Black to move first.
+    doubtful: list[str]  # The stones whose status may be wrong.
+    open: list[str]  # The points whose owner depends on further play, other than the dame.
+    dame: list[str]  # The neutral points that the player to move can safely fill.
+    ownership: Array  # float32[POINTS], the mean over both players moving first.
+    is_decided: bool  # Whether so little is open that a count means something.
 
     @property
     def margin(self) -> float:
-        """Black's, after komi."""
+        """The points by which Black wins, after komi. It is negative if White wins."""
         return self.score.margin
 
 
@@ -78,126 +76,143 @@ def score_position(
     dead: Iterable[str] = (),
     alive: Iterable[str] = (),
 ) -> ScoredPosition:
-    """The same position always gets the same count. `dead` and `alive` overrule the judgement."""
-    board, size = position_of(game).board, game.size
+    """Judge every chain and count the board as it stands.
+
+    The judgement depends only on the stones, not on the moves that led to them, the orientation
+    or the colours. `dead` and `alive` overrule it for the chains on the points that they name.
+    """
+    board, orientations = position_of(game).board, canonical_orientations(game)
     said_dead, said_alive = chains_at(game, dead), chains_at(game, alive)
-    outlooks = [estimate_ownership(game.copy(c), model, effort) for c in COLOUR_NAMES.values()]
-    ownership, seki = np.mean(outlooks, 0)
-
-    points, sides = grid(size).ravel(), SIGNS[board.colour]
-    by_status: dict[str, list[list[str]]] = {"dead": [], "seki": [], "alive": []}
-    marks = {status: np.zeros(POINTS, bool) for status in by_status}
+    canonical = orientations[0].set_up(game)
+    judgement = _judge(canonical, model, effort)
+    *flags, first, second = np.mean(
+        [
+            each.turn_back(np.vstack([judgement[:3], (1 - 2 * each.swaps_colours) * judgement[3:]]))
+            for each in orientations
+        ],
+        0,
+    )
+    looks_dead, in_seki, in_doubt = (_chain_means(board, flag) > 0.5 for flag in flags)
     can_die = game.rules.dead_stones == "agreed"
-    looks_dead = can_die & (_by_chain(board, ownership * sides) < 0)
-    if effort.retries:
-        _retry(game, model, effort, looks_dead, seki)
-    for head in dict.fromkeys(board.chain[points][sides[points] != 0].tolist()):
-        chain = np.flatnonzero(board.chain == head)
-        status = "seki" if seki[chain].mean() > _SEKI_ABOVE else "alive"
-        if said_dead[head] or (looks_dead[head] and not said_alive[head]):
-            status = "dead"
-        by_status[status].append([move_name(point, size) for point in chain.tolist()])
-        marks[status][chain] = True
+    is_dead = said_dead | (can_die & looks_dead & ~said_alive)
+    in_seki &= ~is_dead
 
-    owners, teire = surroundings(board, marks["dead"]), np.zeros(POINTS, bool)
+    owners, teire = surroundings(board, is_dead), np.zeros(POINTS, bool)
     if game.rules.scoring == "territory":
-        mark_teire(board, marks["dead"], owners, struct(BOARD), teire)
-    score = score_of(game, Marks(marks["dead"], marks["seki"], teire))
-    dame = [
-        move_name(point, size)
-        for point in points[owners[points] == EMPTY].tolist()
-        if is_safe(board, point, int(board.to_play))
-    ]
-    by_mover = np.array([each.ownership for each in outlooks])
-    return ScoredPosition(score, dame=dame, ownership=by_mover, **by_status)
+        turned, turned_dead = position_of(canonical).board, orientations[0].turn(is_dead)
+        mark_teire(turned, turned_dead, surroundings(turned, turned_dead), struct(BOARD), teire)
+    score = score_of(game, Marks(is_dead, in_seki, orientations[0].turn_back(teire)))
 
+    def names(marks: Array) -> list[str]:
+        return [move_name(point, game.size) for point in np.flatnonzero(marks).tolist()]
 
-def _by_chain(board: Board, figures: Array) -> Array:
-    """float[POINTS]: on each stone, the mean of its chain's figures; elsewhere 0."""
-    sums, stones = np.bincount(board.chain, figures), np.bincount(board.chain)
-    return np.where(board.chain == NO_POINT, 0, sums[board.chain] / stones[board.chain])
+    def chains(marks: Array) -> list[list[str]]:
+        return [names(board.chain == head) for head in dict.fromkeys(board.chain[marks].tolist())]
 
-
-def _retry(game: Game, model: Model, effort: ScoringEffort, dead: Array, seki: Array) -> None:
-    """Take the chains that may live after all out of `dead`, and add their seki to `seki`."""
-    board = position_of(game).board
-    is_empty = board.colour == EMPTY
-    for colour, name in COLOUR_NAMES.items():
-        if (accused := dead & (board.colour == colour)).any():
-            calm = estimate_ownership(game.copy(name), model, effort, cautious=colour)
-            spared = accused & (_by_chain(board, calm.ownership * SIGNS[colour]) > 0)
-            dead &= ~spared
-            sharing = np.isin(board.chain, board.chain[beside(beside(spared) & is_empty)])
-            seki[sharing] = np.maximum(seki, calm.seki)[sharing]
-            _connect(game.copy(name), model, effort, dead)
-
-
-def _connect(game: Game, model: Model, effort: ScoringEffort, dead: Array) -> None:
-    """Take out of `dead` the mover's chains that one move joins to a living one, at no risk."""
-    board = position_of(game).board
-    own = board.colour == board.to_play
-    for point in np.flatnonzero(beside(dead & own) & beside(own & ~dead) & (board.colour == EMPTY)):
-        if game.is_legal(move := move_name(int(point), game.size)):
-            joined = after(game, move)
-            if (
-                estimate_ownership(joined, model, effort).ownership[point] * sign(board.to_play)
-                > _SAFE
-            ):
-                dead &= ~(own & chains_at(joined, [move]))
-
-
-def compile_scoring(model: Model) -> None:
-    """Load or compile the kernels now, so that it takes nothing from a clock."""
-    score_position(
-        Game(min(model.file.sizes), rules="japanese", black=["A1"], white=["B2"]), model, HURRIED
+    is_stone, is_neutral = board.chain != NO_POINT, (board.colour == EMPTY) & (owners == EMPTY)
+    ownership = (first + second) / 2
+    is_open = (owners != EMPTY) & (np.minimum(*SIGNS[owners] * [first, second]) < SETTLED)
+    # A neutral point is more than a dame if it lies in the open, or behind a gap in a border.
+    is_open |= is_neutral & (~beside(is_stone) | (abs(ownership) > _CERTAIN))
+    return ScoredPosition(
+        score,
+        dead=chains(is_dead),
+        seki=chains(in_seki),
+        alive=chains(is_stone & ~is_dead & ~in_seki),
+        doubtful=names(can_die & in_doubt & ~said_dead & ~said_alive),
+        open=names(is_open),
+        dame=names(_safe_points(board, is_neutral, int(board.to_play))),
+        ownership=ownership,
+        is_decided=bool(is_open.sum() <= MOST_OPEN * game.size**2),
     )
 
 
-def estimate_ownership(
+def open_points(game: Game, model: Model) -> list[str]:
+    """Return the points that are still to be played for: the unsettled ones, or else the dame."""
+    counted = score_position(with_agreed_dead_stones(game), model)
+    return counted.open or counted.dame
+
+
+def with_agreed_dead_stones(game: Game) -> Game:
+    """Return a copy of the game in which dead stones are taken off without being captured."""
+    return game.copy(rules=dataclasses.replace(game.rules, dead_stones="agreed"))
+
+
+def compile_scoring(model: Model) -> None:
+    """Load or compile the kernels now, so that this takes no time from a clock."""
+    game = Game(min(model.file.sizes), rules="japanese", black=["A1"], white=["B2"])
+    score_position(game, model, HURRIED)
+
+
+def _judge(game: Game, model: Model, effort: ScoringEffort) -> Array:
+    """Return five rows of [POINTS]: dead, in seki, in doubt, and ownership with each to move."""
+    board = position_of(game).board
+    sides, is_empty = SIGNS[board.colour], board.colour == EMPTY
+    estimates = [_estimate(game.copy(name), model, effort) for name in COLOUR_NAMES.values()]
+    by_mover = np.array([estimate.ownership for estimate in estimates])
+    ownership, seki = np.mean(estimates, 0)
+    life = _chain_means(board, ownership * sides)
+    dead, in_doubt = life < 0, abs(life) < SETTLED
+    is_firm = abs(ownership) > _CERTAIN
+
+    for colour, name in COLOUR_NAMES.items():
+        if effort.retries and (accused := dead & (board.colour == colour)).any():
+            retry = _estimate(game.copy(name), model, effort, cautious=colour)
+            spared = accused & (_chain_means(board, retry.ownership * sides) > 0)
+            sharing = np.isin(board.chain, board.chain[beside(beside(spared) & is_empty)])
+            seki[sharing] = np.maximum(seki, retry.seki)[sharing]
+            is_firm &= retry.ownership * ownership > SETTLED
+            dead &= ~spared
+            dead &= ~_connectable(game.copy(name), model, effort, dead)
+    in_doubt = (sides != 0) & (in_doubt | ((life < 0) & ~dead))
+
+    firm_owners = np.where(is_firm, np.where(ownership > 0, BLACK, WHITE), EMPTY)
+    proven = read_life_and_death(board.colour, firm_owners, effort.nodes)
+    dead = (dead | proven.dead) & ~proven.alive
+    in_doubt &= ~(proven.alive | proven.dead)
+    owners = surroundings(board, dead)
+    # The liberties that chains in seki share are those that neither player dares to fill.
+    shared = proven.settled & is_empty & (owners == EMPTY)
+    shared &= ~(_safe_points(board, shared, BLACK) | _safe_points(board, shared, WHITE))
+    in_seki = np.maximum(_chain_means(board, seki) > 0.5, _chain_means(board, beside(shared)) > 0)
+    is_settled = proven.settled | (in_seki & ~in_doubt)
+    by_mover[:, is_settled] = SIGNS[owners[is_settled]]
+    return np.vstack([dead, in_seki, in_doubt, by_mover])
+
+
+def _estimate(
     game: Game, model: Model, effort: ScoringEffort, cautious: int = EMPTY
-) -> OwnershipEstimate:
-    """In the rollouts, the colour `cautious` sacrifices no chain."""
-    position = position_of(game)
-    board, points = position.board, grid(int(position.board.width))
-    (ownership, seki), playout = np.zeros((2, POINTS), np.float32), struct(PLAYOUT)
-    playout.cautious = cautious
-    tools = playout, model.patterns.tables, new_replies(), new_rng(0)
-    _add_rollouts(board, effort.rollouts, *tools, ownership, seki)
-    if model.capabilities.has_ownership:
-        board.passes = 0  # It has seen few passes, and they do not change who lives.
-        by_network = model.ownership(position, effort.all_symmetries)
-        ownership[points] += _NETWORK_SHARE * (by_network - ownership[points])
-    certain = np.empty(POINTS, np.uint8)
-    mark_pass_alive(board, bool(position.rules.suicide), certain)
-    is_open = certain == EMPTY
-    return OwnershipEstimate(np.where(is_open, ownership, SIGNS[certain]), seki * is_open)
+) -> RolloutStatistics:
+    """Mix the rollouts with the network, and let Benson's algorithm overrule both."""
+    ownership, seki = rollout_statistics(game, model, effort.rollouts, cautious)
+    points, by_network = grid(game.size), estimate_ownership(game, model, not effort.all_symmetries)
+    ownership[points] += _NETWORK_WEIGHT * (by_network - ownership[points])
+    proven = np.empty(POINTS, np.uint8)
+    mark_pass_alive(position_of(game).board, game.rules.suicide, proven)
+    is_open = proven == EMPTY
+    return RolloutStatistics(np.where(is_open, ownership, SIGNS[proven]), seki * is_open)
 
 
-@kernel
-def _add_rollouts(
-    board: Board,
-    rollouts: int,
-    playout: Playout,
-    tables: Tables,
-    no_replies: Array,
-    rng: Array,
-    ownership: Array,
-    seki: Array,
-) -> None:
-    owners = scratch(POINTS, np.uint8)
-    in_seki = scratch(POINTS, np.bool_)  # By head stone.
-    end = playout.board
-    for _ in range(rollouts):
-        roll_out(playout, board, tables, no_replies, 0.0, rng)
-        count_area(end.colour, owners)
-        for point in range(POINTS):
-            in_seki[point] = False
-        for point in end.empties[: end.empty_count]:
-            if owners[point] == EMPTY:
-                for head in chains_around(end, point):
-                    in_seki[head] = head != NO_POINT
-        for point in range(POINTS):
-            ownership[point] += sign(owners[point]) / rollouts
-            seki[point] += (
-                in_seki[end.chain[point]] and end.colour[point] == board.colour[point]
-            ) / rollouts
+def _connectable(game: Game, model: Model, effort: ScoringEffort, dead: Array) -> Array:
+    """Mark the mover's `dead` chains that one move joins to a living chain for certain."""
+    board, saved = position_of(game).board, np.zeros(POINTS, bool)
+    own, side = board.colour == board.to_play, sign(board.to_play)
+    for point in np.flatnonzero(beside(dead & own) & beside(own & ~dead) & (board.colour == EMPTY)):
+        if game.is_legal(move := move_name(int(point), game.size)):
+            joined = after(game, move)
+            if side * _estimate(joined, model, effort).ownership[point] > _CERTAIN:
+                saved |= own & chains_at(joined, [move])
+    return saved
+
+
+def _chain_means(board: Board, values: Array) -> Array:
+    """Give each stone the mean of the values on its chain, and every other point 0."""
+    sums, stones = np.bincount(board.chain, values), np.bincount(board.chain)
+    return np.where(board.chain == NO_POINT, 0, sums[board.chain] / stones[board.chain])
+
+
+def _safe_points(board: Board, marks: Array, colour: int) -> Array:
+    """Keep the marks on the points where `colour` can play without a self-atari."""
+    safe = marks.copy()
+    safe[marks] = [is_safe(board, point, colour) for point in np.flatnonzero(marks).tolist()]
+    return safe

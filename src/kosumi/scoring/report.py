@@ -1,4 +1,4 @@
-"""A count laid out for people and for programs: the dead stones, the sum and the result."""
+"""The report of a count, as JSON and as text: the dead stones, each player's sum, the result."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,17 +7,18 @@ import numpy as np
 
 from kosumi.board.geometry import BLACK, EMPTY, WHITE, grid
 from kosumi.game.game import Game, position_of
-from kosumi.game.notation import COLUMN_LETTERS, move_name, result_name
+from kosumi.game.notation import COLUMN_LETTERS, move_name, other, result_name
 from kosumi.game.packed_rules import area_komi
 from kosumi.game.rules import Rules, rules_title
 from kosumi.game.score import Points
 from kosumi.nn.model import Model
 from kosumi.records.record import Record
 from kosumi.scoring.dead_stones import ScoredPosition, score_position
-from kosumi.scoring.endgame import finish, is_decided
+from kosumi.scoring.endgame import finish, is_nearly_finished
+from kosumi.scoring.orientation import canonical_orientations
+from kosumi.scoring.ownership import estimate_lead
 
-_DOUBTFUL = 0.3  # Ownership nearer to 0 than this.
-_SIGNS = {  # By the stone on a point and the point's owner.
+_SYMBOLS = {  # The key is the colour of the stone on a point, and the colour that owns the point.
     (BLACK, BLACK): "X",
     (WHITE, WHITE): "O",
     (EMPTY, BLACK): "b",
@@ -35,7 +36,7 @@ def score_record(
     dead: Sequence[str] = (),
     alive: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """`rules` and `komi` overrule the record."""
+    """Return the report for the end of a record. `rules` and `komi` overrule the record's own."""
     record, notes = record.overruled(komi, rules), []
     if record.komi is None:
         notes.append("The record gives no komi, so there is none. Set it with --komi.")
@@ -49,39 +50,39 @@ def score_record(
 def score_game(
     game: Game, model: Model, dead: Sequence[str] = (), alive: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """After two passes, or with any overruling, the board is counted as it stands.
+    """Count a game, and return the report that `kosumi score --json` prints.
 
-    Otherwise a game that is decided is first finished, and one that is not gets an estimate.
+    After two passes, or if `dead` or `alive` name any stones, the board is counted as it stands.
+    Otherwise a nearly finished game is first played to its end, and any other gets an estimate.
     """
     counted, length = score_position(game, model, dead=dead, alive=alive), len(game.moves)
     stands = game.is_over or bool(dead or alive)
-    if not (stands or is_decided(game, counted)):
-        margin = _estimate(game, counted, model)
-        return _lay_out(game, counted, margin) | {"finished": False, "added_moves": []}
+    if not (stands or is_nearly_finished(game, counted)):
+        margin = _estimated_margin(game, model)
+        return _report(game, counted, margin) | {"finished": False, "added_moves": []}
     if not stands:
         game, counted = finish(game, counted, model)
     added = game.moves[length:]
-    return _lay_out(game, counted, counted.margin) | {"finished": True, "added_moves": added}
+    return _report(game, counted, counted.margin) | {"finished": True, "added_moves": added}
 
 
-def _estimate(game: Game, counted: ScoredPosition, model: Model) -> float:
-    """A margin that the komi allows."""
-    position = position_of(game)
-    lead = counted.ownership.mean(0).sum() - area_komi(position.board, position.rules)
-    lead = model.value(position)[1] if model.capabilities.has_lead else lead
-    return round(lead + game.komi) - game.komi
+def _estimated_margin(game: Game, model: Model) -> float:
+    """Return Black's expected lead, rounded to a margin that the komi allows."""
+    position, orientation = position_of(game), canonical_orientations(game)[0]
+    turned = orientation.set_up(game, area_komi(position.board, position.rules))
+    mover = other(game.to_play) if orientation.swaps_colours else game.to_play
+    lead = estimate_lead(turned.copy(mover), model)
+    return round((-lead if orientation.swaps_colours else lead) + game.komi) - game.komi
 
 
-def _lay_out(game: Game, counted: ScoredPosition, margin: float) -> dict[str, Any]:
+def _report(game: Game, counted: ScoredPosition, margin: float) -> dict[str, Any]:
     board, points = position_of(game).board, grid(game.size)
     colours, owners = board.colour[points], counted.score.owners[points]
     dead = [stone for chain in counted.dead for stone in chain]
     seki = [stone for chain in counted.seki for stone in chain]
-    is_unsure = (colours != EMPTY) & (abs(counted.ownership.mean(0)[points]) < _DOUBTFUL)
-    unsure = (move_name(point, game.size) for point in points[is_unsure].tolist())
     rows = [
         [
-            " xo"[colour] if move_name(point, game.size) in dead else _SIGNS[colour, owner]
+            " xo"[colour] if move_name(point, game.size) in dead else _SYMBOLS[colour, owner]
             for point, colour, owner in zip(*row, strict=True)
         ]
         for row in np.stack([points, colours, owners], 1).tolist()
@@ -97,7 +98,7 @@ def _lay_out(game: Game, counted: ScoredPosition, margin: float) -> dict[str, An
         "white": _sum(counted.score.white),
         "dead": dead,
         "seki": seki,
-        "doubtful": [stone for stone in unsure if stone not in seki],
+        "doubtful": counted.doubtful,
         "board": ["".join(row) for row in rows],
     }
 
@@ -106,25 +107,27 @@ def _sum(points: Points) -> dict[str, float]:
     return points._asdict() | {"total": sum(points)}
 
 
-def describe(sheet: dict[str, Any]) -> str:
-    size = len(sheet["board"])
-    lines = [f"{size - number:2} {' '.join(row)}" for number, row in enumerate(sheet["board"])]
-    lines += ["   " + " ".join(COLUMN_LETTERS[:size]), _KEY, "", f"Rules: {sheet['rules']}"]
-    if added := sheet["added_moves"]:
+def describe(report: dict[str, Any]) -> str:
+    """Return a report from `score_game` or `score_record` as text for a terminal."""
+    size = len(report["board"])
+    lines = [f"{size - number:2} {' '.join(row)}" for number, row in enumerate(report["board"])]
+    lines += ["   " + " ".join(COLUMN_LETTERS[:size]), _KEY, "", f"Rules: {report['rules']}"]
+    if added := report["added_moves"]:
         moves = ", ".join(f"{colour[0].upper()} {move}" for colour, move in added)
         lines.append(f"Added to close the borders: {moves}")
-    lines.append(f"Dead stones: {' '.join(sheet['dead']) or 'none'}")
+    lines.append(f"Dead stones: {' '.join(report['dead']) or 'none'}")
     for title, name in (("In seki", "seki"), ("In doubt", "doubtful")):
-        lines += [f"{title}: {' '.join(sheet[name])}"] if sheet[name] else []
-    always = ("territory", "stones" if sheet["scoring"] == "area" else "prisoners")
+        lines += [f"{title}: {' '.join(report[name])}"] if report[name] else []
+    always = ("territory", "stones" if report["scoring"] == "area" else "prisoners")
     for colour in ("black", "white"):
-        *parts, (_, total) = sheet[colour].items()
+        *parts, (_, total) = report[colour].items()
         shown = [f"{n:g} {name.replace('_', ' ')}" for name, n in parts if n or name in always]
         lines.append(f"{colour.title()}: {' + '.join(shown)} = {total:g}")
-    if sheet["finished"]:
-        lines.append(f"Result: {sheet['result']}")
+    if report["finished"]:
+        lines.append(f"Result: {report['result']}")
     else:
-        lines.append(f"The game is not finished, so that is no result. Estimate: {sheet['result']}")
-    if sheet.get("recorded_result"):
-        lines.append(f"The record says {sheet['recorded_result']!r}.")
-    return "\n".join([*lines, *sheet.get("notes", [])])
+        lines.append("The game is not finished, so these sums are not its result.")
+        lines.append(f"Estimate: {report['result']}")
+    if report.get("recorded_result"):
+        lines.append(f"The record says {report['recorded_result']!r}.")
+    return "\n".join([*lines, *report.get("notes", [])])

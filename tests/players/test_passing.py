@@ -1,0 +1,78 @@
+"""When the engine passes."""
+
+import dataclasses
+
+import pytest
+from helpers import finished, played
+
+from kosumi import Game, SearchSettings
+from kosumi.mcts.search import Search
+from kosumi.players.passing import move_or_pass
+from kosumi.players.registry import make_player
+from kosumi.players.spec import parse_player
+from kosumi.scoring.dead_stones import score_position
+
+
+def choice(game, player="kosumi:visits=200,resign_below=0"):
+    return make_player(parse_player(player, {"seed": 1})).choose(game)
+
+
+def wanting(model, game, move, **figures):
+    """Return the result of a search that has settled on `move`, and that search."""
+    search = Search(model, SearchSettings(seed=1))
+    result = search.run(game, 1)
+    others = [each for each in result.moves if each.move != move]
+    (best,) = set(result.moves) - set(others)
+    best = dataclasses.replace(best, **{"visits": 100} | figures)
+    return dataclasses.replace(result, best_move=move, moves=(best, *others)), search
+
+
+def after_a_pass(**options):
+    game = finished(to_play="white", **options)
+    game.play("pass")
+    return game
+
+
+@pytest.mark.parametrize("player", ["kosumi:visits=200", "policy", "rollouts:visits=2000"])
+@pytest.mark.parametrize("rules", ["chinese", "japanese"])
+@pytest.mark.parametrize("dead", [[], [("white", "C2")]])
+def test_it_passes_back_when_the_game_is_over(player, rules, dead):
+    game = finished(add=dead, rules=rules, to_play="white")
+    game.play("pass")
+    assert choice(game, player) == "pass"
+
+
+def test_it_passes_first_when_nothing_is_left():
+    assert choice(finished()) == choice(finished(to_play="white")) == "pass"
+
+
+@pytest.mark.parametrize("komi", [0.5, 30.5])
+def test_it_takes_the_last_point_however_the_game_stands(komi):
+    assert choice(finished(remove=["E1"], komi=komi)) == "E1"
+
+
+@pytest.mark.parametrize("moves", ["pass", "E5 pass", "E5 C3 G3 pass", "E5 pass pass"])
+def test_an_early_pass_does_not_end_the_game(moves):
+    assert choice(played(moves)) != "pass"
+
+
+@pytest.mark.parametrize("size", [2, 5, 9])
+def test_a_game_against_itself_ends_with_the_groups_alive(model, size):
+    game, player = Game(size), make_player(parse_player("kosumi:visits=30,resign_below=0,seed=1"))
+    while not game.is_over:
+        game.play(player.choose(game))
+        assert len(game.moves) < 80 + size * size  # Captures on 2x2 go round and round.
+    assert size == 2 or score_position(game, model).alive
+
+
+@pytest.mark.parametrize(("komi", "expected"), [(9.5, "G2"), (8.5, "pass")])
+def test_a_search_that_has_found_a_win_plays_on_only_if_passing_loses(model, komi, expected):
+    game = after_a_pass(komi=komi)
+    assert move_or_pass(game, *wanting(model, game, "G2", least_win_rate=0.8, lead=9)) == expected
+    assert move_or_pass(game, *wanting(model, game, "G2", least_win_rate=0.2, lead=9)) == "pass"
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(0.5, "E1"), (30, "C2")])
+def test_a_defence_goes_before_a_dame_only_if_the_search_saw_a_threat(model, lead, expected):
+    game = finished(add=[("black", "D1")], remove=["E1"], rules="japanese")
+    assert move_or_pass(game, *wanting(model, game, "C2", lead=lead - 1)) == expected
