@@ -12,8 +12,8 @@ import typer
 
 import kosumi
 from kosumi.base.errors import KosumiError
-from kosumi.cli import measuring, playing, records, solving, training, tuning
-from kosumi.workers import cluster
+from kosumi.cli import cluster, measuring, playing, records, solving, training, tuning
+from kosumi.workers.cluster import leave
 
 _USAGE, _INTERRUPTED = 2, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's 700 makes loading Numba a good deal slower.
@@ -35,6 +35,7 @@ for _command in (
     measuring.evaluate,
     measuring.bench,
     training.train,
+    cluster.cluster,
     playing.warmup,
 ):
     app.command()(_command)
@@ -79,5 +80,5 @@ def _fail(message: str, status: int = 1) -> NoReturn:
     with contextlib.suppress(OSError):
         print(f"kosumi: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
         sys.stdout.flush()
-    cluster.leave()
+    leave()
     os._exit(status)  # Without waiting for threads that read or compile.

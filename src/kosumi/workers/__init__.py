@@ -1,1 +1,1 @@
-"""Internal: running jobs in other processes."""
+"""Running work in other processes, on this machine or on a Ray cluster."""

@@ -1,4 +1,4 @@
-"""Workers for jobs, and those that are processes on this machine."""
+"""The interface of a pool of workers, and the pool of processes on this machine."""
 
 import concurrent.futures as futures
 import contextlib
@@ -18,23 +18,24 @@ from kosumi.workers.ray_pool import RayWorkers
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
-_MOST_ON_WINDOWS = 60  # It can wait for only so many processes.
+_MOST_ON_WINDOWS = 60  # Windows cannot wait for more processes than this at once.
 
 
 class Workers(Protocol):
-    """Functions, jobs and results must be plain data that can travel to another process."""
+    """A pool that runs jobs in parallel. Functions, jobs and results must be picklable."""
 
     in_this_process: bool
 
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """The number of jobs that can run at once."""
 
     def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
-        """The results as they come. A job is drawn only when a worker is free for it."""
+        """Yield results as they are ready. A job is taken only when a worker is free for it."""
 
 
 class LocalWorkers:
-    """Fresh processes, which end with this one. A single worker is this process itself."""
+    """New processes that end when this one does. With a count of 1, jobs run in this process."""
 
     def __init__(self, count: int) -> None:
         self.count = count = min(count, _MOST_ON_WINDOWS) if os.name == "nt" else count
@@ -42,8 +43,10 @@ class LocalWorkers:
         self.in_this_process = count == 1
         if count > 1:
             context = multiprocessing.get_context("spawn")
-            self._orders, self._lifeline = context.Pipe(duplex=False)
-            self._pool = futures.ProcessPoolExecutor(count, context, _serve, (self._orders,))
+            self._child_end, self._parent_end = context.Pipe(duplex=False)
+            self._pool = futures.ProcessPoolExecutor(
+                count, context, _set_up_worker, (self._child_end,)
+            )
 
     def run(self, function: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> Iterator[_Result]:
         if self._pool is None:
@@ -67,27 +70,27 @@ class LocalWorkers:
 
     def __exit__(self, *_: object) -> None:
         if self._pool is not None:
-            self._lifeline.close()
+            self._parent_end.close()
             self._pool.shutdown(cancel_futures=True)
-            self._orders.close()
+            self._child_end.close()
 
 
 def open_workers(
-    cores: int, ray: str | None, cores_a_job: int = 1
+    cores: int, ray: str | None, cores_per_job: int = 1
 ) -> contextlib.AbstractContextManager[Workers]:
-    """On the Ray cluster at that address, or else on so many of this machine's cores."""
+    """Return the workers of the cluster at the address `ray`, or else of `cores` local cores."""
     if ray is None:
-        return LocalWorkers(max(1, cores // cores_a_job))
-    return contextlib.nullcontext(RayWorkers(ray, max(cores, cores_a_job), cores_a_job))
+        return LocalWorkers(max(1, cores // cores_per_job))
+    return contextlib.nullcontext(RayWorkers(ray, max(cores, cores_per_job), cores_per_job))
 
 
-def _serve(lifeline: multiprocessing.connection.Connection) -> None:
-    """Leave Ctrl-C to the parent, and end at once when it lets go of the lifeline or dies."""
+def _set_up_worker(pipe: multiprocessing.connection.Connection) -> None:
+    """Leave Ctrl-C to the parent, and exit as soon as the parent closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_parent() -> None:
         try:
-            lifeline.poll(None)
+            pipe.poll(None)
         finally:
             for child in psutil.Process().children(recursive=True):
                 child.kill()
