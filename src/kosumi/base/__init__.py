@@ -1,1 +1,1 @@
-"""Internal: errors, safe files, progress and the kernel compiler. No Go lives here."""
+"""What any program needs: errors, settings, safe files and progress. Nothing here is about Go."""

@@ -1,4 +1,4 @@
-"""Files of named arrays that carry a format version."""
+"""Files of named NumPy arrays (.npz) that carry a format version."""
 
 import contextlib
 import io
@@ -17,18 +17,24 @@ _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZip
 
 
 class ArrayFormat(NamedTuple):
-    content: str  # For messages, as in "a kosumi book".
-    version_name: str  # Of the array with the version. It tells one kind of file from another.
+    """One kind of such file, and the newest version of it that we can read."""
+
+    content: str  # What messages call the file, such as "a kosumi book".
+    version_name: str  # The name of the array that holds the version. Each kind has its own.
     version: int
 
     def write(self, path: Path, arrays: Mapping[str, Any]) -> None:
+        """Write the arrays and the version. A failure leaves any earlier file as it was."""
         file = io.BytesIO()
         np.savez_compressed(file, allow_pickle=False, **{self.version_name: self.version, **arrays})
         write_atomically(path, file.getvalue())
 
     @contextlib.contextmanager
     def reading(self, path: Path) -> Iterator[Mapping[str, Any]]:
-        """A ValueError in the block counts as damage too."""
+        """Give a `with` block the file's arrays, or raise `KosumiError` if it cannot be used.
+
+        A ValueError or KeyError inside the block is also reported as damage to the file.
+        """
         if not path.is_file():
             raise KosumiError(f"{path}: no such file")
         data = path.read_bytes()

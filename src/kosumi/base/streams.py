@@ -1,4 +1,4 @@
-"""Standard input and output, as the protocols use them."""
+"""Standard input and output for GTP and the analysis protocol."""
 
 import os
 import sys
@@ -7,7 +7,10 @@ from typing import BinaryIO
 
 
 def take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Keep standard input and output for the protocol. Whatever else is printed goes to stderr."""
+    """Return standard input and output, for the protocol alone.
+
+    Anything else that is printed from now on, even by a library, goes to standard error.
+    """
     source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     sys.stdout.flush()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -16,7 +19,7 @@ def take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 
 
 def read_lines(source: BinaryIO, longest: int) -> Iterator[tuple[bytes, bool]]:
-    """Each line, or the first `longest` bytes of it, and whether that is the whole."""
+    """Yield each line, cut to `longest` bytes, and whether it is whole."""
     while line := source.readline(longest):
         rest, is_whole = line, len(line) < longest or line.endswith(b"\n")
         while not is_whole and rest and not rest.endswith(b"\n"):

@@ -1,4 +1,4 @@
-"""The `kosumi` command."""
+"""The `kosumi` command: its list of subcommands, and how errors reach the user."""
 
 import contextlib
 import gc
@@ -12,13 +12,21 @@ import typer
 
 import kosumi
 from kosumi.base.errors import KosumiError
+from kosumi.base.terminal import escape_standard_streams
 from kosumi.cli import cluster, measuring, playing, records, solving, training, tuning
+from kosumi.cli.help import add_command
 from kosumi.workers.cluster import leave
 
-_USAGE, _INTERRUPTED = 2, 130
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's 700 makes loading Numba a good deal slower.
+_USAGE, _INTERRUPTED = 2, 130  # Exit statuses.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's default of 700 slows the loading of Numba.
+_REVIEW_HINT = "To analyse a game record, use `kosumi review FILE`."
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for _command in (
     playing.play,
     playing.gtp,
@@ -38,7 +46,7 @@ for _command in (
     cluster.cluster,
     playing.warmup,
 ):
-    app.command()(_command)
+    add_command(app, _command)
 
 
 @app.callback(invoke_without_command=True)
@@ -46,17 +54,23 @@ def _overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """AlphaGo for an ordinary computer."""
+    """AlphaGo for an ordinary computer.
+
+    Start with `kosumi play`. `kosumi COMMAND -h` explains a command.
+    """
     if version or context.invoked_subcommand is None:
         print(f"kosumi {kosumi.__version__}" if version else context.get_help())
         raise typer.Exit
 
 
 def main() -> None:
+    """Run the command line. Bad input ends it with one line on standard error."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # Whatever the console's encoding.
+            stream.reconfigure(errors="replace")  # The console's encoding may lack a character.
+    escape_standard_streams()
+    os.environ["PYTHON_COLORS"] = "0"  # The colours of a traceback would be escaped too.
     log = logging.getLogger("kosumi")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -70,10 +84,20 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
-        # The class of usage errors is Click's or Typer's own, by Typer's version.
+        # Usage errors have no one class: it is Click's or Typer's, depending on the version.
         if not hasattr(error, "format_message"):
             raise
-        _fail(error.format_message(), _USAGE)
+        _fail(_with_hint(error.format_message()), _USAGE)
+
+
+def _with_hint(message: str) -> str:
+    """Point to `review` if the user has asked for the analysis of a file."""
+    command = sys.argv[1]
+    if command in ("analyze", "analyse"):
+        return f"No such command {command!r}. {_REVIEW_HINT}"
+    if command == "analysis" and "extra argument" in message:
+        return f"`analysis` takes no file, as it is a protocol for other programs. {_REVIEW_HINT}"
+    return message
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
@@ -81,4 +105,4 @@ def _fail(message: str, status: int = 1) -> NoReturn:
         print(f"kosumi: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
         sys.stdout.flush()
     leave()
-    os._exit(status)  # Without waiting for threads that read or compile.
+    os._exit(status)  # A normal exit would wait for threads that are reading or compiling.

@@ -13,6 +13,7 @@ from typing import Protocol, Self, TypeVar
 import psutil
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.terminal import escape_standard_streams
 from kosumi.workers.ray_pool import RayWorkers
 
 _Job = TypeVar("_Job")
@@ -87,6 +88,7 @@ def open_workers(
 def _set_up_worker(pipe: multiprocessing.connection.Connection) -> None:
     """Leave Ctrl-C to the parent, and exit as soon as the parent closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    escape_standard_streams()
 
     def end_with_parent() -> None:
         try:
