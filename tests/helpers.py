@@ -43,7 +43,7 @@ BLUNDER = (
 
 
 def require(is_there, reason):
-    """Users may lack a program. CI may not."""
+    """Skip a test whose program is missing, except in CI, where that is a failure."""
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
@@ -54,14 +54,14 @@ def tree_of(text):
 
 
 def finished(add=(), remove=(), **options):
-    """FINISHED, with more stones as (colour, point), or with fewer."""
+    """Return FINISHED as a game, with stones added as (colour, point) or removed by point."""
     stones = [s for s in Game.from_diagram(FINISHED).setup if s[1] not in remove] + list(add)
     black, white = ([p for c, p in stones if c == colour] for colour in ("black", "white"))
     return Game(9, black=black, white=white, **options)
 
 
 def played(moves, size=9, **options):
-    """A game from moves such as "E5 C3", or with colours, "b:E5 b:C3"."""
+    """Return a game from moves such as "E5 C3", or with colours, "b:E5 b:C3"."""
     game = Game(size, **options)
     for word in moves.split():
         colour, _, move = word.rpartition(":")
@@ -70,12 +70,12 @@ def played(moves, size=9, **options):
 
 
 def points(size):
-    """Row by row, from the top left."""
+    """Return the names of all points, row by row from the top left."""
     return [f"{letter}{row}" for row in range(size, 0, -1) for letter in COLUMN_LETTERS[:size]]
 
 
 def random_game(size, moves, seed, **options):
-    """Yields the same game after each of its random moves."""
+    """Yield the same game after each of its random moves."""
     rng, game, names = random.Random(seed), Game(size, **options), points(size)
     for _ in range(moves):
         game.play(next((m for m in rng.sample(names, len(names)) if game.is_legal(m)), "pass"))
@@ -90,7 +90,7 @@ def start(*arguments):
 
 @contextlib.contextmanager
 def serving(folder, port=0, *flags):
-    """The browser board, with its games in `folder`."""
+    """Run the browser board's server, with its games in `folder`."""
     flags = ("--no-browser", "--port", port, "--games", folder, "--threads", 1, *flags)
     with start("play", *flags) as server:
         try:
@@ -107,7 +107,7 @@ def ask(engine, command):
 
 
 def talk(script, *flags, **environment):
-    """The GTP replies to commands that are set apart by semicolons."""
+    """Run `kosumi gtp` on commands separated by semicolons, and return its replies."""
     text = script.replace(";", "\n") + "\nquit\n"
     done = run("gtp", "--visits", 30, *flags, text=text, **environment)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False)
@@ -118,18 +118,18 @@ def talk(script, *flags, **environment):
 
 
 class Table(Client):
-    """GTP commands in this process. A stream ends after its first line, which `lines` keeps."""
+    """Runs GTP commands in this process. Live analysis stops at its first line, kept in `lines`."""
 
     def __init__(self, player="kosumi:visits=30,seed=1", **settings):
-        self.table, self.lines = GtpEngine(parse_player(player), BotSettings(**settings)), []
+        self.engine, self.lines = GtpEngine(parse_player(player), BotSettings(**settings)), []
 
     def __call__(self, script):
         for name, *arguments in map(str.split, script.split(";")):
             self.lines.clear()
-            reply = self.table.execute(name, arguments, self)
+            reply = self.engine.execute(name, arguments, self)
         return reply
 
-    def has_spoken(self):
+    def has_sent_more(self):
         return bool(self.lines)
 
     def send(self, line):
@@ -137,7 +137,7 @@ class Table(Client):
 
 
 def by_play(game):
-    """The commands that put a position's stones on the board."""
+    """Return the GTP commands that put a position's stones on the board."""
     return ";".join(f"play {colour} {point}" for colour, point in game.setup)
 
 
@@ -154,7 +154,7 @@ def run(*arguments, text="", **environment):
 
 
 def records_in(data, name="game.sgf"):
-    """The records in a file's bytes. The first that is unusable raises its error."""
+    """Yield the records in a file's bytes. The first that is unusable raises its error."""
     for entry in entries_in(data, name):
         if isinstance(entry, Exception):
             raise entry
@@ -162,7 +162,7 @@ def records_in(data, name="game.sgf"):
 
 
 def refusal(*arguments):
-    """The one line with which the command refuses."""
+    """Run a command that must fail, and return its one line of error."""
     done = run(*arguments)
     lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
     assert done.returncode != 0

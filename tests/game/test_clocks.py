@@ -1,11 +1,7 @@
 """Time controls, and how the time is shared out."""
 
-import math
-
 import pytest
-from helpers import Table
 
-from kosumi import KosumiError
 from kosumi.game.clock import Clock, TimeBudget, TimeControl
 from kosumi.mcts.result import TopMoves
 from kosumi.players.time_management import is_enough
@@ -62,6 +58,12 @@ def test_the_middle_game_gets_the_most_time():
     assert times[40] > 1.5 * max(times[0], times[-1])
 
 
+def test_a_move_can_use_up_any_number_of_periods():
+    clock = Clock(TimeControl(period=2**-30, periods=2**40))
+    clock.spend(2)
+    assert (clock.periods_left, clock.has_run_out) == (2**40 - 2**31 + 1, False)
+
+
 def test_byo_yomi_loses_a_period_and_then_the_game():
     clock = Clock(TimeControl(main=5, period=10, periods=2))
     for seconds in (14, 9, 19, 9):
@@ -87,48 +89,3 @@ def test_thought_ends_early_or_late(elapsed, first, second, gap, stops):
         is_enough(TimeBudget(10, 25), elapsed, 100, TopMoves(first + second, first, second, gap))
         == stops
     )
-
-
-@pytest.fixture
-def allowed(monkeypatch):
-    """Runs commands, and gives the most seconds that Black's next move may then take."""
-    table, seen = Table(), []
-
-    def choose(_, limits):
-        seen.append(limits.clock.allowance(300, 361, 0.1).most if limits.clock else math.inf)
-        return "pass"
-
-    monkeypatch.setattr(table.table._player, "choose", choose)
-    return lambda script: table(f"{script};genmove b") and seen[-1]
-
-
-@pytest.mark.parametrize(
-    ("script", "least", "most"),
-    [
-        ("time_settings 0 1 1", 0.5, 1),
-        ("time_settings 0 1 1;genmove b;time_settings 0 10 1", 8, 10),
-        ("time_settings 0 10 1;time_left b 3 1", 2, 3),
-        ("time_settings 600 30 5;time_left b 0 0", 5, 15),
-        ("time_settings 600 0 0;time_left b 12 0;time_settings 600 0 0", 0.01, 1),
-        ("time_settings 0 1 0", math.inf, math.inf),
-        ("time_left b 30 1", 25, 30),
-        ("time_left b 30 1;clear_board", math.inf, math.inf),
-        ("kgs-time_settings byoyomi 600 30 5;time_left b 30 2", 25, 30),
-        ("kgs-time_settings canadian 0 300 25;time_left b 20 10", 2, 10),
-        ("kgs-time_settings absolute 600;kgs-time_settings none", math.inf, math.inf),
-        ("kata-time_settings fischer 600 10;time_left b 4.5 0", 3, 4.5),
-        ("kata-time_settings fischer-capped 600 10 -1 5", 4, 5),
-    ],
-)
-def test_the_time_commands(allowed, script, least, most):
-    assert least <= allowed(script) <= most
-
-
-@pytest.mark.parametrize("words", ["hourglass 5", "byoyomi 5", "fischer -1 2", "absolute x"])
-def test_bad_time_settings_are_refused(words):
-    with pytest.raises(KosumiError, match="syntax error"):
-        Table()(f"kata-time_settings {words}")
-
-
-def test_the_clock_ends_a_search_that_has_no_other_limit():
-    assert Table("kosumi")("boardsize 9;time_settings 0 0.3 1;genmove b")[0] in "BCDEFGH"

@@ -83,6 +83,7 @@ def test_every_mixture_of_rules_can_be_written_and_read_again():
         ("B+3.5", ["b + 3,5", "B+3半", "B+1.75", "B+3.5 ? W+timeout", "Black won by 3.5 points"]),
         ("B+3.5", ["黑胜1又3/4子", "287手完 黒3目半勝ち", "301수 흑3집반승", "白负3.5目"]),
         ("W+0.5", ["W+.5", "白半目勝ち", "백 반집승", "白胜1/4子"]),
+        ("W+0", ["W+0", "W+0.0"]),  # Under some old rules, White wins a tie.
         ("W+T", ["W+Time", "Black loses on time", "黑超时白胜", "백 시간승"]),
         ("B+F", ["B+Forfeit", "B+Illegal", "B+bye", "黒反則勝ち"]),
         ("B+", ["B+", "B+, White fell ill at move 9", "B+1000000", "黑胜"]),

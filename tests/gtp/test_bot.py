@@ -1,4 +1,4 @@
-"""An engine that is left alone."""
+"""The settings file, the log and the saved games of an engine that runs unattended."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from kosumi.mcts.settings import never
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_flags_go_before_the_file_and_its_paths_start_beside_it(tmp_path):
+def test_flags_override_the_file_and_its_paths_start_beside_it(tmp_path):
     path = tmp_path / "bot.toml"
     text = 'rules = "aga"\r\nvisits = 7\r\nthreads = 2\r\nsave-games = "games"\r\nponder = true\r\n'
     path.write_text(text, encoding="utf-8-sig")
@@ -23,7 +23,7 @@ def test_flags_go_before_the_file_and_its_paths_start_beside_it(tmp_path):
     assert Path(settings.save_games) == tmp_path.resolve() / "games"
 
 
-def test_flags_go_before_the_settings_of_the_files_player(tmp_path):
+def test_flags_override_the_settings_of_the_files_player(tmp_path):
     (path := tmp_path / "bot.toml").write_text('player = "kosumi:seconds=15"', encoding="utf-8")
     assert bot.configure(path, {"seconds": 1.0})[1].settings.seconds == 1
     assert bot.configure(path, {"seconds": None})[1].settings.seconds == 15
@@ -47,7 +47,12 @@ def test_the_example_is_valid():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("pondr = true", "did you mean ponder"), ("visits = 0", "at least 1"), ("rules = ", "line 1")],
+    [
+        ("pondr = true", "did you mean ponder"),
+        ("visits = 0", "at least 1"),
+        ("rules = ", "line 1"),
+        ('name = "a\\nb"', "one line"),
+    ],
 )
 def test_a_bad_file_is_refused_at_once(tmp_path, text, cause):
     (tmp_path / "bot.toml").write_text(text + "\n", encoding="utf-8")
@@ -71,11 +76,11 @@ def test_games_are_saved_and_the_log_rotates(tmp_path):
 def test_a_failed_search_is_logged_and_a_legal_move_is_played(monkeypatch, capsys, fault):
     table, logged = Table(ponder=True), []
     monkeypatch.setattr(log, "error", lambda *_, exc_info: logged.append(exc_info))
-    monkeypatch.setattr(table.table._player, "choose", fault)
-    monkeypatch.setattr(table.table._player, "ponder", lambda *_: 1 / 0)
+    monkeypatch.setattr(table.engine._player, "choose", fault)
+    monkeypatch.setattr(table.engine._player, "ponder", lambda *_: 1 / 0)
     game = Game(9, black=["E5"], to_play="white")
     game.play(table("boardsize 9;play b E5;genmove w"))
-    table.table.idle(never)
+    table.engine.idle(never)
     assert (table("showboard"), str(game).count("O"), len(logged)) == (f"\n{game}", 1, 2)
     assert capsys.readouterr().err.startswith("Failed in the search: ")
 

@@ -65,6 +65,19 @@ def test_lizzie():
         engine.stdin.close()
 
 
+def test_lizzie_with_a_name_that_begins_as_katagos():
+    with start("gtp", "--name", "KataGo-compatible kosumi") as engine:
+        assert ask(engine, "1 name") == "=1 KataGo-compatible kosumi"
+        assert ask(engine, "2 kata-get-param analysisWideRootNoise") == "?2 unknown command"
+        assert ask(engine, "3 boardsize 9") == "=3"
+        print("4 kata-analyze 10 ownership true pvVisits true", file=engine.stdin)
+        assert engine.stdout.readline() == "=4\n"
+        moves, ownership = engine.stdout.readline().split(" ownership ")
+        assert re.match(r"info move .* winrate 0\.\d+ scoreMean -?\d.* pv .* pvVisits \d", moves)
+        assert len(ownership.split()) == 81
+        engine.stdin.close()
+
+
 def test_gtp2ogs():
     clock = (
         "kata-time_settings fischer-capped 120 5 300 -1;time_left black 118 0;time_left white 120 0"

@@ -7,7 +7,7 @@ import pytest
 from helpers import KOSUMI, finished, refusal, run
 
 from kosumi import Game
-from kosumi.gtp.life_and_death import surroundings
+from kosumi.gtp.life_and_death import points_around
 from kosumi.records.sgf import write_sgf
 
 # Whoever plays B1 decides that corner, and G9 decides a larger one.
@@ -64,7 +64,7 @@ def test_regression_files(tmp_path):
 
 
 def test_a_problem_is_confined_to_two_lines_around_its_group():
-    points = surroundings(Game.from_diagram(STRAIGHT_THREES), "D1")
+    points = points_around(Game.from_diagram(STRAIGHT_THREES), "D1")
     assert set(points) == {f"{column}{row}" for column in "ABCDEF" for row in range(1, 5)}
 
 

@@ -1,4 +1,4 @@
-"""A search's result under KataGo's names, for GTP's streams and for JSON."""
+"""The result of a search under KataGo's field names, for `kata-analyze` and the JSON protocol."""
 
 import dataclasses
 from typing import Any
@@ -10,12 +10,13 @@ from kosumi.jit.kernels import Array
 from kosumi.mcts.result import MoveResult, SearchResult
 from kosumi.nn.model import Model
 
-_MOST_OWNED_MOVES = 40  # Each map costs an evaluation. Later moves get the position's own.
+# The ownership after a move costs an evaluation, so lower-ranked moves get that of the position.
+_MOVES_WITH_OWNERSHIP = 40
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    """What a client has asked to be told."""
+    """How many moves a client wants listed, and which optional fields it has asked for."""
 
     least_moves: int = 1
     most_moves: int | None = None
@@ -26,56 +27,62 @@ class OutputOptions:
 
 
 class AnalysisOutput:
-    """For one position. All figures are from the side of `view`."""
+    """Formats the search results of one position, with all figures for the colour `perspective`."""
 
-    def __init__(self, game: Game, model: Model, wishes: OutputOptions, view: Colour) -> None:
-        self._analyst, self._wishes = PositionAnalysis(game, model), wishes
-        self._black_sign = 1 if view == "black" else -1
-        self._is_movers = view == game.to_play
+    def __init__(
+        self, game: Game, model: Model, options: OutputOptions, perspective: Colour
+    ) -> None:
+        self._position, self._options = PositionAnalysis(game, model), options
+        self._black_sign = 1 if perspective == "black" else -1
+        self._is_for_mover = perspective == game.to_play
 
     def moves(self, result: SearchResult) -> list[dict[str, Any]]:
-        """The best move first, then the others that have visits."""
-        wishes, ranked = (
-            self._wishes,
-            sorted(result.moves, key=lambda m: m.move != result.best_move),
-        )
-        shown = [m for order, m in enumerate(ranked) if m.visits or order < wishes.least_moves]
-        return [self._move(move, order) for order, move in enumerate(shown[: wishes.most_moves])]
+        """Return KataGo's `moveInfos`: the best move, and then the others that have visits."""
+        options = self._options
+        ranked = sorted(result.moves, key=lambda move: move.move != result.best_move)
+        shown = [m for order, m in enumerate(ranked) if m.visits or order < options.least_moves]
+        return [self._move(move, order) for order, move in enumerate(shown[: options.most_moves])]
 
     def root(self, result: SearchResult) -> dict[str, Any]:
-        return {"visits": result.visits, **self._worth(result)}
+        """Return KataGo's `rootInfo`."""
+        return {"visits": result.visits, **self._evaluation(result)}
 
     def ownership(self) -> dict[str, list[float]]:
-        return {"ownership": self._map(self._analyst.ownership)} if self._wishes.ownership else {}
+        """Return the `ownership` field, or nothing if the client has not asked for it."""
+        return (
+            {"ownership": self._flattened(self._position.ownership)}
+            if self._options.ownership
+            else {}
+        )
 
     def _move(self, move: MoveResult, order: int) -> dict[str, Any]:
-        wishes = self._wishes
-        facts = {
+        options = self._options
+        fields = {
             "move": move.move,
             "visits": move.visits,
-            **self._worth(move),
+            **self._evaluation(move),
             "prior": round(move.prior, 7),
-            "lcb": self._rate(move.least_win_rate),
+            "lcb": self._win_rate(move.least_win_rate),
             "order": order,
-            "pv": list(move.variation[: wishes.longest_variation]),
+            "pv": list(move.variation[: options.longest_variation]),
         }
-        if wishes.variation_visits:
-            facts["pvVisits"] = list(move.variation_visits[: wishes.longest_variation])
-        if wishes.moves_ownership:
-            analyst, is_early = self._analyst, order < _MOST_OWNED_MOVES
-            owners = analyst.ownership_after(move) if is_early else analyst.ownership
-            facts["ownership"] = self._map(owners)
-        return facts
+        if options.variation_visits:
+            fields["pvVisits"] = list(move.variation_visits[: options.longest_variation])
+        if options.moves_ownership:
+            position, is_top = self._position, order < _MOVES_WITH_OWNERSHIP
+            owners = position.ownership_after(move) if is_top else position.ownership
+            fields["ownership"] = self._flattened(owners)
+        return fields
 
-    def _worth(self, found: MoveResult | SearchResult) -> dict[str, float]:
-        lead = round(found.lead if self._is_movers else -found.lead, 3)
-        worth = {"winrate": self._rate(found.win_rate), "scoreMean": lead}
-        if (deviation := self._analyst.lead_deviation) is not None:
-            worth["scoreStdev"] = round(deviation, 3)
-        return worth | {"scoreLead": lead}
+    def _evaluation(self, result: MoveResult | SearchResult) -> dict[str, float]:
+        lead = round(result.lead if self._is_for_mover else -result.lead, 3)
+        fields = {"winrate": self._win_rate(result.win_rate), "scoreMean": lead}
+        if (deviation := self._position.lead_deviation) is not None:
+            fields["scoreStdev"] = round(deviation, 3)
+        return fields | {"scoreLead": lead}
 
-    def _rate(self, win_rate: float) -> float:
-        return round(min(max(win_rate if self._is_movers else 1 - win_rate, 0.0), 1.0), 6)
+    def _win_rate(self, win_rate: float) -> float:
+        return round(min(max(win_rate if self._is_for_mover else 1 - win_rate, 0.0), 1.0), 6)
 
-    def _map(self, ownership: Array) -> list[float]:
+    def _flattened(self, ownership: Array) -> list[float]:
         return (self._black_sign * ownership.astype(float)).clip(-1, 1).round(4).ravel().tolist()

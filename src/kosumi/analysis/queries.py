@@ -1,63 +1,112 @@
-"""The queries of KataGo's JSON analysis protocol, read and checked."""
+"""Reading and checking the queries of KataGo's JSON analysis protocol.
+
+A bad query raises `InvalidValueError`, whose `field` goes into the reply, as it does in KataGo's.
+"""
 
 import dataclasses
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
 
 from kosumi.analysis.output import OutputOptions
 from kosumi.base.errors import KosumiError
+from kosumi.base.validation import InvalidValueError, validate
 from kosumi.game.game import Game, with_implied_handicap
-from kosumi.game.notation import COLOUR_NAMES, Colour, parse_colour
+from kosumi.game.komi import checked_komi, usual_komi
+from kosumi.game.notation import COLOUR_NAMES, COLUMN_LETTERS, Colour, parse_colour
 from kosumi.game.rules import LENIENT, Rules, change_rules, parse_rules
 from kosumi.mcts.avoided_moves import AvoidedMoves, allowing, avoiding
 from kosumi.nn.model import Model
 
-_KNOWN_FIELDS = {
-    *("id", "moves", "initialStones", "initialPlayer", "rules", "komi", "whiteHandicapBonus"),
-    *("boardXSize", "boardYSize", "analyzeTurns", "maxVisits", "analysisPVLen", "priority"),
-    *("priorities", "includeOwnership", "includeMovesOwnership", "includePolicy"),
-    *("includePVVisits", "avoidMoves", "allowMoves", "overrideSettings"),
-    *("reportDuringSearchEvery", "firstReportDuringSearchAfter"),
-}
-_KIND_NAMES = {
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    str: "text",
-    list: "a list",
-    dict: "an object",
-}
-_VIEWS: dict[str, Colour | None] = {"BLACK": "black", "WHITE": "white", "SIDETOMOVE": None}
-_LARGEST = 2**63
-_MOST_AVOIDED = 100
+_PERSPECTIVES: dict[str, Colour | None] = {"BLACK": "black", "WHITE": "white", "SIDETOMOVE": None}
+_COORDINATES = re.compile(r"\(\s*([0-9]{1,2})\s*,\s*([0-9]{1,2})\s*\)")
+# KaTrain sends this with every query. It only makes KataGo list more moves.
+_HARMLESS_OVERRIDES = ("wideRootNoise",)
+
+_Count = Annotated[int, Meta(ge=1, le=2**63 - 1)]
+_Seconds = Annotated[float, Meta(ge=0, le=1e100)]  # KataGo's own "no limit" is 1e20.
+_Priority = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
-class FieldError(KosumiError):
-    def __init__(self, field: str, cause: str) -> None:
-        super().__init__(cause)
-        self.field = field
+class _Overrides(msgspec.Struct, rename="camel"):
+    """The keys of `overrideSettings` that kosumi follows."""
+
+    max_visits: _Count | None = None
+    max_time: _Seconds | None = None
+    report_analysis_winrates_as: str | None = None
+
+
+class _MoveRestriction(msgspec.Struct, rename="camel"):
+    """One entry of `avoidMoves` or `allowMoves`."""
+
+    player: str
+    moves: list[str]
+    until_depth: _Count
+
+
+class _QueryFields(msgspec.Struct, rename="camel"):
+    """A query as the client sends it, where each name is in camel case."""
+
+    id: str
+    board_x_size: _Count
+    board_y_size: _Count
+    moves: list[tuple[str, str]] = []
+    initial_stones: list[tuple[str, str]] = []
+    initial_player: str = ""
+    rules: str | dict[str, Any] = ""
+    komi: float | None = None
+    white_handicap_bonus: str | int | None = None
+    analyze_turns: list[int] | None = None
+    priority: _Priority = 0.0
+    priorities: list[_Priority] | None = None
+    max_visits: _Count | None = None
+    avoid_moves: Annotated[list[_MoveRestriction], Meta(max_length=100)] = []
+    allow_moves: Annotated[list[_MoveRestriction], Meta(max_length=100)] = []
+    override_settings: _Overrides = msgspec.field(default_factory=_Overrides)
+    include_ownership: bool = False
+    include_moves_ownership: bool = False
+    include_policy: bool = False
+    include_pv_visits: bool = msgspec.field(default=False, name="includePVVisits")
+    pv_length: Annotated[int, Meta(ge=0)] = msgspec.field(default=15, name="analysisPVLen")
+    report_during_search_every: _Seconds = math.inf
+    first_report_during_search_after: _Seconds | None = None
+
+
+class Action(msgspec.Struct, rename="camel"):
+    """A message that asks for something other than an analysis."""
+
+    id: str
+    action: Literal["terminate", "terminate_all", "query_version", "clear_cache"]
+    terminate_id: str | None = None
+    turn_numbers: list[int] | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Query:
+    """A checked request to analyse one or more turns of a game."""
+
     id: str
-    start: Game  # Under lenient rules.
+    start: Game  # It has lenient rules, under which the client's moves are replayed.
     moves: list[tuple[Colour, str]]
     rules: Rules
-    priorities: dict[int, float]  # For each turn to analyse.
+    priorities: dict[int, float]  # Each turn to analyse has one.
     visits: int
     seconds: float
     avoided: tuple[AvoidedMoves, ...]
-    wishes: OutputOptions
-    wants_policy: bool
-    view: Colour | None  # None for the player to move.
-    first_report: float
+    output: OutputOptions
+    includes_policy: bool
+    perspective: Colour | None  # Figures are for this colour, or if None for the player to move.
+    first_report: float  # These two are the seconds before and between partial reports.
     report_every: float
-    warnings: dict[str, str]  # By field.
+    warnings: dict[str, str]  # What kosumi has to ignore, by field.
 
     def game_at(self, turn: int) -> Game:
+        """Return the game after the first `turn` moves."""
         game = self.start.copy()
         for colour, move in self.moves[:turn]:
             game.play(move, colour)
@@ -65,144 +114,137 @@ class Query:
         return with_implied_handicap(game).copy(to_play, rules=self.rules)
 
 
-def field(
-    said: dict[str, Any], name: str, kind: type, default: Any = ..., least: float = -_LARGEST
-) -> Any:
-    """Its value, of the right kind. With no default it is required."""
-    if said.get(name) is None:
-        if default is ...:
-            raise FieldError(name, f"{name} is missing")
-        return default
-    return _checked(said[name], name, kind, least)
-
-
-def _checked(value: Any, name: str, kind: type, least: float = -_LARGEST) -> Any:
-    is_number = type(value) in (int, float) and abs(value) < _LARGEST
-    if kind in (int, float) and is_number and (kind is float or value == int(value)):
-        if value < least:
-            raise FieldError(name, f"{name} must be at least {least:g}")
-        return kind(value)
-    if kind in (int, float) or type(value) is not kind:
-        raise FieldError(name, f"{name} must be {_KIND_NAMES[kind]}")
-    return value
-
-
-def numbers(said: dict[str, Any], name: str, kind: type, default: Any) -> Any:
-    values = field(said, name, list, None)
-    return default if values is None else [_checked(value, name, kind) for value in values]
-
-
-@contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FieldError:
-        raise
-    except KosumiError as error:
-        raise FieldError(name, str(error)[:200]) from None
-
-
-def read_query(said: dict[str, Any], model: Model, visits: int, seconds: float) -> Query:
-    """`visits` and `seconds` stand for the `maxVisits` and `maxTime` that a query leaves out."""
-    size = field(said, "boardXSize", int)
-    if field(said, "boardYSize", int) != size:
-        raise FieldError("boardYSize", "kosumi plays only on square boards")
-    with _blaming("boardXSize"):
+def read_query(message: dict[str, Any], model: Model, visits: int, seconds: float) -> Query:
+    """Check a query. `visits` and `seconds` are the defaults for `maxVisits` and `maxTime`."""
+    message = {name: value for name, value in message.items() if value is not None}
+    fields = validate(message, _QueryFields)
+    size, overrides = fields.board_x_size, fields.override_settings
+    if fields.board_y_size != size:
+        raise InvalidValueError("kosumi plays only on square boards", "boardYSize")
+    with _in_field("boardXSize"):
         model.check_size(size)
-    with _blaming("rules"):
-        rules, lacking = parse_rules(said.get("rules") or "chinese")
-    with _blaming("whiteHandicapBonus"):
-        if (bonus := said.get("whiteHandicapBonus")) is not None:
-            rules = change_rules(rules, {"whiteHandicapBonus": bonus})[0]
-    moves = _stones(said, "moves")
-    start = _start(said, size, rules, moves)
+    with _in_field("rules"):
+        rules, unsupported = parse_rules(fields.rules or "chinese")
+    with _in_field("whiteHandicapBonus"):
+        if fields.white_handicap_bonus is not None:
+            rules, _ = change_rules(rules, {"whiteHandicapBonus": fields.white_handicap_bonus})
+    with _in_field("moves"):
+        moves = _stones(fields.moves, size)
+    start = _first_position(fields, rules, moves)
     _check_moves(start, moves)
 
-    turns = numbers(said, "analyzeTurns", int, [len(moves)])
-    if not turns or not all(0 <= turn <= len(moves) for turn in turns):
-        raise FieldError("analyzeTurns", f"analyzeTurns must list turns from 0 to {len(moves)}")
-    priorities = numbers(
-        said, "priorities", float, [field(said, "priority", float, 0)] * len(turns)
-    )
-    if len(priorities) != len(turns):
-        raise FieldError("priorities", "priorities must be as long as analyzeTurns")
-
-    overrides = field(said, "overrideSettings", dict, {})
-    if (view := field(overrides, "reportAnalysisWinratesAs", str, "BLACK").upper()) not in _VIEWS:
-        raise FieldError("overrideSettings", f"the view must be one of {', '.join(_VIEWS)}")
-    every = field(said, "reportDuringSearchEvery", float, math.inf, least=0)
-    warnings = {name[:40]: "kosumi ignores this field" for name in said.keys() - _KNOWN_FIELDS}
+    perspective = (overrides.report_analysis_winrates_as or "BLACK").upper()
+    if perspective not in _PERSPECTIVES:
+        cause = f"reportAnalysisWinratesAs must be one of {', '.join(_PERSPECTIVES)}"
+        raise InvalidValueError(cause, "overrideSettings")
+    every, first = fields.report_during_search_every, fields.first_report_during_search_after
     return Query(
-        id=said["id"],
+        id=fields.id,
         start=start,
         moves=moves,
         rules=rules,
-        priorities=dict(zip(turns, priorities, strict=True)),
-        visits=field(said, "maxVisits", int, field(overrides, "maxVisits", int, visits, 1), 1),
-        seconds=field(overrides, "maxTime", float, seconds, least=0),
-        avoided=(*_avoided(said, "avoidMoves", size), *_avoided(said, "allowMoves", size)),
-        wishes=OutputOptions(
-            longest_variation=1 + field(said, "analysisPVLen", int, 15, least=0),
-            ownership=field(said, "includeOwnership", bool, False),
-            moves_ownership=field(said, "includeMovesOwnership", bool, False),
-            variation_visits=field(said, "includePVVisits", bool, False),
+        priorities=_priorities(fields),
+        visits=fields.max_visits or overrides.max_visits or visits,
+        seconds=seconds if overrides.max_time is None else overrides.max_time,
+        avoided=tuple(_avoided_moves(fields)),
+        output=OutputOptions(
+            longest_variation=1 + fields.pv_length,
+            ownership=fields.include_ownership,
+            moves_ownership=fields.include_moves_ownership,
+            variation_visits=fields.include_pv_visits,
         ),
-        wants_policy=field(said, "includePolicy", bool, False),
-        view=_VIEWS[view],
-        first_report=field(said, "firstReportDuringSearchAfter", float, every, least=0),
+        includes_policy=fields.include_policy,
+        perspective=_PERSPECTIVES[perspective],
+        first_report=every if first is None else first,
         report_every=every,
-        warnings=warnings | ({"rules": f"{lacking}, and leaves it out"} if lacking else {}),
+        warnings=_warnings(message, unsupported),
     )
 
 
-def _colour(text: Any, name: str) -> Colour:
-    with _blaming(name):
-        return COLOUR_NAMES[parse_colour(str(text))]
+@contextmanager
+def _in_field(name: str) -> Iterator[None]:
+    """Report any error inside the block as an error in the field `name`."""
+    try:
+        yield
+    except KosumiError as error:
+        raise InvalidValueError(str(error)[:200], name) from None
 
 
-def _stones(said: dict[str, Any], name: str) -> list[tuple[Colour, str]]:
-    pairs = field(said, name, list, [])
-    if not all(type(pair) is list and [*map(type, pair)] == [str, str] for pair in pairs):
-        raise FieldError(name, f'{name} must be a list of pairs such as ["B", "Q16"]')
-    return [(_colour(colour, name), point) for colour, point in pairs]
+def _colour(text: str) -> Colour:
+    return COLOUR_NAMES[parse_colour(text)]
 
 
-def _start(said: dict[str, Any], size: int, rules: Rules, moves: list[tuple[Colour, str]]) -> Game:
-    """Black stones on an otherwise empty board are a handicap, as KataGo takes them."""
-    stones = {point.upper(): colour for colour, point in _stones(said, "initialStones")}
-    black, white = ([p for p in stones if stones[p] == colour] for colour in ("black", "white"))
-    handicap = black if len(black) > 1 and not white else []
-    first = field(said, "initialPlayer", str, None)
-    to_play = moves[0][0] if moves else first and _colour(first, "initialPlayer")
-    komi = field(said, "komi", float, 6.5 if rules.scoring == "territory" else 7.5)
-    with _blaming("initialStones"):
-        others = black[len(handicap) :]
-        return Game(
-            size, komi, LENIENT, handicap=handicap, black=others, white=white, to_play=to_play
-        )
+def _point(text: str, size: int) -> str:
+    """Turn KataGo's "(x,y)", counted from 0 at the top left, into a name such as "C7"."""
+    if found := _COORDINATES.fullmatch(text.strip()):
+        column, row = int(found[1]), int(found[2])
+        if max(column, row) >= size:
+            raise KosumiError(f"{found[0]} is not on a {size}x{size} board")
+        return f"{COLUMN_LETTERS[column]}{size - row}"
+    return text
+
+
+def _stones(pairs: list[tuple[str, str]], size: int) -> list[tuple[Colour, str]]:
+    return [(_colour(colour), _point(point, size)) for colour, point in pairs]
+
+
+def _first_position(fields: _QueryFields, rules: Rules, moves: list[tuple[Colour, str]]) -> Game:
+    """Set up the initial stones. As in KataGo, black stones without white ones are a handicap."""
+    size = fields.board_x_size
+    with _in_field("komi"):
+        komi = usual_komi(rules) if fields.komi is None else checked_komi(fields.komi)
+    with _in_field("initialPlayer"):
+        initial_player = _colour(fields.initial_player) if fields.initial_player else None
+    with _in_field("initialStones"):
+        stones = {point.upper(): colour for colour, point in _stones(fields.initial_stones, size)}
+        black, white = ([p for p in stones if stones[p] == side] for side in ("black", "white"))
+        handicap, black = (black, []) if len(black) > 1 and not white else ([], black)
+        first = moves[0][0] if moves else initial_player
+        return Game(size, komi, LENIENT, handicap=handicap, black=black, white=white, to_play=first)
 
 
 def _check_moves(start: Game, moves: list[tuple[Colour, str]]) -> None:
-    """KaTrain knows an illegal move by the first two words of the error."""
+    """Raise an error for the first illegal move. KaTrain looks for the words "Illegal move"."""
     game = start.copy()
     for number, (colour, move) in enumerate(moves):
         try:
             game.play(move, colour)
         except KosumiError as error:
-            raise FieldError(
-                "moves", f"Illegal move {number}: {move[:20]} ({error})"[:200]
-            ) from None
+            cause = f"Illegal move {number}: {move[:20]} ({error})"
+            raise InvalidValueError(cause, "moves") from None
 
 
-def _avoided(said: dict[str, Any], name: str, size: int) -> Iterator[AvoidedMoves]:
-    entries = field(said, name, list, [])
-    if len(entries) > _MOST_AVOIDED:
-        raise FieldError(name, f"{name} may have at most {_MOST_AVOIDED} entries")
-    for entry in entries:
-        try:
-            colour = _colour(field(_checked(entry, name, dict), "player", str), name)
-            moves = [_checked(move, "each move", str) for move in field(entry, "moves", list)]
-            plies = field(entry, "untilDepth", int, least=1)
-            yield (avoiding if name == "avoidMoves" else allowing)(size, colour, moves, plies)
-        except KosumiError as error:
-            raise FieldError(name, str(error)[:200]) from None
+def _priorities(fields: _QueryFields) -> dict[int, float]:
+    """Return the priority of each turn to analyse. By default, that is only the last turn."""
+    last = len(fields.moves)
+    turns = [last] if fields.analyze_turns is None else fields.analyze_turns
+    if not turns or not all(0 <= turn <= last for turn in turns):
+        raise InvalidValueError(f"analyzeTurns must list turns from 0 to {last}", "analyzeTurns")
+    priorities = [fields.priority] * len(turns) if fields.priorities is None else fields.priorities
+    if len(priorities) != len(turns):
+        raise InvalidValueError("priorities must be as long as analyzeTurns", "priorities")
+    return dict(zip(turns, priorities, strict=True))
+
+
+def _avoided_moves(fields: _QueryFields) -> Iterator[AvoidedMoves]:
+    size = fields.board_x_size
+    for name, restrict, entries in (
+        ("avoidMoves", avoiding, fields.avoid_moves),
+        ("allowMoves", allowing, fields.allow_moves),
+    ):
+        with _in_field(name):
+            for entry in entries:
+                moves = [_point(move, size) for move in entry.moves]
+                yield restrict(size, _colour(entry.player), moves, entry.until_depth)
+
+
+def _warnings(message: dict[str, Any], unsupported_rules: str) -> dict[str, str]:
+    """Return a warning for each field that kosumi ignores, wholly or in part."""
+    unknown = message.keys() - _QueryFields.__struct_encode_fields__
+    warnings = {name[:40]: f"kosumi ignores the field {name[:40]}" for name in sorted(unknown)}
+    followed = (*_Overrides.__struct_encode_fields__, *_HARMLESS_OVERRIDES)
+    if ignored := [name for name in message.get("overrideSettings", {}) if name not in followed]:
+        warnings["overrideSettings"] = f"kosumi ignores these settings: {', '.join(ignored):.200}"
+    if unsupported_rules:
+        warnings["rules"] = f"{unsupported_rules}, and leaves it out"
+    return warnings

@@ -1,4 +1,7 @@
-"""The commands that play. Each imports what is slow only when it runs."""
+"""The commands that play or analyse: `gtp`, `analysis`, `play`, `terminal` and `warmup`.
+
+Each imports the slow modules only when it runs, so that the command line starts quickly.
+"""
 
 import os
 import sys
@@ -11,6 +14,7 @@ from typer import Option
 from kosumi.base.errors import KosumiError
 from kosumi.base.streams import take_standard_streams
 from kosumi.cli import options
+from kosumi.game.komi import parse_komi, usual_komi
 from kosumi.gtp import bot
 from kosumi.gtp import server as protocol
 from kosumi.players.spec import ALPHABETA, STRONGEST, one_player, parse_own_player, parse_player
@@ -20,7 +24,7 @@ from kosumi.workers.cores import threads_for_one_user
 if TYPE_CHECKING:
     from kosumi.gtp.engine import GtpEngine
 
-_ANALYSIS_MEMORY_MB = 400  # It keeps several trees.
+_ANALYSIS_MEMORY_MB = 400  # This is more than usual, since the analysis keeps several search trees.
 
 
 def gtp(
@@ -33,92 +37,148 @@ def gtp(
     rules: options.OptionalRules = None,
     seed: options.Seed = None,
     capture_dead: Annotated[
-        bool | None, Option("--capture-dead", help="Capture dead stones before passing, for CGOS.")
+        bool | None,
+        Option("--capture-dead", help="Capture dead stones before passing, as CGOS requires."),
     ] = None,
     ponder: Annotated[bool | None, Option("--ponder", help="Think on the opponent's time.")] = None,
     memory_mb: options.Memory = None,
     resign_below: Annotated[
-        float | None, Option(metavar="RATE", help="A win rate from 0 to 1. 0 never resigns.")
+        float | None,
+        Option(
+            metavar="RATE",
+            help="Resign when the win rate stays below this. The default is 0.03; 0 means never.",
+        ),
     ] = None,
     lag: Annotated[
-        float | None, Option(metavar="S", help="Time that each move loses on its way. 0.1.")
+        float | None,
+        Option(
+            metavar="S",
+            help="Seconds to leave on the clock for each move's network delay. The default is 0.1.",
+        ),
     ] = None,
-    log: Annotated[Path | None, Option(metavar="FILE", help="Keep a rotating log.")] = None,
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="Log every command and reply to this file.")
+    ] = None,
     save_games: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep each game that it plays, as SGF.")
+        Path | None,
+        Option(metavar="DIR", help="Save each game that the engine plays in this folder."),
     ] = None,
     config: Annotated[
-        Path | None, Option(metavar="FILE", help="Settings in TOML. Flags go before them.")
+        Path | None,
+        Option(metavar="FILE", help="Read settings from this TOML file. Flags override the file."),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="Give the client this as the engine's name. Lizzie shows the score and ownership "
+            "only if it begins with KataGo.",
+        ),
     ] = None,
     device: options.Device = None,
     ray: options.Ray = None,
     book: options.Book = None,
 ) -> None:
-    """Speak GTP on standard input and output, for a Go client or server."""
+    """Be the engine of a Go client or server, through GTP.
+
+    The engine reads commands of the Go Text Protocol on standard input, and replies on standard
+    output. Give this command to a program such as Sabaki, Lizzie or gtp2ogs.
+
+    Example: kosumi gtp --seconds 5 --threads 2
+    """
     flags = dict(locals())
     flags["player"] = one_player(player, flags.pop("level"))
     settings, spec = bot.configure(flags.pop("config"), flags)
-    bot.begin(settings)
+    bot.open_outputs(settings)
 
-    def set_table() -> "GtpEngine":
+    def start_engine() -> "GtpEngine":
         from kosumi.gtp.engine import GtpEngine
 
         return GtpEngine(spec, settings)
 
-    protocol.serve(*take_standard_streams(), set_table)
-    _leave()
+    protocol.serve(*take_standard_streams(), start_engine, settings.name)
+    _exit_now()
 
 
 def analysis(
     model: options.Model = None,
     visits: Annotated[
-        int | None, Option(min=1, metavar="N", help="For a query with no maxVisits: 500.")
+        int | None,
+        Option(
+            min=1, metavar="N", help="Visits for a query without maxVisits. The default is 500."
+        ),
     ] = None,
     seconds: Annotated[
-        float | None, Option(min=0, metavar="S", help="For a query with no maxTime.")
+        float | None,
+        Option(
+            min=0, metavar="S", help="Time limit for a query without maxTime. The default is none."
+        ),
     ] = None,
     threads: options.Threads = None,
     memory_mb: options.Memory = _ANALYSIS_MEMORY_MB,
     seed: options.Seed = None,
     device: options.Device = None,
 ) -> None:
-    """Speak KataGo's JSON analysis protocol, for KaTrain and other programs."""
+    """Be KaTrain's engine, through KataGo's JSON protocol.
+
+    Each line of standard input is a query, and each line of standard output is a reply. To analyse
+    a game record by yourself, use `kosumi review` instead.
+
+    Example: kosumi analysis --threads 2
+    """
     settings = parse_own_player(STRONGEST, locals()).settings
     source, sink = take_standard_streams()
     from kosumi.analysis.server import serve
     from kosumi.players.registry import model_for
 
     serve(source, sink, model_for(settings), settings)
-    _leave()
+    _exit_now()
 
 
-def _leave() -> NoReturn:
+def _exit_now() -> NoReturn:
+    """End the process at once, without waiting for threads that are reading or compiling."""
     cluster.leave()
     sys.stderr.flush()
-    os._exit(0)  # Threads may still be reading or compiling, and there is nothing to save.
+    os._exit(0)
 
 
 def play(
     port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="N", help="By default 8419, if it is free.")
+        int | None,
+        Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The port to listen on. The default is 8419, if it is free.",
+        ),
     ] = None,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Print the address without opening a browser.")
+    ] = False,
     level: options.Level = None,
     model: options.Model = None,
     seconds: Annotated[
-        float | None, Option(min=0, metavar="S", help="Most seconds for a move at full strength.")
+        float | None, Option(min=0, metavar="S", help="The time limit for a move at full strength.")
     ] = None,
     threads: options.Threads = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Listen here. Any other lets the network in.")
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on. Any but the default may let other computers in.",
+        ),
     ] = "127.0.0.1",
     games: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep games here, not in your data folder.")
+        Path | None,
+        Option(metavar="DIR", help="Save games in this folder instead of your data folder."),
     ] = None,
     device: options.Device = None,
     book: options.Book = None,
 ) -> None:
-    """Play and study in the browser."""
+    """Play and study on a board in the browser.
+
+    Example: kosumi play --level 10k
+    """
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
     settings = parse_own_player(STRONGEST, {**flags, "device": device, "book": book}).settings
     level = one_player(None, level)
@@ -132,15 +192,22 @@ def play(
         return tab.prepare(settings, games or user_data_path("kosumi", appauthor=False) / "games")
 
     server.serve(host, port, not no_browser, level, prepare)
-    _leave()
+    _exit_now()
 
 
 def terminal(
     size: options.Size = 9,
-    white: Annotated[bool, Option("--white", help="Take White.")] = False,
-    handicap: Annotated[int, Option(min=0, metavar="N", help="Black's handicap stones.")] = 0,
+    white: Annotated[bool, Option("--white", help="Play as White instead of Black.")] = False,
+    handicap: Annotated[
+        int, Option(min=0, metavar="N", help="The number of handicap stones for Black.")
+    ] = 0,
     komi: Annotated[
-        float | None, Option(metavar="POINTS", help="By default 7.5, or 0.5 with a handicap.")
+        float | None,
+        Option(
+            metavar="POINTS",
+            parser=parse_komi,
+            help="Points for White. The default suits the rules, and is 0.5 with a handicap.",
+        ),
     ] = None,
     rules: options.Rules = "chinese",
     player: options.Player = None,
@@ -151,23 +218,31 @@ def terminal(
     threads: options.Threads = None,
     device: options.Device = None,
 ) -> None:
-    """Play a game in the terminal."""
+    """Play a game in the terminal.
+
+    Example: kosumi terminal --size 9 --level 10k
+    """
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
     spec = parse_own_player(one_player(player, level) or STRONGEST, {**flags, "device": device})
     from kosumi.cli.terminal import play_in_terminal
     from kosumi.game.game import Game
     from kosumi.players.registry import make_player, model_for
 
-    game = Game(
-        size, (0.5 if handicap else 7.5) if komi is None else komi, rules, handicap=handicap
-    )
+    komi = usual_komi(rules, handicap) if komi is None else komi
+    game = Game(size, komi, rules, handicap=handicap)
     with make_player(spec) as engine:
         engine.prepare(game)
         play_in_terminal(game, "white" if white else "black", engine, model_for(spec.settings))
 
 
 def warmup() -> None:
-    """Compile the kernels now, so that the first game need not wait for them."""
+    """Compile the engine now, so that no game has to wait.
+
+    kosumi compiles its fast code on first use, and keeps the result for later runs. Run this once
+    after installing or upgrading, before you connect a client or a server.
+
+    Example: kosumi warmup
+    """
     from kosumi.gtp.engine import GtpEngine
     from kosumi.jit.cache import cache_root
     from kosumi.players.registry import make_player, warm_up

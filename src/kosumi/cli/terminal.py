@@ -1,6 +1,4 @@
-"""A game in the terminal."""
-
-from collections.abc import Callable
+"""Playing a game against the engine in the terminal."""
 
 from kosumi.base.errors import KosumiError
 from kosumi.game.game import Game
@@ -13,19 +11,17 @@ _HELP = "Type a point such as D4, or pass, undo, resign or quit. Black is X and 
 
 
 def play_in_terminal(game: Game, human: Colour, engine: Player, model: Model) -> None:
+    """Play until someone resigns or quits, or until two passes, and then show the count."""
     print(_HELP)
-    turns: dict[bool, Callable[[], bool]] = {
-        True: lambda: _human_turn(game, human),
-        False: lambda: _engine_turn(game, engine),
-    }
     while not game.is_over:
-        if not turns[game.to_play == human]():
+        goes_on = _human_turn(game, human) if game.to_play == human else _engine_turn(game, engine)
+        if not goes_on:
             return
     print(f"\n{report.describe(report.score_game(game, model))}")
 
 
 def _engine_turn(game: Game, engine: Player) -> bool:
-    """Returns whether the game goes on."""
+    """Play the engine's move, and return whether the game goes on."""
     move = engine.choose(game)
     if move == RESIGN:
         print("kosumi resigns. You win.")
@@ -36,7 +32,7 @@ def _engine_turn(game: Game, engine: Player) -> bool:
 
 
 def _human_turn(game: Game, human: Colour) -> bool:
-    """Returns whether the game goes on."""
+    """Ask until the user gives a valid command, and return whether the game goes on."""
     print(f"\n{game}")
     while True:
         try:

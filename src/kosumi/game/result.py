@@ -59,12 +59,12 @@ def standard_result(text: str) -> str | None:
         amount = POINTS_IN_WORDS.match(words[decision.end() :].strip())
     else:
         amount = None if way else POINTS_IN_WORDS.search(words, decision.start())
-    if not amount:
+    if not (amount and amount[0]):
         return f"{winner}+{way}"
     margin = points_in(amount)
     if margin % 0.5 == 0.25:  # Only a count in Chinese stones has quarters.
         margin *= 2
-    return f"{winner}+{margin:g}" if 0 < margin <= _LARGEST_MARGIN else f"{winner}+"
+    return f"{winner}+{margin:g}" if margin <= _LARGEST_MARGIN else f"{winner}+"
 
 
 def outcome_of(text: str) -> Outcome:

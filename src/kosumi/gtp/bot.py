@@ -1,4 +1,7 @@
-"""An engine that is left alone: its settings file and its log. Loads nothing slow."""
+"""The settings file and the log of an engine that runs unattended.
+
+Like `server`, this module imports nothing slow.
+"""
 
 import dataclasses
 import logging.handlers
@@ -28,34 +31,43 @@ _LARGEST_FILE = 2**20
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BotSettings:
+    """The settings of `kosumi gtp` that do not belong to its player. docs/bots.md explains them."""
+
     player: str = STRONGEST
+    name: str = "kosumi"
+    """The reply to GTP's `name`, by which some clients choose their features."""
     rules: str = "chinese"
     capture_dead: bool = False
     ponder: bool = False
     log: str | None = None
     log_mb: float = between(10.0, 0.001)
-    """For the log and its older parts together."""
+    """The limit for the log and its older parts together."""
     save_games: str | None = None
 
     def __post_init__(self) -> None:
         check_ranges(self)
         Rules.named(self.rules)
+        if not self.name.strip() or not self.name.isprintable():
+            raise KosumiError("name must be one line of text")
 
 
 def configure(path: Path | None, flags: Mapping[str, Any]) -> tuple[BotSettings, PlayerSpec]:
-    """Flags go before the file, unless they are None. A player's settings may be in either."""
+    """Return the engine's settings and its player, from a TOML file and the command line's flags.
+
+    A flag overrides the file, unless the flag is None. Either may hold settings of the player.
+    """
     in_file: dict[str, Any] = {}
     if path is not None:
         named = parse_player(flags["player"]) if flags.get("player") else None
         try:
             in_file = _read_toml(path)
-            _divide(in_file | ({"player": named.label} if named else {}))
+            _split_settings(in_file | ({"player": named.label} if named else {}))
         except (ValueError, KosumiError) as error:
             raise KosumiError(f"{path}: {error}") from None
     given = {key: flag for key, flag in flags.items() if flag is not None}
-    bot, players = _divide(in_file | given)
-    spec = parse_own_player(bot.player, players)
-    if "player" not in given:  # The settings after its name are the file's too.
+    bot, player_values = _split_settings(in_file | given)
+    spec = parse_own_player(bot.player, player_values)
+    if "player" not in given:  # Flags also override settings after the player's name in the file.
         twice = given.keys() & settings_in(bot.player)
         overruled = change(spec.settings, {key: given[key] for key in twice})
         spec = dataclasses.replace(spec, settings=overruled)
@@ -63,26 +75,29 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> tuple[BotSettings,
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    """Read a settings file, with its paths made absolute."""
     with path.open("rb") as file:
         if len(data := file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
             raise KosumiError("larger than the limit of 1 MB for settings")
-    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As Windows PowerShell writes it.
+    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # Windows PowerShell writes UTF-16.
     table = tomllib.loads(data.decode("utf-16" if is_wide else "utf-8-sig"))
     values = {setting_name(key.replace("-", "_")): value for key, value in table.items()}
-    # A client starts the engine in a folder of its own choice.
+    # Paths start from the file's folder, since a client may start the engine in any folder.
     places = {key: Path(str(values[key])).expanduser() for key in _PATHS if key in values}
     return values | {key: path.parent.resolve() / place for key, place in places.items()}
 
 
-def _divide(values: Mapping[str, Any]) -> tuple[BotSettings, dict[str, Any]]:
+def _split_settings(values: Mapping[str, Any]) -> tuple[BotSettings, dict[str, Any]]:
+    """Check the values, and separate the engine's own settings from those of its player."""
     own = {field.name for field in dataclasses.fields(BotSettings)}
-    players = {key: values[key] for key in values if key not in own}
+    player_values = {key: values[key] for key in values if key not in own}
     bot = change(BotSettings(), {key: values[key] for key in own & values.keys()})
-    change(parse_player(bot.player).settings, players, others=own)
-    return bot, players
+    change(parse_player(bot.player).settings, player_values, others=own)
+    parse_player(bot.player, player_values)  # This refuses a setting that the player does not use.
+    return bot, player_values
 
 
-def begin(settings: BotSettings) -> None:
+def open_outputs(settings: BotSettings) -> None:
     """Open the log, and find out now whether the games can be saved."""
     if settings.save_games:
         Path(settings.save_games).mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The GTP commands that need a board. One that fails changes nothing."""
+"""The GTP commands that need a board. A command that fails changes nothing."""
 
 import dataclasses
 import inspect
@@ -11,18 +11,18 @@ from pathlib import Path
 from kosumi.base.errors import IllegalMoveError, KosumiError
 from kosumi.base.log import log, report_failure
 from kosumi.base.progress import say
-from kosumi.game.game import Game, with_implied_handicap
+from kosumi.game.game import Game, after, with_implied_handicap
 from kosumi.game.handicap import fixed_handicap, free_handicap
 from kosumi.game.katago_rules import to_description
-from kosumi.game.komi import parse_komi
+from kosumi.game.komi import parse_komi, usual_komi
 from kosumi.game.notation import Colour, parse_move
 from kosumi.game.rules import Rules, change_rules
-from kosumi.gtp.arguments import as_colour, as_whole
+from kosumi.gtp.arguments import as_colour, as_whole, failing_with
 from kosumi.gtp.bot import BotSettings
-from kosumi.gtp.clocks import Timekeeper
+from kosumi.gtp.clocks import TimeCommands
 from kosumi.gtp.gogui import GoGuiCommands
-from kosumi.gtp.live_analysis import Dialect, Stream
-from kosumi.gtp.saved_games import Archive
+from kosumi.gtp.live_analysis import AnalysisRequest, Dialect
+from kosumi.gtp.saved_games import GameSaver
 from kosumi.gtp.server import Client
 from kosumi.mcts.result import SearchResult
 from kosumi.mcts.search import SearchCallback
@@ -36,13 +36,14 @@ from kosumi.records.sources import read_record
 from kosumi.scoring.dead_stones import score_position
 from kosumi.scoring.report import score_game
 
-_USUAL_INTERVAL = 1.0  # Seconds between the reports of an analysis that names none.
+_USUAL_INTERVAL = 1.0  # These are the seconds between reports if the client gives no interval.
 
 
 class GtpEngine:
-    """Each command is the method of its name, and takes its words as they came.
+    """A game and a player, driven by GTP commands.
 
-    `loadsgf` looks for files from `folder`.
+    Each command is the method of the same name, with underscores for hyphens. It takes the
+    command's arguments as strings and returns the reply. `loadsgf` looks for files in `folder`.
     """
 
     def __init__(
@@ -50,15 +51,18 @@ class GtpEngine:
     ) -> None:
         self._spec, self._settings, self._folder = spec, settings, folder
         self._model = model_for(spec.settings)
-        self._player, self._reserve = make_player(spec), PatternPlayer(self._model)
+        self._player, self._fallback = make_player(spec), PatternPlayer(self._model)
         self._search = search_of(self._player, spec)
-        self._game = Game(max(self._model.file.sizes), rules=settings.rules)
-        self._time, self._archive = Timekeeper(), Archive(settings.save_games)
-        self._gogui = GoGuiCommands(self._model, self._counted, self._think)
+        self._game = Game(max(self._model.file.sizes), usual_komi(settings.rules), settings.rules)
+        self._time, self._saver = TimeCommands(), GameSaver(settings.save_games)
+        self._gogui = GoGuiCommands(self._model, self._with_handicap, self._search_briefly)
         self._client, self._saved = Client(), self._game
-        self._pondered: Game | None = None  # The position after our move, until the game changes.
+        # Every change of the stones makes a new `Game`, so the engine ponders only while this is
+        # still the present game: from its own move until the opponent's.
+        self._pondered: Game | None = None
 
     def execute(self, name: str, arguments: list[str], client: Client) -> str:
+        """Carry out a command and return its reply, or raise `KosumiError`."""
         method = name.replace("-", "_")
         command = next(
             getattr(p, method) for p in (self, self._time, self._gogui) if hasattr(p, method)
@@ -72,57 +76,65 @@ class GtpEngine:
         return command(*arguments) or ""
 
     def idle(self, stop: Stop) -> None:
+        """Save the game, and then ponder (think on the opponent's time) if that is turned on."""
         try:
-            self.close()
+            self.save_game()
             if self._settings.ponder and self._pondered is self._game:
-                self._player.ponder(self._searched(), stop)
+                self._player.ponder(self._for_player(), stop)
         except Exception as error:
             self._pondered = None
             report_failure("pondering", error)
 
-    def close(self) -> None:
-        """Save the game, unless it has changed only in its terms: those may be the next game's."""
+    def save_game(self) -> None:
+        """Save the game if its stones have changed.
+
+        A new komi or rule set alone is not saved, since clients send those for the next game.
+        """
         if self._game is not self._saved:
-            game = self._counted()
-            if self._archive.lacks_a_count(game):
+            game = self._with_handicap()
+            if self._saver.needs_result(game):
                 self.final_score()
-            self._archive.save(game)
+            self._saver.save(game)
             self._saved = self._game
 
-    # The board and the rules. A change of stones makes a new game object, which ends pondering.
+    # The board and the rules.
 
     def boardsize(self, size: str, *height: str) -> None:
-        """Lizzie sends both sides."""
+        """Start a new game on an empty board. Lizzie sends both the width and the height."""
         sides = {as_whole(side) for side in (size, *height)}
         if len(sides) > 1 or (number := sides.pop()) not in self._model.file.sizes:
             raise KosumiError("unacceptable size")
-        self._begin(Game(number, self._game.komi, self._game.rules))
+        self._new_game(Game(number, self._game.komi, self._game.rules))
 
     def clear_board(self) -> None:
         self.boardsize(str(self._game.size))
 
     def komi(self, points: str) -> None:
-        self.close()
-        self._game.komi = parse_komi(points)
+        with failing_with("syntax error"):
+            komi = parse_komi(points)
+        self.save_game()
+        self._game.komi = komi
 
     def get_komi(self) -> str:
         return str(self._game.komi)
 
     def fixed_handicap(self, stones: str) -> str:
-        return self._place(fixed_handicap(self._empty_board().size, as_whole(stones)))
+        """Place handicap stones in GTP's fixed layout, and return their points."""
+        return self._place_handicap(fixed_handicap(self._empty_board().size, as_whole(stones)))
 
     def place_free_handicap(self, stones: str) -> str:
-        return self._place(free_handicap(self._empty_board().size, as_whole(stones)))
+        """Place handicap stones where the engine likes, and return their points."""
+        return self._place_handicap(free_handicap(self._empty_board().size, as_whole(stones)))
 
     def set_free_handicap(self, *vertices: str) -> None:
+        """Place handicap stones where the client says."""
         if not 2 <= len(vertices) < self._empty_board().size ** 2:
             raise KosumiError("bad vertex list: it takes two points or more, but not all")
-        try:
-            self._place(list(vertices))
-        except KosumiError as error:
-            raise KosumiError(f"bad vertex list: {error}") from None
+        with failing_with("bad vertex list"):
+            self._place_handicap(list(vertices))
 
     def gogui_setup(self, *colours_and_vertices: str) -> None:
+        """Set up a position on the empty board. Its stones are never a handicap."""
         game, words = self._empty_board(), colours_and_vertices
         if len(words) % 2:
             raise KosumiError("syntax error: each stone takes a colour and a vertex")
@@ -133,20 +145,19 @@ class GtpEngine:
         self._game = Game(game.size, game.komi, game.rules, black=black, white=white)
 
     def gogui_setup_player(self, colour: str) -> None:
+        """Say whose turn it is in a position that was set up."""
         self._game = self._game.copy(as_colour(colour))
 
     def play(self, colour: str, vertex: str) -> None:
-        mover, game = as_colour(colour), self._game.copy()
+        """Play a move that is legal under any usual rule set, since servers do not say theirs."""
+        mover = as_colour(colour)
+        with failing_with("invalid coordinate"):
+            parse_move(vertex, self._game.size)
         try:
-            parse_move(vertex, game.size)
-        except KosumiError as error:
-            raise KosumiError(f"invalid coordinate: {error}") from None
-        try:
-            game.play(vertex, mover)
+            self._game = after(self._game, vertex, mover)
         except IllegalMoveError as error:
             say(str(error))  # Some referees accept only the standard words in the reply.
             raise KosumiError("illegal move") from None
-        self._game = game
 
     def undo(self) -> None:
         if not self._game.moves:
@@ -156,26 +167,27 @@ class GtpEngine:
         self._player.prepare(self._game)
 
     def loadsgf(self, file: str, *move_number: str) -> str:
-        """Clients do not quote, so a name with spaces comes as several words."""
+        """Load the position before a move of a record, or its end, and return who is to play.
+
+        Clients do not quote a file name, so one with spaces arrives as several arguments.
+        """
         words, moves = [file, *move_number], None
         if move_number and words[-1].isdecimal():
             moves = max(0, as_whole(words.pop()) - 1)
-        try:
+        with failing_with("cannot load file"):
             record = read_record(self._folder / " ".join(words))
             self._model.check_size(record.size)
-            self._begin(record.replay(self._game.rules, self._game.komi, moves))
-        except (KosumiError, OSError) as error:
-            raise KosumiError(f"cannot load file: {error}") from None
+            self._new_game(record.replay(self._game.rules, self._game.komi, moves))
         return self._game.to_play
 
     def printsgf(self) -> str:
-        return write_sgf(self._counted())
+        return write_sgf(self._with_handicap())
 
     def showboard(self) -> str:
         return f"\n{self._game}"
 
     def kgs_rules(self, name: str) -> None:
-        self._use(Rules.named(name))
+        self._set_rules(Rules.named(name))
 
     def kata_get_rules(self) -> str:
         return json.dumps(
@@ -183,151 +195,160 @@ class GtpEngine:
         )
 
     def kata_set_rules(self, name_or_json: str, *more: str) -> None:
-        self._use(Rules.named(" ".join([name_or_json, *more])))
+        self._set_rules(Rules.named(" ".join([name_or_json, *more])))
 
     def kata_set_rule(self, key: str, value: str) -> None:
+        """Change one rule, given in KataGo's words."""
         rules, unsupported = change_rules(self._game.rules, {key: value})
         if unsupported:
             raise KosumiError(unsupported)
-        self._use(rules)
+        self._set_rules(rules)
 
-    # Thinking.
+    # Searching.
 
     def genmove(self, colour: str) -> str:
-        return self._move(self._searched(as_colour(colour)), MoveLimits())
+        """Choose a move for `colour`, play it, and return it or "resign"."""
+        return self._generate_move(self._for_player(as_colour(colour)), MoveLimits())
 
     def kgs_genmove_cleanup(self, colour: str) -> str:
-        return self._move(self._searched(as_colour(colour), captures_dead=True), MoveLimits())
+        """Like `genmove`, but capture all the opponent's dead stones before passing."""
+        return self._generate_move(
+            self._for_player(as_colour(colour), captures_dead=True), MoveLimits()
+        )
 
     def reg_genmove(self, colour: str) -> str:
-        """A fresh player with a fixed seed, so that nothing earlier has a say."""
-        game, settings = self._searched(as_colour(colour)), self._spec.settings
+        """Choose a move without playing it. A fresh, seeded player makes the choice repeatable."""
+        game, settings = self._for_player(as_colour(colour)), self._spec.settings
         settings = dataclasses.replace(settings, seed=settings.seed or 0, threads=1, temperature=0)
         with make_player(dataclasses.replace(self._spec, settings=settings)) as player:
-            return player.choose(game, MoveLimits(stop=self._client.wants_a_move))
+            return player.choose(game, MoveLimits(stop=self._client.has_interrupted))
 
     def lz_analyze(self, *options: str) -> None:
-        self._analyse("lz", options)
+        self._analyze("lz", options)
 
     def kata_analyze(self, *options: str) -> None:
-        self._analyse("kata", options)
+        self._analyze("kata", options)
 
     def lz_genmove_analyze(self, *options: str) -> str:
-        return self._move_aloud("lz", options)
+        return self._genmove_analyze("lz", options)
 
     def kata_genmove_analyze(self, *options: str) -> str:
-        return self._move_aloud("kata", options)
+        return self._genmove_analyze("kata", options)
 
     def stop(self) -> None:
+        """Stop pondering."""
         self._pondered = None
 
     kgs_game_over = stop
 
     def gogui_interrupt(self) -> None:
-        """That it is listed tells GoGui to send the comment `# interrupt`."""
+        """Do nothing. GoGui sends the comment `# interrupt` to engines that list this command."""
 
     def clear_cache(self) -> None:
         self._search.forget()
         self._search.clear_cache()
 
-    # The count.
+    # Scoring.
 
     def final_score(self) -> str:
-        game = self._counted()
+        """Count the game, and return a result such as "B+3.5"."""
+        game = self._with_handicap()
         result = score_game(game, self._model)["result"]
         if game.is_over:
-            self._archive.note_result(game, result)
+            self._saver.note_result(game, result)
         return result
 
     def final_status_list(self, status: str) -> str:
+        """List the stones that are alive, dead or in seki, with one chain on each line."""
         if status.lower() not in ("alive", "dead", "seki"):
             raise KosumiError("syntax error: the status must be alive, dead or seki")
-        chains = getattr(score_position(self._counted(), self._model), status.lower())
+        chains = getattr(score_position(self._with_handicap(), self._model), status.lower())
         return "\n".join(" ".join(chain) for chain in chains)
 
-    def _counted(self) -> Game:
+    def _with_handicap(self) -> Game:
+        """Return the game with the handicap that its opening commands imply."""
         return with_implied_handicap(self._game)
 
-    def _searched(self, colour: Colour | None = None, captures_dead: bool = False) -> Game:
-        """The game as the player is to see it."""
+    def _for_player(self, colour: Colour | None = None, captures_dead: bool = False) -> Game:
+        """Return the game to search, with `colour` to move and the right rule for dead stones."""
         rules = self._game.rules
         if captures_dead or self._settings.capture_dead:
             rules = dataclasses.replace(rules, dead_stones="captured")
-        return self._counted().copy(colour, rules=rules)
+        return self._with_handicap().copy(colour, rules=rules)
 
-    def _move(self, game: Game, limits: MoveLimits) -> str:
-        """Whatever goes wrong in the search, a legal move is played."""
-        mover, started, after = game.to_play, time.monotonic(), self._game.copy()
+    def _generate_move(self, game: Game, limits: MoveLimits) -> str:
+        """Choose a move and play it. If the search fails, a simple player supplies a legal move."""
+        mover, started, next_game = game.to_play, time.monotonic(), self._game.copy()
         clock = self._time.clocks.get(mover)
         callback = limits.callback or SearchCallback(math.inf, _log_search)
         try:
-            limits = limits._replace(clock=clock, stop=self._client.wants_a_move, callback=callback)
+            limits = limits._replace(
+                clock=clock, stop=self._client.has_interrupted, callback=callback
+            )
             if (move := self._player.choose(game, limits)) != RESIGN:
-                after.play(move, mover)
+                next_game.play(move, mover)
         except BrokenPipeError:
             raise
         except Exception as error:
             report_failure("the search", error)
-            after.play(move := self._reserve.choose(game), mover)
-        self._game = self._pondered = after
-        self._archive.note_move(mover)
+            next_game.play(move := self._fallback.choose(game), mover)
+        self._game = self._pondered = next_game
+        self._saver.note_move(mover)
         if move == RESIGN:
             self._pondered = None
-            self._archive.note_result(self._counted(), "W+R" if mover == "black" else "B+R")
+            self._saver.note_result(self._with_handicap(), "W+R" if mover == "black" else "B+R")
         if clock:
             clock.spend(time.monotonic() - started + self._spec.settings.lag)
         return move
 
-    def _open_stream(
+    def _start_analysis(
         self, dialect: Dialect, options: tuple[str, ...]
-    ) -> tuple[Stream, Game, Callable[[SearchResult], None]]:
-        stream = Stream(dialect, options, self._game)
-        game = self._searched(stream.colour)
-        findings = stream.findings(game, self._model)
+    ) -> tuple[AnalysisRequest, Game, Callable[[SearchResult], None]]:
+        """Open the reply. Return the request, the game, and a function that sends one report."""
+        request = AnalysisRequest(dialect, options, self._game)
+        game = self._for_player(request.colour)
+        output = request.output(game, self._model)
         self._client.send("")
-        return stream, game, lambda result: self._client.send(stream.line(findings, result))
+        return request, game, lambda result: self._client.send(request.line(output, result))
 
-    def _analyse(self, dialect: Dialect, options: tuple[str, ...]) -> None:
-        """It has no limit: the flags that limit a move do not apply."""
-        stream, game, show = self._open_stream(dialect, options)
-        callback, stop = (
-            SearchCallback(stream.interval or _USUAL_INTERVAL, show),
-            self._client.has_spoken,
-        )
-        self._pondered = None
-        result = self._search.run(game, stop=stop, avoided=stream.avoided, callback=callback)
-        if not stop():  # The counts are full.
+    def _analyze(self, dialect: Dialect, options: tuple[str, ...]) -> None:
+        """Search and report until the client sends another line, whatever the limits for a move."""
+        request, game, show = self._start_analysis(dialect, options)
+        callback = SearchCallback(request.interval or _USUAL_INTERVAL, show)
+        stop, self._pondered = self._client.has_sent_more, None
+        result = self._search.run(game, stop=stop, avoided=request.avoided, callback=callback)
+        if not stop():  # The search has reached the most visits that it can count.
             show(result)
         while not stop():
             time.sleep(0.01)
 
-    def _move_aloud(self, dialect: Dialect, options: tuple[str, ...]) -> str:
-        stream, game, show = self._open_stream(dialect, options)
-        limits = MoveLimits(
-            avoided=stream.avoided, callback=SearchCallback(stream.interval or math.inf, show)
-        )
-        return f"play {self._move(game, limits)}"
+    def _genmove_analyze(self, dialect: Dialect, options: tuple[str, ...]) -> str:
+        request, game, show = self._start_analysis(dialect, options)
+        callback = SearchCallback(request.interval or math.inf, show)
+        limits = MoveLimits(avoided=request.avoided, callback=callback)
+        return f"play {self._generate_move(game, limits)}"
 
-    def _think(self, visits: int | None) -> SearchResult:
+    def _search_briefly(self, visits: int | None) -> SearchResult:
         seconds = self._spec.settings.seconds or DEFAULT_SECONDS
-        return self._search.run(self._searched(), visits, seconds, self._client.wants_a_move)
+        return self._search.run(self._for_player(), visits, seconds, self._client.has_interrupted)
 
-    def _begin(self, game: Game) -> None:
-        self.close()
-        self._game, self._archive = game, Archive(self._settings.save_games)
+    def _new_game(self, game: Game) -> None:
+        self.save_game()
+        self._game, self._saver = game, GameSaver(self._settings.save_games)
         self._player.prepare(game)
         self._time.reset()
 
-    def _use(self, rules: Rules) -> None:
-        self.close()
+    def _set_rules(self, rules: Rules) -> None:
+        self.save_game()
         self._game = self._saved = self._game.copy(rules=rules)
 
     def _empty_board(self) -> Game:
+        """Return the game, or raise an error if it has stones."""
         if self._game.setup or any(move != "pass" for _, move in self._game.moves):
             raise KosumiError("board not empty")
         return self._game
 
-    def _place(self, points: list[str]) -> str:
+    def _place_handicap(self, points: list[str]) -> str:
         self._game = Game(self._game.size, self._game.komi, self._game.rules, handicap=points)
         return " ".join(points)
 

@@ -1,4 +1,8 @@
-"""GNU Go's questions of life and death, put to an engine as a move that is confined by `allow`."""
+"""Asking any engine the life-and-death questions in GNU Go's regression files.
+
+Other engines lack GNU Go's commands `owl_attack`, `owl_defend` and `dragon_status`. So the engine
+is asked for a move instead, with its search confined to the points around the group.
+"""
 
 import re
 from collections.abc import Callable
@@ -11,37 +15,40 @@ from kosumi.game.rules import LENIENT
 from kosumi.records.formats import entries_in
 
 Ask: TypeAlias = Callable[..., str]
-"""Sends an engine a GTP command and its arguments, and returns the reply."""
+"""A function that sends an engine a GTP command and its arguments, and returns the reply."""
 
 LIFE_AND_DEATH = "life_and_death"
 
-# The replies that name first moves. A win by ko has the code 2 or 3.
+# These are GNU Go's replies that name first moves. The code 1 is a win, and 2 or 3 a win by ko.
 _ANSWERS = {
     "owl_attack": re.compile(r"[123] (?P<attack>\S+)"),
     "owl_defend": re.compile(r"[123] (?P<defend>\S+)"),
     "dragon_status": re.compile(r"critical (?P<attack>\S+) (?P<defend>\S+)"),
 }
-_LINK = 2  # Lines. Stones so near each other are one group.
-_MARGIN = 2  # Lines around the group.
-_PLIES = 100
+_LINK = 2  # Stones within this many lines of each other count as one group.
+_MARGIN = 2  # The search may play this many lines outside the group.
+_PLIES = 100  # The search is confined for this many moves ahead.
 
 
 def first_moves(command: str, expected: str) -> dict[str, str]:
-    """A pattern of the right moves to "attack", to "defend", or both. Most tests have neither."""
+    """Return the pattern of the right first moves for each aim, "attack" or "defend".
+
+    `expected` is the reply that a test expects. If that names no move, the result is empty.
+    """
     found = _ANSWERS[command].fullmatch(expected) if command in _ANSWERS else None
     answers = found.groupdict() if found else {}
     return {aim: moves for aim, moves in answers.items() if "PASS" not in moves}
 
 
-def pose(ask: Ask, aim: str, stone: str) -> str:
-    """The engine's first move for or against the group of `stone`. Its board stays as it was."""
+def ask_first_move(ask: Ask, aim: str, stone: str) -> str:
+    """Return the engine's move to attack or defend the group of `stone`, and take the move back."""
     entry = next(entries_in(ask("printsgf").encode(), "the reply to printsgf"))
     if isinstance(entry, KosumiError):
         raise entry
     game = entry.record().replay(LENIENT, 0)
     if not (owner := game.stone_at(stone)):
         raise KosumiError(f"there is no stone on {stone}")
-    points = ",".join(surroundings(game, stone.upper()))
+    points = ",".join(points_around(game, stone.upper()))
     confined = [word for side in "bw" for word in ("allow", side, points, str(_PLIES))]
     mover = owner if aim == "defend" else other(owner)
     move = ask("lz-genmove_analyze", mover, *confined).rpartition("play")[2].strip()
@@ -50,14 +57,14 @@ def pose(ask: Ask, aim: str, stone: str) -> str:
     return move
 
 
-def surroundings(game: Game, stone: str) -> list[str]:
-    """The points of a rectangle around the group."""
+def points_around(game: Game, stone: str) -> list[str]:
+    """Return the points of a rectangle around the group that `stone` belongs to."""
     places = {p: (COLUMN_LETTERS.index(p[0]), int(p[1:])) for p in point_names(game.size)}
-    apart = {places[p] for p in places if game.stone_at(p) == game.stone_at(stone)}
+    remaining = {places[p] for p in places if game.stone_at(p) == game.stone_at(stone)}
     group = [places[stone]]
-    for x, y in group:  # It grows meanwhile.
-        near = {each for each in apart if max(abs(each[0] - x), abs(each[1] - y)) <= _LINK}
-        apart -= near
+    for x, y in group:  # The loop also reaches the stones that it adds.
+        near = {each for each in remaining if max(abs(each[0] - x), abs(each[1] - y)) <= _LINK}
+        remaining -= near
         group += near
     columns, rows = (
         range(min(lines) - _MARGIN, max(lines) + _MARGIN + 1) for lines in zip(*group, strict=True)

@@ -1,4 +1,8 @@
-"""Regression files (.tst): GTP scripts in which a `#?` line gives the right reply."""
+"""Running regression files (.tst), the format of GNU Go's and GoGui's test suites.
+
+Such a file is a GTP script. A command becomes a test when a line such as `#? [C3|D2]` follows it,
+with a regular expression for the right reply. A leading `!` negates the expression.
+"""
 
 import collections
 import contextlib
@@ -13,7 +17,7 @@ from typing import Any
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress
 from kosumi.gtp.engine import GtpEngine
-from kosumi.gtp.life_and_death import LIFE_AND_DEATH, Ask, first_moves, pose
+from kosumi.gtp.life_and_death import LIFE_AND_DEATH, Ask, ask_first_move, first_moves
 from kosumi.gtp.server import GAME_COMMANDS, Client
 from kosumi.players.gtp_process import GtpProcess
 from kosumi.players.spec import GTP_PROCESS, POLICY, PlayerSpec, parse_player
@@ -21,7 +25,7 @@ from kosumi.records.charsets import decode
 
 _EXPECTATION = re.compile(r"#\?\s*\[(!?)(.*)\]\s*([*&]?)\s*(?:#.*)?")
 _NEW_BOARD = ("loadsgf", "clear_board", "boardsize")
-_CHANGE_THE_BOARD = ("trymove", "tryko", "black", "white")  # Some of GNU Go's own.
+_CHANGE_THE_BOARD = ("trymove", "tryko", "black", "white")  # Only GNU Go knows these.
 _CHANGE_NOTHING = ("reg_genmove", "final_score", "final_status_list", LIFE_AND_DEATH)
 _KNOWN = (*GAME_COMMANDS, LIFE_AND_DEATH)
 _LARGEST_FILE = 16 * 2**20
@@ -29,20 +33,22 @@ _MOST_FAILURES_SHOWN = 20
 
 
 @dataclasses.dataclass(eq=False)
-class _Step:
-    place: str  # The file and the line.
+class _ScriptCommand:
+    """One command of a script."""
+
+    place: str  # This is the file and the line number.
     name: str
     arguments: list[str]
-    pattern: re.Pattern[str] | None = None  # It is a test if it has one.
+    pattern: re.Pattern[str] | None = None  # Only a test has a pattern.
     is_negated: bool = False
 
-    def put_to(self, ask: Ask) -> str:
+    def send(self, ask: Ask) -> str:
         if self.name == LIFE_AND_DEATH:
-            return pose(ask, *self.arguments)
+            return ask_first_move(ask, *self.arguments)
         return ask(self.name, *self.arguments)
 
     def accepts(self, reply: str) -> bool:
-        """GNU Go writes a pass in capitals, and files are written for it."""
+        """Return whether a reply is right. The files expect "PASS", as GNU Go writes it."""
         assert self.pattern is not None
         forms = (reply, reply.replace("pass", "PASS"))
         return (
@@ -51,7 +57,7 @@ class _Step:
 
 
 def find_scripts(paths: Sequence[Path]) -> list[Path]:
-    """The .tst files among and under `paths`. They cannot be mixed with records."""
+    """Return the .tst files among `paths` and in their folders. A mix with records is refused."""
     found = [sorted(path.rglob("*.tst")) if path.is_dir() else [path] for path in paths]
     found = [[file for file in files if file.suffix.lower() == ".tst"] for files in found]
     if any(found) and not all(found):
@@ -62,7 +68,11 @@ def find_scripts(paths: Sequence[Path]) -> list[Path]:
 def run_scripts(
     scripts: Sequence[Path], spec: PlayerSpec, only: str | None, most_tests: int
 ) -> dict[str, Any]:
-    """Of more than `most_tests`, always the same ones are drawn."""
+    """Run the tests with a player, and return the counts and each test's result.
+
+    `only` keeps just the tests of one command. If there are more than `most_tests`, a sample is
+    drawn, which is the same each time.
+    """
     steps = {script: list(_with_problems(list(_read(script)))) for script in scripts}
     tests = [step for each in steps.values() for step in each if step.pattern]
     tests = [test for test in tests if only in (None, test.name)]
@@ -92,6 +102,7 @@ def run_scripts(
 
 
 def describe(result: dict[str, Any]) -> str:
+    """Return the result of `run_scripts` as text: the first failures, and then the totals."""
     others = [each for each in result["results"] if each["verdict"] != "passed"]
     lines = [
         f"{each['test']}: {each['verdict'].replace('_', ' ')}: {each['reply']!r}, "
@@ -105,13 +116,13 @@ def describe(result: dict[str, Any]) -> str:
             *lines,
             f"Passed {result['passed']:,} of {result['tests']:,}: "
             f"{result['pass_rate'] or 0:.1%}."
-            f" Not run, for a position that could not be set up: {result['not_run']:,}."
-            f" With unknown commands: {sum(result['unknown_commands'].values()):,}.",
+            f" Not run, as the position could not be set up: {result['not_run']:,}."
+            f" Skipped for an unknown command: {sum(result['unknown_commands'].values()):,}.",
         ]
     )
 
 
-def _read(script: Path) -> Iterator[_Step]:
+def _read(script: Path) -> Iterator[_ScriptCommand]:
     if script.stat().st_size > _LARGEST_FILE:
         raise KosumiError(f"{script}: larger than the limit of {_LARGEST_FILE >> 20} MB")
     last = None
@@ -120,18 +131,19 @@ def _read(script: Path) -> Iterator[_Step]:
         if words := words[words[0].isdecimal() :] if words else []:
             if words[0] == LIFE_AND_DEATH:
                 raise KosumiError(f"{place}: write a problem with owl_attack or owl_defend")
-            last = _Step(place, words[0], words[1:])
+            last = _ScriptCommand(place, words[0], words[1:])
             yield last
         elif line.lstrip().startswith("#?") and last:
             try:
                 _expect(last, line.strip())
             except KosumiError as error:
-                if last.name in GAME_COMMANDS:  # Any other could not be run anyway.
+                if last.name in GAME_COMMANDS:  # Other commands are not run anyway.
                     raise KosumiError(f"{place}: {error}") from None
             last = None
 
 
-def _expect(step: _Step, line: str) -> None:
+def _expect(step: _ScriptCommand, line: str) -> None:
+    """Make a command a test. A trailing `&` tells GNU Go to ignore the result, and so do we."""
     if not (found := _EXPECTATION.match(line)):
         raise KosumiError("write the expected reply as in #? [C3|D2]")
     try:
@@ -141,13 +153,15 @@ def _expect(step: _Step, line: str) -> None:
     step.is_negated = bool(found[1])
 
 
-def _with_problems(steps: list[_Step]) -> Iterator[_Step]:
-    """A test that names the moves that kill or save a group becomes a problem for each aim."""
+def _with_problems(steps: list[_ScriptCommand]) -> Iterator[_ScriptCommand]:
+    """Turn each of GNU Go's life-and-death tests into a problem to attack, to defend, or both."""
     for step in steps:
         is_plain = len(step.arguments) == 1 and not step.is_negated
         aims = first_moves(step.name, step.pattern.pattern) if step.pattern and is_plain else {}
         for aim, moves in aims.items():
-            problem = _Step(f"{step.place}, to {aim}", LIFE_AND_DEATH, [aim, *step.arguments])
+            problem = _ScriptCommand(
+                f"{step.place}, to {aim}", LIFE_AND_DEATH, [aim, *step.arguments]
+            )
             _expect(problem, f"#? [{moves}]")
             yield problem
         if not aims:
@@ -156,12 +170,12 @@ def _with_problems(steps: list[_Step]) -> Iterator[_Step]:
 
 @contextlib.contextmanager
 def _engine(spec: PlayerSpec, folder: Path) -> Iterator[Ask]:
-    """A fresh one, for which `loadsgf` looks in `folder`."""
+    """Start a fresh engine, whose `loadsgf` looks for files in `folder`."""
     is_ours = spec.kind != GTP_PROCESS
-    table = GtpEngine(spec if is_ours else parse_player(POLICY), folder=folder)
+    engine = GtpEngine(spec if is_ours else parse_player(POLICY), folder=folder)
 
     def ask_ours(name: str, *words: str) -> str:
-        return table.execute(name, list(words), Client())
+        return engine.execute(name, list(words), Client())
 
     if is_ours:
         yield ask_ours
@@ -171,7 +185,7 @@ def _engine(spec: PlayerSpec, folder: Path) -> Iterator[Ask]:
         def ask(name: str, *words: str) -> str:
             if name != "loadsgf":
                 return program.send(" ".join([name, *words]))
-            # Programs differ in the records that they can read, so it gets a plain copy.
+            # Programs differ in the records that they can read, so this one gets a plain copy.
             ask_ours(name, *words)
             (copy := Path(scratch, "plain.sgf")).write_text(ask_ours("printsgf"), encoding="utf-8")
             return program.send(f"loadsgf {copy}")
@@ -179,8 +193,10 @@ def _engine(spec: PlayerSpec, folder: Path) -> Iterator[Ask]:
         yield ask
 
 
-def _run(ask: Ask, steps: list[_Step], drawn: set[_Step]) -> Iterator[dict[str, Any]]:
-    """A test is not run on a board that an earlier command has failed to set up."""
+def _run(
+    ask: Ask, steps: list[_ScriptCommand], drawn: set[_ScriptCommand]
+) -> Iterator[dict[str, Any]]:
+    """Yield the result of each drawn test. A test is not run if its position failed to load."""
     fault = ""
     for step in steps:
         if step.name not in _KNOWN:
@@ -192,7 +208,7 @@ def _run(ask: Ask, steps: list[_Step], drawn: set[_Step]) -> Iterator[dict[str, 
         verdict, reply = "not_run", fault
         if not fault:
             try:
-                reply = step.put_to(ask)
+                reply = step.send(ask)
                 verdict = "passed" if step.pattern and step.accepts(reply) else "failed"
             except KosumiError as error:
                 verdict, reply = "failed", f"? {error}"

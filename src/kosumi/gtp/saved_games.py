@@ -1,4 +1,4 @@
-"""Keeping each game that the engine plays, as SGF."""
+"""Saving the games that the engine plays as SGF files."""
 
 import datetime
 import secrets
@@ -12,17 +12,18 @@ from kosumi.game.notation import Colour
 from kosumi.records.sgf import write_sgf
 
 
-class Archive:
-    """For one game. Its file is written anew as it goes on, so a crash loses a move at most."""
+class GameSaver:
+    """Saves one game. Its file is rewritten after each move, so a crash loses at most one."""
 
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
         self._path: Path | None = None
         self._properties: dict[str, str] = {}
-        self._result = self._ended = ""  # And the game as it stood then, in SGF.
+        self._result = ""
+        self._sgf_at_result = ""  # The result holds only while the game is still this one.
 
     def note_move(self, colour: Colour) -> None:
-        """The engine has moved, so the game is one to keep."""
+        """Note that the engine has moved. Only games in which it has played are saved."""
         self._properties[f"P{colour[0].upper()}"] = f"kosumi {kosumi.__version__}"
         if self._folder and not self._path:
             now = datetime.datetime.now(datetime.UTC)
@@ -30,15 +31,18 @@ class Archive:
             self._properties["DT"] = f"{now:%Y-%m-%d}"
 
     def note_result(self, game: Game, result: str) -> None:
-        self._result, self._ended = result, write_sgf(game)
+        """Note the result of the game as it stands."""
+        self._result, self._sgf_at_result = result, write_sgf(game)
 
-    def lacks_a_count(self, game: Game) -> bool:
-        return bool(self._path) and game.is_over and self._ended != write_sgf(game)
+    def needs_result(self, game: Game) -> bool:
+        """Return whether the game is to be saved and is over, but has not been counted."""
+        return bool(self._path) and game.is_over and self._sgf_at_result != write_sgf(game)
 
     def save(self, game: Game) -> None:
+        """Write the file. A failure is reported, and does not stop the game."""
         if not self._path:
             return
-        ending = {"RE": self._result} if self._result and self._ended == write_sgf(game) else {}
+        ending = {"RE": self._result} if self._sgf_at_result == write_sgf(game) else {}
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, write_sgf(game, **self._properties, **ending).encode())

@@ -1,10 +1,12 @@
-"""GTP version 2: lines in, replies out.
+"""The framing of GTP version 2: reading commands, and writing replies.
 
-This module loads nothing slow, so the handshake is answered while the engine is still starting.
+This module imports nothing slow, so a client's first questions, such as `name` and `version`, are
+answered while the engine is still starting.
 """
 
 import concurrent.futures
 import dataclasses
+import functools
 import os
 import queue
 import re
@@ -21,7 +23,8 @@ from kosumi.base.streams import read_lines
 from kosumi.mcts.settings import Stop
 
 HANDSHAKE = ("protocol_version", "name", "version", "known_command", "list_commands", "quit")
-# Clients choose features by this list. `analyze` and `kgs-chat` would lead some of them astray.
+# Clients choose features by this list. It omits `analyze`, whose win rates Sabaki would misread,
+# and `kgs-chat`, which is reported to crash kgsGtp.
 GAME_COMMANDS = (
     *("boardsize", "clear_board", "komi", "get_komi", "play", "undo", "showboard"),
     *("fixed_handicap", "place_free_handicap", "set_free_handicap", "loadsgf", "printsgf"),
@@ -37,44 +40,52 @@ LONGEST_LINE = 65_536  # Bytes. Free handicap on every point takes 1,500.
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 _ID = re.compile(r"[0-9]+")
-_GRACE_SECONDS = 1.0  # For the last search of a script that was piped in.
+_GRACE_SECONDS = 1.0  # A search may go on for this long after the client has closed its pipe.
 _LONGEST_IN_LOG = 200
 
 
 class Client:
-    """The other side, as one command sees it. This one never interrupts, and hears no stream."""
+    """The client, as a running command sees it.
 
-    def wants_a_move(self) -> bool:
-        """Should a search for a move end now?"""
+    This base class stands for a script: it never interrupts a search, and discards live analysis.
+    """
+
+    def has_interrupted(self) -> bool:
+        """Return whether a search for a move should end now."""
         return False
 
-    def has_spoken(self) -> bool:
-        """Has any line come after the command?"""
+    def has_sent_more(self) -> bool:
+        """Return whether another line has come after the command, which ends live analysis."""
         return True
 
     def send(self, line: str) -> None:
-        """Send a line of the reply at once. An empty one only opens the reply."""
+        """Send a line of the reply at once. An empty line only sends the opening "="."""
 
 
-class Table(Protocol):
-    """The game behind the protocol."""
+class CommandHandler(Protocol):
+    """What `serve` needs from an engine. `GtpEngine` is the one that kosumi has."""
 
-    def execute(self, name: str, arguments: list[str], client: Client) -> str: ...
+    def execute(self, name: str, arguments: list[str], client: Client) -> str:
+        """Carry out a command and return its reply, or raise `KosumiError`."""
 
-    def idle(self, stop: Stop) -> None: ...
+    def idle(self, stop: Stop) -> None:
+        """Use the time until `stop` says that the next command has come."""
 
-    def close(self) -> None: ...
+    def save_game(self) -> None:
+        """Save the present game, if games are saved."""
 
 
 @dataclasses.dataclass
 class _Command:
-    number: str
+    """One line of input. The reading thread sets its flags while the command runs."""
+
+    number: str  # This is the optional id, which the reply repeats.
     words: list[str]  # An empty name stands for a line that is too long.
     is_followed: bool = False
     is_interrupted: bool = False
 
 
-class _Inbox:
+class _CommandReader:
     """Reads ahead, so that a search can notice a new line or the end of the input."""
 
     def __init__(self, source: BinaryIO) -> None:
@@ -89,7 +100,7 @@ class _Inbox:
             for line, is_whole in read_lines(source, LONGEST_LINE):
                 text, sign, comment = _CONTROL.sub("", line.decode(errors="replace")).partition("#")
                 last.is_followed = True
-                last.is_interrupted |= comment.strip() == "interrupt"  # GoGui's.
+                last.is_interrupted |= comment.strip() == "interrupt"  # GoGui sends this.
                 if words := text.split() or [""] * (not is_whole and not sign):
                     number = words.pop(0) if _ID.fullmatch(words[0]) else ""
                     last = _Command(number, words if is_whole or sign else [""])
@@ -99,34 +110,36 @@ class _Inbox:
             self.close()
 
     def close(self) -> None:
+        """Mark the end of the input."""
         self._commands.put(None)
         self._ended_at = time.monotonic()
 
     def next_command(self) -> _Command | None:
-        """None at the end."""
+        """Wait for the next command, and return None at the end of the input."""
         return self._commands.get()
 
-    def has_news(self) -> bool:
+    def has_command(self) -> bool:
+        """Return whether a command, or the end of the input, is waiting."""
         return not self._commands.empty()
 
     def has_left(self, since: float) -> bool:
-        """Has the other side gone, with nothing more to ask?"""
+        """Return whether the client has gone, so that the search begun at `since` is in vain."""
         if self._ended_at is None or self._is_file or self._commands.qsize() > 1:
             return False
         return time.monotonic() > max(since, self._ended_at) + _GRACE_SECONDS
 
 
-class _Exchange(Client):
-    """One command and its reply."""
+class _Reply(Client):
+    """The reply to one command, which may be sent line by line."""
 
-    def __init__(self, command: _Command, inbox: _Inbox, sink: BinaryIO) -> None:
-        self._command, self._inbox, self._sink = command, inbox, sink
+    def __init__(self, command: _Command, reader: _CommandReader, sink: BinaryIO) -> None:
+        self._command, self._reader, self._sink = command, reader, sink
         self._started, self._is_open = time.monotonic(), False
 
-    def wants_a_move(self) -> bool:
-        return self._command.is_interrupted or self._inbox.has_left(self._started)
+    def has_interrupted(self) -> bool:
+        return self._command.is_interrupted or self._reader.has_left(self._started)
 
-    def has_spoken(self) -> bool:
+    def has_sent_more(self) -> bool:
         return self._command.is_followed
 
     def send(self, line: str) -> None:
@@ -135,8 +148,8 @@ class _Exchange(Client):
         self._write(opening + (line and f"{line}\n"))
 
     def finish(self, sign: str, text: str) -> None:
-        """An empty line ends a reply, so there is none inside it."""
-        if self._is_open:  # A stream can no longer fail.
+        """End the reply. An empty line marks its end, so any inside `text` are dropped."""
+        if self._is_open:  # Once "=" has been sent, an error cannot be reported.
             reply = f"{text}\n" if text and sign == "=" else ""
         else:
             reply = re.sub(r"\n\s*\n", "\n", f"{sign}{self._command.number} {text}")
@@ -150,49 +163,57 @@ class _Exchange(Client):
         self._sink.flush()
 
 
-def serve(source: BinaryIO, sink: BinaryIO, set_table: Callable[[], Table]) -> None:
-    """Answer until `quit` or the end of the input. `set_table` runs meanwhile in another thread."""
-    inbox = _Inbox(source)
-    table: concurrent.futures.Future[Table] = concurrent.futures.Future()
+def serve(
+    source: BinaryIO, sink: BinaryIO, start_engine: Callable[[], CommandHandler], engine_name: str
+) -> None:
+    """Answer commands until `quit` or the end of the input.
+
+    `start_engine` runs in another thread, and only the commands that need a board wait for it.
+    """
+    reader = _CommandReader(source)
+    engine: concurrent.futures.Future[CommandHandler] = concurrent.futures.Future()
+    handshake = functools.partial(_handshake, engine_name)
 
     def start() -> None:
         try:
-            table.set_result(set_table())
+            engine.set_result(start_engine())
         except Exception as error:
-            table.set_exception(error)
-            inbox.close()
+            engine.set_exception(error)
+            reader.close()
 
     threading.Thread(target=start, daemon=True).start()
     try:
-        while command := inbox.next_command():
+        while command := reader.next_command():
             name, *arguments = command.words or ["(none)"]
-            # If the engine cannot start, that ends the program.
-            execute = table.result().execute if name in GAME_COMMANDS else _shake_hands
-            exchange = _Exchange(command, inbox, sink)
-            exchange.finish(*_answer(execute, name, arguments, exchange))
+            # If the engine could not start, `result` raises its error and the program ends.
+            execute = engine.result().execute if name in GAME_COMMANDS else handshake
+            reply = _Reply(command, reader, sink)
+            reply.finish(*_answer(execute, name, arguments, reply))
             if name == "quit":
                 break
-            if table.done() and not inbox.has_news():
-                table.result().idle(inbox.has_news)
+            if engine.done() and not reader.has_command():
+                engine.result().idle(reader.has_command)
     finally:
-        if table.done():
-            table.result().close()
+        if engine.done():
+            engine.result().save_game()
 
 
 def _answer(
     execute: Callable[[str, list[str], Client], str], name: str, words: list[str], client: Client
 ) -> tuple[str, str]:
+    """Run a command, and return "=" with its reply or "?" with the cause of its failure."""
     try:
         return "=", execute(name, words, client)
     except KosumiError as error:
         return "?", " ".join(str(error).splitlines())
     except BrokenPipeError:
         raise
-    except Exception as error:  # A bot should outlive a fault of its own.
+    except Exception as error:  # A bug in one command must not end a game on a server.
         return "?", report_failure(name, error)
 
 
-def _shake_hands(name: str, arguments: list[str], _: Client) -> str:
+def _handshake(engine_name: str, name: str, arguments: list[str], _: Client) -> str:
+    """Answer a command that needs no board."""
     if not name:
         raise KosumiError(f"syntax error: the line is longer than {LONGEST_LINE:,} bytes")
     if name not in HANDSHAKE:
@@ -203,7 +224,7 @@ def _shake_hands(name: str, arguments: list[str], _: Client) -> str:
         return str(arguments[0] in HANDSHAKE + GAME_COMMANDS).lower()
     return {
         "protocol_version": "2",
-        "name": "kosumi",
+        "name": engine_name,
         "version": kosumi.__version__,
         "list_commands": "\n".join(HANDSHAKE + GAME_COMMANDS),
         "quit": "",
