@@ -1,21 +1,17 @@
 """The searches from before deep networks, and tuning by play."""
 
-import json
 import math
-import random
 
 import numpy as np
 import pytest
-from helpers import Table, played, random_game, refusal, run
+from helpers import Table, played, random_game, refusal
 from mcts.test_search import RACE, check_tree
 
-from kosumi import Game, KosumiError, Rules
+from kosumi import Game, Rules
 from kosumi.arena.match import Match, MatchSettings
-from kosumi.arena.tuning import Spsa, parse_range
 from kosumi.board.geometry import PASS
 from kosumi.classic.alphabeta import AlphaBeta
 from kosumi.game.game import position_of
-from kosumi.gtp.bot import configure
 from kosumi.mcts.settings import never
 from kosumi.mcts.tree import edges_of
 from kosumi.players.registry import make_player
@@ -89,50 +85,6 @@ def test_rave_beats_uct_at_equal_simulations():
     match = Match(players, MatchSettings(size=7, games=12))
     match.play(LocalWorkers(1))
     assert match.score().wins >= 9
-
-
-def test_spsa_finds_the_best_settings_through_the_noise():
-    best, rng, spsa = np.array([0.7, 0.2]), random.Random(1), Spsa([0.2, 0.8], 2000, 1)
-    for step in range(1, 2001):
-        nudge = spsa.nudge(step)
-        ours, theirs = (-600 * ((spsa.shares + way * nudge - best) ** 2).sum() for way in (1, -1))
-        wins = sum(rng.random() < 1 / (1 + 10 ** ((theirs - ours) / 400)) for _ in "ab")
-        spsa.learn(step, nudge, wins - 1)
-    np.testing.assert_allclose(spsa.shares, best, atol=0.12)
-
-
-def test_tuning_finds_that_more_visits_win():
-    flags = ["--size", 5, "--games", 40, "--seed", 1, "--parallel", 1, "--json"]
-    found = json.loads(run("tune", "rave:visits=8", "visits=2:400", *flags).stdout)
-    assert (found["games"], parse_player(found["player"]).settings.visits > 20) == (40, True)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("exploration", "NAME=LOW:HIGH"),
-        ("exploraton=0:1", "did you mean"),
-        ("alpha=0:2", "from 0 to 1"),
-        ("alpha=1:0", "a lower and a higher"),
-        ("cache=off:on", "a lower and a higher"),
-    ],
-)
-def test_a_bad_range_is_named(text, cause):
-    with pytest.raises(KosumiError, match=cause):
-        parse_range(text, parse_player("rave"))
-
-
-@pytest.mark.parametrize("name", ["rave:c_puct=2", "kosumi:trees=4", "rave:filters=mine.npz"])
-def test_a_setting_with_no_effect_is_refused(name):
-    with pytest.raises(KosumiError, match=name.split(":")[1].split("=")[0]):
-        parse_player(name)
-
-
-def test_a_bots_file_may_set_what_its_player_takes(tmp_path):
-    (path := tmp_path / "bot.toml").write_text('guides = "shape"', encoding="utf-8")
-    assert configure(path, {"player": "rave"})[1].settings.guides == "shape"
-    with pytest.raises(KosumiError, match=r"bot\.toml: guides is for"):
-        configure(path, {})
 
 
 def test_uct_refuses_a_network():

@@ -146,7 +146,6 @@ def test_guidance_steers_the_first_visits():
     ("name", "words"),
     [
         ("rave:guides=ladder", "guides must be"),
-        ("kosumi:guides=shape", "select by UCT"),
         (f"rave:guides=shape,filters={__file__}", "damaged, or not kosumi's filters"),
     ],
 )

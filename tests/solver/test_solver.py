@@ -9,12 +9,12 @@ from kosumi import Game, KosumiError, Rules
 from kosumi.base.progress import Progress
 from kosumi.game.game import position_of
 from kosumi.records.sgf import write_sgf
-from kosumi.solver.answers import Allowance, solve
+from kosumi.solver.answers import SolverLimits, solve
 from kosumi.solver.problem import whole_board
-from kosumi.solver.proof import begin, read_on, step
+from kosumi.solver.proof import begin_search, continue_search, make_move
 from kosumi.solver.solver import Solver
 
-ENOUGH = Allowance(300, 64 << 20)
+ENOUGH = SolverLimits(300, 64 << 20)
 
 
 class TooLong(Exception):
@@ -98,7 +98,7 @@ def test_it_equals_plain_minimax_on_tiny_positions(model):
     checked = {2: 0, 3: 0}
     for size, seed in [(2, seed) for seed in range(12)] + [(3, seed) for seed in range(40)]:
         *_, game = random_game(size, 1 + seed % 6 if size == 2 else 5 + seed % 9, seed)
-        margin = solve(game := without_history(game), model, Allowance(60, 1 << 20)).margin
+        margin = solve(game := without_history(game), model, SolverLimits(60, 1 << 20)).margin
         oracle, board = Minimax(size, 4000), signs(game)
         for asked in (margin, margin + 1):
             try:
@@ -114,31 +114,31 @@ def test_a_stored_result_is_not_trusted_after_another_history(model):
     """On 2x2 nearly everything rests on superko. One table serves all the histories."""
     board = position_of(Game(2)).board
     solver = Solver(whole_board(2, False), board, model, 1 << 20, Progress("", shown=False))
-    reader, answers = solver._reader, {}
+    search, answers = solver._search, {}
     for seed in range(60):
         history, game = {"...."}, Game(2)
         for ply, game in enumerate(random_game(2, 2 + seed % 11, seed)):
             point = int(position_of(game).board.last_move)
-            step(reader, ply, point)
+            make_move(search, ply, point)
             history.add(signs(game))
             if game.moves[-1][1] == "pass":
                 break
-        question, mover = reader.question, "XO"[game.to_play == "white"]
-        question.root, question.prover, question.work_for_advice = len(game.moves), 1, 2**60
+        query, mover = search.query, "XO"[game.to_play == "white"]
+        query.root, query.prover, query.work_for_network = len(game.moves), 1, 2**60
         for margin in (-1, 0, 1, 4):
-            question.target = margin
-            begin(reader, 300)
-            while not read_on(reader, 10_000):
+            query.target = margin
+            begin_search(search, 300)
+            while not continue_search(search, 10_000):
                 pass
             passes = game.moves[-1][1] == "pass"
             expected = Minimax(2, 10**6).black_gets(margin, signs(game), mover, history, passes)
-            assert (reader.frames[question.root].margin >= margin) == expected, game.moves
+            assert (search.frames[query.root].margin >= margin) == expected, game.moves
             answers.setdefault((signs(game), mover, passes, margin), set()).add(expected)
     assert {True, False} in answers.values()
 
 
 def test_when_time_runs_out_nothing_is_proved(model):
-    answer = solve(Game(6), model, Allowance(0.3, 1 << 20))
+    answer = solve(Game(6), model, SolverLimits(0.3, 1 << 20))
     assert (answer.proved, answer.margin, answer.line) == (False, None, [])
     assert answer.least <= 4 <= answer.most
     assert "Not solved" in str(answer)
@@ -227,7 +227,7 @@ def test_life_and_death(model, diagram, size, to_play, status, move):
 
 
 def test_a_double_ko_lives(model):
-    answer = solve(corner(DOUBLE_KO, size=13), model, Allowance(60, 64 << 20), "D2")
+    answer = solve(corner(DOUBLE_KO, size=13), model, SolverLimits(60, 64 << 20), "D2")
     assert (answer.status, answer.move) == ("alive", None)
 
 

@@ -1,1 +1,1 @@
-"""Internal: measuring players: matches, ratings, accuracy and speed."""
+"""Measuring players and models: matches, ratings, tuning and prediction accuracy. Internal."""

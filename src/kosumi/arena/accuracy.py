@@ -1,4 +1,8 @@
-"""How well a model predicts the moves and the winners of game records."""
+"""How well a model predicts the moves and the winners of game records.
+
+These are the measures of the AlphaGo paper (Silver et al. 2016): the share of positions in which a
+policy's top move is the one played, and the mean squared error of the value.
+"""
 
 import tempfile
 from collections.abc import Sequence
@@ -33,7 +37,7 @@ _MOST_CAUSES_SHOWN = 20
 def measure_accuracy(
     paths: Sequence[Path], model: Model, held_out: bool, positions: int, threads: int
 ) -> dict[str, Any]:
-    """On positions drawn evenly and without repeats. Passes are left out."""
+    """Measure the model on the records at `paths`, and return the figures, ready for JSON."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         store = pack(paths, Path(folder))
         unusable = store.unusable_games()
@@ -48,6 +52,7 @@ def measure_accuracy(
 def measure_store(
     store: Store, model: Model, held_out: bool, positions: int, threads: int
 ) -> dict[str, Any]:
+    """Measure the model on positions sampled uniformly, without repeats. Passes are left out."""
     games = store.games[np.isin(store.games["width"], model.file.sizes)]
     games = games[games["held_out"]] if held_out else games
     ends = np.cumsum(games["length"], dtype=np.int64)
@@ -56,8 +61,8 @@ def measure_store(
     chosen, firsts = np.unique(np.searchsorted(ends, drawn, side="right"), return_index=True)
     numbers = np.split(drawn, firsts[1:])
 
-    def judge(place: int, drawn: Array) -> Array:
-        return _judge(
+    def measure_game(place: int, drawn: Array) -> Array:
+        return _measure_game(
             model, games[place], store.moves, drawn - ends[place] + games[place]["length"]
         )
 
@@ -66,28 +71,32 @@ def measure_store(
         ThreadPoolExecutor(threads) as pool,
         Progress("Evaluating", lambda: len(by_game) / max(1, len(chosen))) as progress,
     ):
-        for marks in pool.map(judge, chosen, numbers):
-            by_game.append(marks)
+        for measurements in pool.map(measure_game, chosen, numbers):
+            by_game.append(measurements)
             progress.update()
     if not any(map(len, by_game)):
         raise KosumiError(f"found no {'held-out' if held_out else 'usable'} game to evaluate")
 
     result: dict[str, Any] = {"games": len(chosen), "positions": sum(map(len, by_game))}
-    sums = np.array([np.nansum(marks, 0) for marks in by_game])
-    counts = np.array([np.isfinite(marks).sum(0) for marks in by_game])
+    sums = np.array([np.nansum(measurements, 0) for measurements in by_game])
+    counts = np.array([np.isfinite(measurements).sum(0) for measurements in by_game])
     for name, its_sums, its_counts in zip(_MEASURES, sums.T, counts.T, strict=True):
         result[name] = result[f"{name}_95"] = None
         if count := its_counts.sum():
             # Positions of one game are alike, so the interval takes games as its units.
             mean = its_sums.sum() / count
-            reach = 1.96 * np.sqrt(((its_sums - mean * its_counts) ** 2).sum()) / count
+            half_width = 1.96 * np.sqrt(((its_sums - mean * its_counts) ** 2).sum()) / count
             result[name] = round(mean, 4)
             if np.count_nonzero(its_counts) > 1:
-                result[f"{name}_95"] = [round(max(0, mean - reach), 4), round(mean + reach, 4)]
+                result[f"{name}_95"] = [
+                    round(max(0, mean - half_width), 4),
+                    round(mean + half_width, 4),
+                ]
     return result
 
 
 def describe(result: dict[str, Any]) -> str:
+    """Return the result of `measure_accuracy` as text."""
     lines = [
         f"{result['positions']:,} positions from {result['games']:,} games. "
         f"Unusable games: {len(result['unusable']):,}. Duplicates: {result['duplicates']:,}."
@@ -101,32 +110,32 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _judge(model: Model, game: Any, moves: Array, numbers: Array) -> Array:
-    """float64[positions, measures], with NaN for the value error of a game with no winner."""
+def _measure_game(model: Model, game: Any, moves: Array, numbers: Array) -> Array:
+    """Return float64[positions, measures]. The value error is NaN if the game has no winner."""
     board, rules, tables = struct(BOARD), struct(PACKED_RULES), model.patterns.tables
     rules.komi, rules.territory = game["komi"], game["territory"]
     inputs = new_inputs(model.file.encoder, 1, int(game["width"]))
-    marks = []
+    measurements = []
     for number in numbers.tolist():
         if (played := point_of(stored_move(game, moves, number))) == PASS:
             continue
         replay(board, game, moves, number)
         encode(board, rules, 0, inputs, 0)
-        answers = model.networks.evaluate(inputs, 1)
+        outputs = model.networks.evaluate(inputs, 1)
         outcome = sign(int(game["winner"])) * sign(int(board.to_play)) or np.nan
-        marks.append(
+        measurements.append(
             (
-                _networks_choice(board, answers.policy[0]) == played,
-                _patterns_choice(board, tables, True, model.patterns.tree_weights) == played,
-                _patterns_choice(board, tables, False, model.patterns.rollout_weights) == played,
-                (answers.value[0, WIN] - outcome) ** 2,
+                _network_top_move(board, outputs.policy[0]) == played,
+                _pattern_top_move(board, tables, True, model.patterns.tree_weights) == played,
+                _pattern_top_move(board, tables, False, model.patterns.rollout_weights) == played,
+                (outputs.value[0, WIN] - outcome) ** 2,
             )
         )
-    return np.array(marks, float).reshape(-1, len(_MEASURES))
+    return np.array(measurements, float).reshape(-1, len(_MEASURES))
 
 
 @kernel
-def _networks_choice(board: Board, logits: Array) -> int:
+def _network_top_move(board: Board, logits: Array) -> int:
     best = PASS
     for point in board.empties[: board.empty_count]:
         better = logits[index_of(point, board.width, 0)] > logits[index_of(best, board.width, 0)]
@@ -136,7 +145,7 @@ def _networks_choice(board: Board, logits: Array) -> int:
 
 
 @kernel
-def _patterns_choice(board: Board, tables: Tables, for_tree: bool, weights: Array) -> int:
+def _pattern_top_move(board: Board, tables: Tables, for_tree: bool, weights: Array) -> int:
     points = scratch(MOST_FEATURES, np.uint16)
     features = scratch(MOST_FEATURES, np.int32)
     logits = scratch(POINTS, np.float32)

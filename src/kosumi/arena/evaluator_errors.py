@@ -1,4 +1,8 @@
-"""The value network against rollouts as judges of a position: Figure 2b of the AlphaGo paper."""
+"""The value network compared with rollouts, as evaluators of a position.
+
+This reproduces Figure 2b of Silver et al. 2016: the mean squared error between each evaluator's
+prediction and the game's outcome, by the number of moves that have been played.
+"""
 
 from typing import Any
 
@@ -22,7 +26,7 @@ from kosumi.rollout.replies import new_replies
 from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
 
 _ROLLOUTS = 100
-_JUDGES = (
+_EVALUATORS = (
     "value network",
     f"value network, mean of {SYMMETRIES} symmetries",
     f"{_ROLLOUTS} uniform rollouts",
@@ -32,30 +36,35 @@ _BINS = 8
 
 
 def errors_by_move(corpus: Corpus, model: Model, most_positions: int) -> dict[str, Any]:
-    """Square errors, with results of -1 and 1, on the last position of each held-out game."""
+    """Return each evaluator's mean squared error, overall and by move number.
+
+    The last stored position of each held-out game is used, and outcomes are -1 and 1.
+    """
     games = corpus.games[corpus.games["held_out"]][:most_positions]
     if not len(games):
         return {}
     board, rules, playout = struct(BOARD), struct(PACKED_RULES), struct(PLAYOUT)
     inputs = new_inputs(model.file.encoder, SYMMETRIES, int(games["width"][0]))
     state = model.patterns.tables, new_replies(), new_rng(0)
-    errors = np.empty((len(games), len(_JUDGES)))
+    errors = np.empty((len(games), len(_EVALUATORS)))
     for row, game in enumerate(games):
         replay(board, game, corpus.moves, int(game["length"]) - 1)
         rules.komi = game["komi"]
-        looks = encode_symmetries(board, rules, ALL_SYMMETRIES, inputs, 0)
-        values = model.networks.evaluate(inputs, looks, policy=False).value[:, WIN]
-        said = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
-        said += [_mean_result(playout, board, rules.komi, kind, *state) for kind in (False, True)]
-        errors[row] = (np.array(said) - sign(int(game["winner"]))) ** 2
+        rows_encoded = encode_symmetries(board, rules, ALL_SYMMETRIES, inputs, 0)
+        values = model.networks.evaluate(inputs, rows_encoded, policy=False).value[:, WIN]
+        predictions = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
+        predictions += [
+            _mean_result(playout, board, rules.komi, kind, *state) for kind in (False, True)
+        ]
+        errors[row] = (np.array(predictions) - sign(int(game["winner"]))) ** 2
     order = np.argsort(games["length"], kind="stable")
     bins = np.array_split(order, min(_BINS, len(games)))
     by_move = np.array([errors[rows].mean(0) for rows in bins]).T.round(4).tolist()
     return {
         "held_out_positions": len(games),
         "moves": [round(float(games["length"][rows].mean()), 1) for rows in bins],
-        "errors": dict(zip(_JUDGES, errors.mean(0).round(4).tolist(), strict=True)),
-        "errors_by_move": dict(zip(_JUDGES, by_move, strict=True)),
+        "errors": dict(zip(_EVALUATORS, errors.mean(0).round(4).tolist(), strict=True)),
+        "errors_by_move": dict(zip(_EVALUATORS, by_move, strict=True)),
     }
 
 
@@ -69,7 +78,7 @@ def _mean_result(
     no_replies: Array,
     rng: Array,
 ) -> float:
-    """Black's."""
+    """Return the mean outcome of the rollouts for Black, from -1 to 1."""
     owners = scratch(POINTS, np.uint8)
     total = 0.0
     for _ in range(_ROLLOUTS):

@@ -1,19 +1,28 @@
-"""What a score says about strength: Elo, its interval, and the sequential test."""
+"""Elo ratings, with confidence intervals, from the results of games.
+
+In the Elo model, a player who is rated d points higher expects this share of the points:
+
+    share = 1 / (1 + 10^(-d / 400))
+
+For two players, that formula turns the observed share and its interval into a gap. For more,
+`rate_players` finds the ratings under which all the results are most likely.
+"""
 
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-_PRIOR_DRAWS = 0.5  # For each pair that has met. It keeps a clean sweep finite.
-_ELO = 400 / math.log(10)
-_Z = 1.959964  # For 95%.
-_SPRT_BOUND = math.log(0.95 / 0.05)  # Each kind of error has a chance of 5%.
+_PRIOR_DRAWS = 0.5  # Drawn games added to each pair, so that a clean sweep has a finite rating.
+_ELO = 400 / math.log(10)  # Elo points for one unit of log-odds.
+_Z = 1.959964  # 95% of a normal distribution lies within so many standard deviations.
 
 
 class Interval(NamedTuple):
+    """An estimate with its 95% confidence interval."""
+
     estimate: float
     low: float
     high: float
@@ -21,6 +30,8 @@ class Interval(NamedTuple):
 
 @dataclasses.dataclass
 class MatchScore:
+    """One player's results against another."""
+
     wins: int = 0
     losses: int = 0
     draws: int = 0
@@ -30,33 +41,27 @@ class MatchScore:
         return self.wins + self.losses + self.draws
 
     def share(self) -> Interval:
-        """The share of the points, with Wilson's 95% interval. A draw is half a point."""
-        games, pull = self.games, _Z**2
+        """Return the share of the points, with Wilson's 95% interval. A draw is half a point."""
+        games, z_squared = self.games, _Z**2
         share = (self.wins + self.draws / 2) / games
-        centre = (games * share + pull / 2) / (games + pull)
-        reach = _Z * math.sqrt(games * share * (1 - share) + pull / 4) / (games + pull)
+        centre = (games * share + z_squared / 2) / (games + z_squared)
+        half_width = (
+            _Z * math.sqrt(games * share * (1 - share) + z_squared / 4) / (games + z_squared)
+        )
         return Interval(
-            share, centre - reach if share else 0.0, centre + reach if share < 1 else 1.0
+            share, centre - half_width if share else 0.0, centre + half_width if share < 1 else 1.0
         )
 
     def elo(self) -> Interval:
-        """Infinite where the share is 0 or 1."""
+        """Return the Elo gap and its interval. A share of 0 or 1 gives an infinite gap."""
         return Interval(*map(elo_gap, self.share()))
-
-    def log_likelihood_ratio(self, elo0: float, elo1: float) -> float:
-        """The evidence for a gap of `elo1` against one of `elo0`."""
-        share0, share1 = expected_share(elo0), expected_share(elo1)
-        won, lost = self.wins + self.draws / 2, self.losses + self.draws / 2
-        return won * math.log(share1 / share0) + lost * math.log((1 - share1) / (1 - share0))
-
-    def sprt(self, elo0: float, elo1: float) -> Literal["H0", "H1"] | None:
-        """Wald's test: the hypothesis to accept, or None while the evidence is too thin."""
-        ratio = self.log_likelihood_ratio(elo0, elo1)
-        return "H1" if ratio >= _SPRT_BOUND else "H0" if ratio <= -_SPRT_BOUND else None
 
 
 def rate_players(scores: Mapping[tuple[str, str], MatchScore], anchor: str) -> dict[str, Interval]:
-    """Maximum-likelihood Elo and 95% intervals, with `anchor` at 0. Games must link everyone."""
+    """Return each player's maximum-likelihood Elo and its 95% interval, with `anchor` at 0.
+
+    Every player must be linked to the anchor by a chain of games.
+    """
     names = list(dict.fromkeys([anchor, *(name for pair in scores for name in pair)]))
     sides = np.zeros((len(scores), len(names)))
     for row, (first, second) in enumerate(scores):
@@ -72,18 +77,22 @@ def rate_players(scores: Mapping[tuple[str, str], MatchScore], anchor: str) -> d
         strengths += step / max(1, abs(step).max())
         if abs(step).max() < 1e-9:
             break
-    reaches = _Z * np.sqrt(covariance.diagonal())
+    half_widths = _Z * np.sqrt(covariance.diagonal())
     return {anchor: Interval(0.0, 0.0, 0.0)} | {
-        name: Interval(*(_ELO * float(x) for x in (strength, strength - reach, strength + reach)))
-        for name, strength, reach in zip(names[1:], strengths, reaches, strict=True)
+        name: Interval(
+            *(_ELO * float(x) for x in (strength, strength - half_width, strength + half_width))
+        )
+        for name, strength, half_width in zip(names[1:], strengths, half_widths, strict=True)
     }
 
 
 def expected_share(gap: float) -> float:
+    """Return the share of the points expected by a player who is `gap` Elo stronger."""
     return 1 / (1 + 10 ** (-gap / 400))
 
 
 def elo_gap(share: float) -> float:
+    """Return the Elo gap at which this share of the points is expected."""
     if not 0 < share < 1:
         return math.copysign(math.inf, share - 0.5)
     return 400 * math.log10(share / (1 - share))

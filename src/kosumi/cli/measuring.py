@@ -1,129 +1,194 @@
-"""The commands that measure. Each imports what is slow only when it runs."""
+"""The commands `match`, `evaluate` and `bench`. Each imports what is slow only when it runs."""
 
+import dataclasses
 import json
 import secrets
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.files import locked
 from kosumi.cli import options
+from kosumi.game.komi import usual_komi
+from kosumi.game.rules import Rules
 from kosumi.nn.model_file import ModelFile
 from kosumi.players.spec import (
+    GNU_GO,
     GTP_PROCESS,
     STRONGEST,
+    check_files,
     parse_command,
-    parse_own_player,
     parse_player,
 )
+
+if TYPE_CHECKING:
+    from kosumi.arena.match import Match
+    from kosumi.arena.match_folder import MatchFolder
 
 
 def match(
     players: Annotated[
         list[str],
-        Argument(metavar="PLAYER", help="Two or more: NAME, NAME:key=value,... or gtp:COMMAND"),
+        Argument(metavar="PLAYER", help="Give two players, or more for a round robin."),
     ],
     size: options.Size = 19,
-    games: Annotated[int, Option(min=1, metavar="N", help="Games for each pair.")] = 20,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the games here, as SGF.")] = None,
-    as_json: options.Json = False,
-    komi: Annotated[
-        float | None, Option(metavar="POINTS", help="By default 7.5, or 0.5 with a handicap.")
+    games: Annotated[int, Option(min=1, metavar="N", help="How many games each pair plays.")] = 20,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Keep the games here. If the match is interrupted, the same command goes on.",
+        ),
     ] = None,
+    as_json: options.Json = False,
+    komi: options.OptionalKomi = None,
     handicap: Annotated[
-        int, Option(min=0, metavar="N", help="Stones that the first player gives the second.")
+        int, Option(min=0, metavar="N", help="The first player gives the second this many stones.")
     ] = 0,
     rules: options.Rules = "chinese",
     model: options.Model = None,
     visits: options.Visits = None,
     seconds: options.Seconds = None,
     clock: Annotated[
-        float | None, Option(min=1, metavar="S", help="Each player's time for a whole game.")
+        float | None,
+        Option(min=1, metavar="S", help="Give each player this many seconds for a game."),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        Option(
+            metavar="S",
+            help="A GTP program forfeits if one reply takes longer. The default is 600.",
+        ),
     ] = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
     parallel: options.Parallel = None,
     opening_moves: Annotated[
-        int | None, Option(min=0, metavar="N", help="Moves drawn for each pair of games.")
+        int | None, Option(min=0, metavar="N", help="Begin each game with this many sampled moves.")
     ] = None,
     referee: Annotated[
-        str | None, Option(metavar="COMMAND", help="A GTP program to count the games.")
+        str | None,
+        Option(metavar="COMMAND", help="Let gnugo, or any GTP program, count the games."),
     ] = None,
     sprt: Annotated[
         tuple[float, float] | None,
-        Option(metavar="ELO0 ELO1", help="Stop once the games decide between these two gaps."),
+        Option(metavar="ELO0 ELO1", help="Stop once the games decide between these Elo gaps."),
     ] = None,
     device: options.Device = None,
     ray: options.Ray = None,
 ) -> None:
-    """Play a match or a round robin, and give Elo with 95% intervals."""
+    """Play a match or a round robin, and report Elo.
+
+    A player is a name such as kosumi, rave, 10k or gnugo, or the path of a model. Settings may
+    follow it, as in kosumi:visits=800,lambda=0.5. Any other program plays as gtp:COMMAND. The
+    result comes with 95% intervals.
+
+    Example: kosumi match kosumi gnugo --size 9 --games 10 --out games
+    """
     if len(players) < 2:
         raise KosumiError("a match takes at least two players")
     limits = {"visits": visits, "seconds": seconds}
     flags = {"model": model, "threads": threads, "device": device, **limits}
-    specs = [parse_player(player, flags, own_limit_alone=True) for player in players]
+    specs = [parse_player(text, flags, in_match=True, rules=Rules.named(rules)) for text in players]
     for spec in specs:
-        ModelFile.read(spec.settings.model)
-    from kosumi.arena.match import Match, MatchSettings, workers_for
-    from kosumi.arena.standings import describe, summarise
+        check_files(spec.settings)
+    from kosumi.arena.match import Match, MatchSettings
+    from kosumi.arena.match_folder import MatchFolder
 
     settings = MatchSettings(
         size=size,
         games=games,
-        komi=(0.5 if handicap else 7.5) if komi is None else komi,
+        komi=usual_komi(rules, handicap) if komi is None else komi,
         handicap=handicap,
         rules=rules,
         opening_moves=opening_moves,
         clock=clock,
+        timeout=timeout,
         seed=secrets.randbelow(10**6) if seed is None else seed,
-        referee=() if referee is None else parse_command(referee.removeprefix("gtp:")),
+        referee=() if referee is None else _referee_command(referee, rules),
         sprt=sprt,
     )
-    contest = Match(specs, settings)
-    opened = workers_for(specs, games * len(contest.pairs), parallel, ray)
+    new_match = Match(specs, settings)
+    if out is None:
+        _play_and_report(new_match, None, parallel, ray, as_json)
+        return
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out):
+        folder = MatchFolder(out)
+        if seed is None and folder.seed is not None:
+            new_match.settings = dataclasses.replace(settings, seed=folder.seed)
+        folder.resume(new_match)
+        _play_and_report(new_match, folder, parallel, ray, as_json)
+
+
+def _referee_command(text: str, rules: str) -> tuple[str, ...]:
+    if text == GNU_GO:
+        return parse_player(text, rules=Rules.named(rules)).command
+    return parse_command(text.removeprefix(f"{GTP_PROCESS}:"))
+
+
+def _play_and_report(
+    match: "Match",
+    folder: "MatchFolder | None",
+    parallel: int | None,
+    ray: str | None,
+    as_json: bool,
+) -> None:
+    from kosumi.arena.match import workers_for
+    from kosumi.arena.standings import describe, summarise
+
     try:
-        # Ray tells of a lost worker on standard output.
-        with redirect_stdout(sys.stderr), opened as workers:
-            contest.play(workers, out)
-    finally:  # A match that is cut short still says what it found.
-        if contest.outcomes:
-            summary = json.dumps(summarise(contest), indent=1)
-            print(summary if as_json else describe(contest))
-            if out is not None:
-                (out / "match.json").write_text(summary, encoding="utf-8")
+        if not match.is_finished:
+            opened = workers_for(match.players, match.total_games, parallel, ray)
+            # Ray reports a lost worker on standard output, which is kept for the result.
+            with redirect_stdout(sys.stderr), opened as workers:
+                match.play(workers, folder.save_game if folder else lambda _: None)
+    finally:  # A match that is cut short still reports its finished games.
+        if match.outcomes:
+            summary = json.dumps(summarise(match), indent=1)
+            if folder:
+                folder.save_summary(summary)
+            print(summary if as_json else describe(match))
 
 
 def evaluate(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH", help="Records or .tst files, or folders of them.")
+        list[Path], Argument(metavar="PATH", help="Give records or .tst files, or folders of them.")
     ],
     model: options.Model = None,
     as_json: options.Json = False,
     held_out: Annotated[
-        bool, Option("--held-out", help="Only the games that training never learns from.")
+        bool, Option("--held-out", help="Use only the games that training never learns from.")
     ] = False,
     positions: Annotated[
-        int, Option(min=1, metavar="N", help="Most positions or tests to draw.")
+        int, Option(min=1, metavar="N", help="Use at most this many positions or tests.")
     ] = 20_000,
     threads: options.Threads = None,
     player: Annotated[
-        str | None, Option(metavar="NAME", help="For .tst files: one of ours, or gtp:COMMAND")
+        str | None,
+        Option(metavar="NAME", help="The player to test on .tst files, named as in match."),
     ] = None,
     visits: options.Visits = None,
     seconds: options.Seconds = None,
     only: Annotated[
-        str | None, Option(metavar="COMMAND", help="Of the tests, only those of this command.")
+        str | None, Option(metavar="COMMAND", help="Run only the tests of this GTP command.")
     ] = None,
     device: options.Device = None,
 ) -> None:
-    """Measure a model's predictions on game records, or a player's pass rate on .tst files."""
+    """Measure a model on records, or a player on tests.
+
+    With game records, it reports how well the model predicts their moves and winners. With .tst
+    files, as in GNU Go's regression suite, it reports how many tests the player passes.
+
+    Example: kosumi evaluate games.tar.xz --held-out
+    """
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    is_outside = (player or "").startswith(f"{GTP_PROCESS}:")
-    parse = parse_player if is_outside else parse_own_player
-    spec = parse(player or STRONGEST, {**flags, "device": device})
+    spec = parse_player(player or STRONGEST, {**flags, "device": device})
+    check_files(spec.settings)
     from kosumi.arena import accuracy
     from kosumi.gtp import regression
     from kosumi.players.registry import model_for
@@ -131,11 +196,11 @@ def evaluate(
     if scripts := regression.find_scripts(paths):
         result = regression.run_scripts(scripts, spec, only, positions)
         describe = regression.describe
-    elif is_outside:
+    elif spec.kind == GTP_PROCESS:
         raise KosumiError("another program can be measured on .tst files only")
     else:
-        judged = model_for(spec.settings)
-        result = accuracy.measure_accuracy(paths, judged, held_out, positions, threads or 1)
+        loaded = model_for(spec.settings)
+        result = accuracy.measure_accuracy(paths, loaded, held_out, positions, threads or 1)
         describe = accuracy.describe
     print(json.dumps(result, indent=1) if as_json else describe(result))
 
@@ -144,21 +209,31 @@ def bench(
     as_json: options.Json = False,
     model: options.Model = None,
     threads: Annotated[
-        int, Option(min=1, metavar="N", help="Threads to compare with as many processes.")
+        int, Option(min=1, metavar="N", help="Compare this many threads with as many processes.")
     ] = 2,
-    seconds: Annotated[float, Option(min=0.01, metavar="S", help="For each measurement.")] = 3.0,
+    seconds: Annotated[
+        float, Option(min=0.01, metavar="S", help="Spend this long on each measurement.")
+    ] = 3.0,
     katago: Annotated[
-        str | None, Option(metavar="COMMAND", help="Compare with KataGo: its whole GTP command.")
+        str | None,
+        Option(metavar="COMMAND", help="Compare with KataGo, started by this GTP command."),
     ] = None,
     pachi: Annotated[
-        str | None, Option(metavar="COMMAND", help="Compare with Pachi: the program alone.")
+        str | None,
+        Option(metavar="COMMAND", help="Compare with Pachi. Give the program with no arguments."),
     ] = None,
     ray: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Instead, measure this Ray cluster, or local."),
+        Option(metavar="ADDRESS", help="Measure the Ray cluster at this address, or local."),
     ] = None,
 ) -> None:
-    """Measure speeds, and print a signature of the search."""
+    """Measure the engine's speed on this machine.
+
+    It also prints the signatures, which are hashes that change only if the code behaves
+    differently. Run nothing else meanwhile.
+
+    Example: kosumi bench --seconds 1
+    """
     peers = [() if command is None else parse_command(command) for command in (katago, pachi)]
     file = ModelFile.read(model)
     if ray:
@@ -177,7 +252,8 @@ def _bench_cluster(file: ModelFile, address: str, seconds: float, as_json: bool)
 
     (model := Model(file)).check_size(19)
     with redirect_stdout(sys.stderr):
-        games = measure_self_play(file, address)  # First: the master's workers keep their cores.
+        # Self-play goes first, because the master's workers keep their cores afterwards.
+        games = measure_self_play(file, address)
         master = measure_master(model, address, seconds)
     text = f"{describe_self_play(games)}\n{describe_master(master)}"
     print(json.dumps({"self_play": games, "master": master}, indent=1) if as_json else text)

@@ -1,4 +1,4 @@
-"""The command that solves."""
+"""The `solve` command. It imports what is slow only when it runs."""
 
 import json
 import math
@@ -18,33 +18,52 @@ def solve(
         Path | None, Argument(metavar="FILE", help="A record with the position to solve.")
     ] = None,
     size: Annotated[
-        int | None, Option(min=2, max=8, metavar="N", help="Solve this empty board instead.")
+        int | None, options.size("Solve the empty board of this size, up to 8x8.", largest=8)
     ] = None,
     group: Annotated[
         str | None,
-        Option(metavar="POINT", help="Ask about this chain, not the whole enclosed group."),
+        Option(metavar="POINT", help="Ask about the chain on this point, not the whole group."),
     ] = None,
     whole_board: Annotated[
         bool, Option("--whole-board", help="Solve the board, even if a group is enclosed.")
     ] = False,
     at: Annotated[
         int | None,
-        Option(min=0, metavar="N", help="After this move. By default 0 if stones are set up."),
+        Option(
+            min=0,
+            metavar="N",
+            help="Solve the position after this move. The default is the start of a record that "
+            "sets stones up, and otherwise its end.",
+        ),
     ] = None,
     to_play: Annotated[
-        str | None, Option(metavar="COLOUR", help="By default, as the record says.")
+        str | None, Option(metavar="COLOUR", help="Who moves first. By default the record decides.")
     ] = None,
-    suicide: Annotated[bool, Option("--suicide", help="Allow it. It means --whole-board.")] = False,
+    suicide: Annotated[
+        bool, Option("--suicide", help="Allow suicide. This implies --whole-board.")
+    ] = False,
     seconds: Annotated[
-        float | None, Option(min=0, metavar="S", help="Then report the bounds, as Ctrl-C does.")
+        float | None,
+        Option(min=0, metavar="S", help="Stop after this long, and report what is proved so far."),
     ] = None,
-    memory_mb: Annotated[int, Option(min=1, max=2**20, metavar="N", help="For the table.")] = 1000,
+    memory_mb: Annotated[
+        int,
+        Option(
+            min=1, max=2**20, metavar="N", help="The most megabytes for the transposition table."
+        ),
+    ] = 1000,
     game: options.GameNumber = 1,
     model: options.Model = None,
     threads: options.IgnoredThreads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Prove the value of a small board, or the life or death of an enclosed group."""
+    """Prove the result of a small board or an enclosed group.
+
+    The search is exact. For a board it finds Black's margin under best play. For a group it finds
+    whether that is alive, dead or ko, and the first move.
+
+    Example: kosumi solve problem.sgf --seconds 60
+    """
     if (file is None) == (size is None):
         raise KosumiError("give either a record or --size")
     if group and (whole_board or suicide):
@@ -67,8 +86,8 @@ def solve(
     else:
         position = Game(size or 0, 0, rules)
     position = position.copy(COLOUR_NAMES[parse_colour(to_play or position.to_play)])
-    allowance = answers.Allowance(math.inf if seconds is None else seconds, memory_mb << 20)
-    question = position, model_for(settings), allowance
+    limits = answers.SolverLimits(math.inf if seconds is None else seconds, memory_mb << 20)
+    arguments = position, model_for(settings), limits
     is_whole = whole_board or suicide
-    answer = answers.solve_board(*question) if is_whole else answers.solve(*question, group)
+    answer = answers.solve_board(*arguments) if is_whole else answers.solve(*arguments, group)
     print(json.dumps(vars(answer), indent=1) if as_json else answer)

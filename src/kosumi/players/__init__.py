@@ -1,1 +1,1 @@
-"""Internal: things that choose moves, behind one interface."""
+"""Players: everything that chooses moves, behind the one interface in `player.py`. Internal."""

@@ -1,4 +1,4 @@
-"""The player that reads by alpha-beta, as programs for chess do."""
+"""The player that uses alpha-beta search, as chess programs do. See `classic/alphabeta.py`."""
 
 import math
 import random
@@ -17,10 +17,14 @@ _MOST_TABLE_MB = 32
 
 
 class AlphaBetaPlayer(Player):
+    """Searches ever deeper until its `depth` or its time is reached."""
+
     def __init__(self, settings: PlayerSettings) -> None:
         self._settings, self._rng = settings, random.Random(settings.seed)
         self._search = AlphaBeta(min(settings.memory_mb, _MOST_TABLE_MB) << 20)
-        self._search.read(position_of(Game(2)).board, [PASS], 1, math.inf, never)  # Loads kernels.
+        # These calls load the kernels before any clock runs.
+        sensible_moves(Game(2))
+        self._search.read(position_of(Game(2)).board, [PASS], 1, math.inf, never)
 
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         settings, board = self._settings, position_of(game).board

@@ -1,4 +1,4 @@
-"""The one interface that GTP, matches and the terminal all play through."""
+"""The interface through which GTP, matches, the browser and the terminal ask for moves."""
 
 import abc
 import time
@@ -14,38 +14,41 @@ RESIGN = "resign"
 
 
 class MoveLimits(NamedTuple):
-    """The conditions of one move. A player heeds those that it can."""
+    """The conditions for choosing one move. A player ignores those that it cannot follow."""
 
     clock: Clock | None = None
     stop: Stop = never
     avoided: tuple[AvoidedMoves, ...] = ()
-    callback: SearchCallback | None = None  # It is also shown the search's last result.
+    callback: SearchCallback | None = None  # It is called during the search and at its end.
 
 
 class Player(abc.ABC):
-    """A player is shown the whole game each time, so it needs no word of moves or undos."""
+    """Something that chooses moves.
+
+    Each call gets the whole game, so a player need not be told about moves or undos.
+    """
 
     @abc.abstractmethod
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
-        """A move for the player to move, or RESIGN."""
+        """Return a move, such as "D4" or "pass", for the colour to play, or RESIGN."""
 
     def prepare(self, game: Game) -> None:  # noqa: B027
         """Get ready for a game, or raise `KosumiError` if the player cannot play it."""
 
     def ponder(self, game: Game, stop: Stop) -> None:  # noqa: B027
-        """Think on the opponent's time, if that is of use."""
+        """Think on the opponent's time until `stop` returns True. Most players do nothing."""
 
     @property
     def thinker(self) -> "Player":
-        """Itself, without its book."""
+        """The player that chooses when an opening book has no move: by default, this one."""
         return self
 
     def cpu_seconds(self) -> float:
-        """A running total, of which only differences mean anything."""
+        """Return a running total of processor time. Only differences between calls count."""
         return time.process_time()
 
     def close(self) -> None:  # noqa: B027
-        """Give back what the player holds outside this process."""
+        """Release what the player holds outside this process, such as a subprocess."""
 
     def __enter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""Making the player that a spec names."""
+"""Building the player that a `PlayerSpec` describes."""
 
 import dataclasses
 from pathlib import Path
@@ -11,7 +11,8 @@ from kosumi.nn.model import Model, open_model
 from kosumi.nn.model_file import SHIPPED, ModelFile
 from kosumi.players.gtp_process import GtpProcess
 from kosumi.players.player import Player
-from kosumi.players.search import PolicyPlayer, SearchPlayer
+from kosumi.players.policy import PolicyPlayer
+from kosumi.players.search import SearchPlayer
 from kosumi.players.simple import RandomPlayer
 from kosumi.players.spec import (
     ALPHABETA,
@@ -32,26 +33,26 @@ def _file_for(settings: PlayerSettings) -> ModelFile:
 
 
 def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
-    """A process reads a player's model once, however many games it plays."""
+    """Return the player's model. Each process loads it once, however many games it plays."""
     return open_model(file or _file_for(settings), settings.int8, settings.device)
 
 
 def portable(spec: PlayerSpec) -> PlayerSpec:
-    """The same player, for any machine that has kosumi."""
+    """Return the spec with its model's contents, so that another machine can build the player."""
     return dataclasses.replace(spec, file=_file_for(spec.settings)) if spec.settings.model else spec
 
 
 def make_player(spec: PlayerSpec) -> Player:
-    """It is ready to move at once: its kernels are loaded, or its program has answered."""
+    """Return a player that is ready to move: its kernels are loaded, or its program is running."""
     if spec.settings.book is None:
-        return _thinker(spec)
+        return _player_without_book(spec)
     from kosumi.players.book import BookPlayer, book_for
 
     book = book_for(spec.settings)
-    return BookPlayer(_thinker(spec), book, spec.settings)
+    return BookPlayer(_player_without_book(spec), book, spec.settings)
 
 
-def _thinker(spec: PlayerSpec) -> Player:
+def _player_without_book(spec: PlayerSpec) -> Player:
     if spec.kind == GTP_PROCESS:
         return GtpProcess(spec.command)
     if spec.kind == RANDOM:
@@ -65,7 +66,7 @@ def _thinker(spec: PlayerSpec) -> Player:
 
 
 def warm_up(model: str | None = None) -> None:
-    """Load or compile the kernels of the main search. A classic one loads its own when made."""
+    """Load or compile the main search's kernels. A classic player loads its own when it is made."""
     for name in (STRONGEST, "alphago", "rollouts"):
         spec = parse_player(f"{name}:visits=20,resign_below=0", {"model": model})
         game = Game(min(model_for(spec.settings).file.sizes, key=lambda size: abs(size - 4)))
@@ -75,7 +76,7 @@ def warm_up(model: str | None = None) -> None:
 
 
 def search_of(player: Player, spec: PlayerSpec) -> Search:
-    """The search to analyse with: the player's own, unless that is not made for thinking long."""
+    """Return the search to analyse with: the player's own if it searches, or else a default one."""
     given, thinker = spec.settings, player.thinker
     if type(thinker) is SearchPlayer:
         return thinker.search

@@ -1,28 +1,30 @@
-"""The players that think with a model."""
+"""The player that chooses its moves by tree search."""
 
-import dataclasses
 import math
-import random
 
+from kosumi.board.geometry import BLACK, sign
+from kosumi.board.tactics import is_eye
 from kosumi.game.game import Game, position_of
+from kosumi.game.notation import parse_move
 from kosumi.mcts.result import SearchResult
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import DEFAULT_SECONDS, Stop
 from kosumi.nn.model import Model
 from kosumi.players.passing import SECONDS_TO_COUNT, move_or_pass
 from kosumi.players.player import RESIGN, MoveLimits, Player
+from kosumi.players.resignation import Resignation
 from kosumi.players.spec import PlayerSettings
 from kosumi.players.time_management import TimeManager
+from kosumi.scoring.dame import is_safe
 from kosumi.scoring.dead_stones import compile_scoring
 
-_EARLIEST_RESIGNATION = 0.3  # Moves, as a share of the board. A handicap game starts out lost.
-_LEAST_DEFICIT = 0.5  # Times the board's width. A closer game is worth counting.
-_LONGEST_PONDER = 600.0  # Seconds: the opponent may have gone away.
-_EMPTIEST_END = 0.65  # An emptier board is seldom counted.
+_LONGEST_PONDER = 600.0  # Seconds. After so long, the opponent has probably gone away.
+# With a larger share of the board empty, a move seldom needs a count to decide whether to pass.
+_EMPTIEST_END = 0.65
 
 
 def _new_search(model: Model, settings: PlayerSettings) -> Search:
-    """The rarer kinds are imported here, which spares the usual start."""
+    """Return the search that the settings ask for. The rarer ones are imported only if needed."""
     if settings.selection == "uct":
         from kosumi.classic.root_parallel import UctSearch
 
@@ -35,71 +37,57 @@ def _new_search(model: Model, settings: PlayerSettings) -> Search:
     return DistributedSearch(model, settings, actors, settings.workers)
 
 
+def _load_passing_kernels(model: Model) -> None:
+    """Call each kernel that `move_or_pass` needs, so that none is compiled while a clock runs."""
+    compile_scoring(model)
+    board, point = position_of(Game(2)).board, parse_move("A1", 2)
+    is_eye(board, point, BLACK)
+    is_safe(board, point, BLACK)
+    sign(board.to_play)
+
+
 class SearchPlayer(Player):
+    """Searches for as long as its limits allow, and then resigns, passes or plays the best move."""
+
     def __init__(self, model: Model, settings: PlayerSettings) -> None:
         self._model, self._settings = model, settings
         self.search = _new_search(model, settings)
-        self._hopeless_moves: dict[str, int] = {}  # By colour, in a row.
+        self._resignation = Resignation(settings.resign_below, settings.resign_after)
         self.search.warm_up()
-        compile_scoring(model)
+        _load_passing_kernels(model)
 
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         settings, seconds, stop = self._settings, self._settings.seconds, limits.stop
-        to_count, spare_seconds = SECONDS_TO_COUNT * game.size**2, math.inf
+        counting_seconds, spare_seconds = SECONDS_TO_COUNT * game.size**2, math.inf
         empty_points = int(position_of(game).board.empty_count)
         if limits.clock:
-            allowance = limits.clock.allowance(empty_points, game.size**2, settings.lag)
-            spare_seconds = allowance.usual / 2
-            pace = TimeManager(self.search, allowance)
-            seconds = allowance.most if seconds is None else min(seconds, allowance.most)
-            stop = lambda: limits.stop() or pace()  # noqa: E731
+            budget = limits.clock.allowance(empty_points, game.size**2, settings.lag)
+            spare_seconds = budget.usual / 2
+            time_manager = TimeManager(self.search, budget)
+            seconds = budget.most if seconds is None else min(seconds, budget.most)
+            stop = lambda: limits.stop() or time_manager()  # noqa: E731
         elif seconds is None and settings.visits is None:
             seconds = DEFAULT_SECONDS
         if seconds is not None and (limits.clock or empty_points < _EMPTIEST_END * game.size**2):
-            seconds = max(seconds / 2, seconds - to_count / 2)  # Most moves need no count.
+            # Leave time to count the board, but only half of it, since most moves need no count.
+            seconds = max(seconds / 2, seconds - counting_seconds / 2)
         result = self.search.run(
             game, settings.visits, seconds, stop, avoided=limits.avoided, callback=limits.callback
         )
         if limits.callback:
             limits.callback.show(result)
-        if self._is_hopeless(game, result):
+        if self._resignation.is_due(game, result):
             return RESIGN
-        return move_or_pass(game, self._prefer(result), self.search, spare_seconds)
+        return move_or_pass(game, self._select_move(result), self.search, spare_seconds)
 
     def prepare(self, game: Game) -> None:
         self._model.check_size(game.size)
-        self._hopeless_moves.clear()
+        self._resignation.reset()
 
     def ponder(self, game: Game, stop: Stop) -> None:
         if self._settings.reuse_tree and not game.is_over:
             self.search.run(game, None, _LONGEST_PONDER, stop)
 
-    def _prefer(self, result: SearchResult) -> SearchResult:
+    def _select_move(self, result: SearchResult) -> SearchResult:
+        """Return the result with the move to play as its `best_move`. Subclasses may differ."""
         return result
-
-    def _is_hopeless(self, game: Game, result: SearchResult) -> bool:
-        number = len(game.moves)
-        in_a_row = 1 + self._hopeless_moves.pop(game.to_play, 0)
-        if (
-            result.win_rate >= self._settings.resign_below
-            or result.lead > -_LEAST_DEFICIT * game.size - game.handicap  # A weaker player errs.
-            or number < _EARLIEST_RESIGNATION * game.size**2 * (2 if game.handicap else 1)
-        ):
-            return False
-        self._hopeless_moves[game.to_play] = in_a_row
-        return in_a_row >= self._settings.resign_after
-
-
-class PolicyPlayer(SearchPlayer):
-    """The network's first thought: a search of one visit."""
-
-    def __init__(self, model: Model, settings: PlayerSettings) -> None:
-        super().__init__(model, dataclasses.replace(settings, visits=1))
-        self._rng = random.Random(settings.seed)
-
-    def _prefer(self, result: SearchResult) -> SearchResult:
-        if not (temperature := self._settings.temperature):
-            return result
-        moves = result.moves[: self._settings.choices]
-        weights = [(move.prior / moves[0].prior) ** (1 / temperature) for move in moves]
-        return dataclasses.replace(result, best_move=self._rng.choices(moves, weights)[0].move)

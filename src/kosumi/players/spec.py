@@ -1,4 +1,8 @@
-"""Players as users name them: NAME, NAME:key=value,... or gtp:COMMAND. Needs no Numba."""
+"""Players as users name them, such as `rave`, `kosumi:visits=800`, `model.zip` or `gtp:COMMAND`.
+
+This module turns such text into a `PlayerSpec`, from which `registry.py` builds the player. It
+does not load Numba, so a mistake is reported before anything slow starts.
+"""
 
 import dataclasses
 import os
@@ -10,12 +14,19 @@ from typing import Any, Literal
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, change, check_ranges
+from kosumi.game.rules import Rules
 from kosumi.mcts.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
 from kosumi.nn.model_file import ModelFile
+from kosumi.players.applicable_settings import (
+    SETTINGS_BY_METHOD,
+    SHARED_FLAGS,
+    check_conditions,
+    check_names,
+)
 from kosumi.players.levels import LEVELS, is_level, nearest_level
 
-STRONGEST, POLICY, RANDOM, GTP_PROCESS = "kosumi", "policy", "random", "gtp"
-ALPHABETA = "alphabeta"
+STRONGEST, POLICY, RANDOM, ALPHABETA = "kosumi", "policy", "random", "alphabeta"
+GTP_PROCESS, GNU_GO = "gtp", "gnugo"
 # The methods from before deep networks, with their titles.
 CLASSIC = {
     RANDOM: "Random moves",
@@ -28,51 +39,52 @@ CLASSIC = {
     "root-parallel": "RAVE, root parallel",
     "root-parallel-net": "RAVE, root parallel, with filters",
 }
-_FOR_PUCT = ("c_puct", "fpu_reduction", "score_weight", "caution")
-_FOR_UCT = tuple(field.name for field in dataclasses.fields(UctSettings))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlayerSettings(SearchSettings, UctSettings):
+    """The settings of any player. `applicable_settings.py` says which of them each player takes."""
+
     selection: Literal["puct", "uct"] = "puct"
+    """The rule by which a tree search chooses the move to simulate."""
     depth: int | None = between(None, 1, MOST_DEPTH)
-    """For `alphabeta`: the most moves to read ahead."""
+    """The most moves that `alphabeta` reads ahead."""
     model: str | None = None
+    """The path of a model file. The default is the shipped model."""
     visits: int | None = between(None, 1)
+    """The most simulations for one move."""
     seconds: float | None = between(None, 0)
+    """The most seconds for one move."""
     resign_below: float = between(0.03, 0, 1)
-    """A win rate. With 0 the player never resigns."""
+    """The win rate below which the player considers resigning. With 0 it never resigns."""
     resign_after: int = between(3, 1)
-    """So many hopeless moves in a row."""
+    """For how many of its moves in a row the win rate must be that low."""
     lag: float = between(0.1, 0, 60)
-    """Seconds of each move on the clock that pass outside the engine."""
+    """The seconds that the clock is charged for each move beyond the engine's thinking time."""
     temperature: float = between(0.0, 0, 100)
-    """For the policy player. 0 plays its top move, and 1 draws moves by their priors."""
+    """With 0, `policy` plays its top move. With 1, it samples moves by their priors."""
     choices: int | None = between(None, 1)
-    """It draws only among so many of the likeliest."""
+    """How many of the likeliest moves `policy` samples from. The default is all of them."""
     book: str | None = None
-    """A file from `kosumi book`."""
+    """The path of an opening book, made by `kosumi book`."""
     book_games: int = between(3, 1)
-    """A move must have been played so often to be taken from the book."""
+    """How often a move must have been played for the player to take it from the book."""
     book_corners: bool = True
+    """Whether to use the book's corner sequences as well as its whole-board openings."""
     ray: str | None = None
     """The address of a Ray cluster, whose workers then evaluate and roll out the leaves."""
     workers: int | None = between(None, 1)
-    """It uses only so many of them."""
+    """The most workers of that cluster to use."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
         if self.selection == "uct" and (self.uses_network or self.ray):
             raise KosumiError("UCT takes no network and no cluster: its priors are tree or uniform")
-        other, names = ("PUCT", _FOR_PUCT) if self.selection == "uct" else ("UCT", _FOR_UCT)
-        for name in names:
-            if getattr(self, name) != getattr(PlayerSettings, name):
-                raise KosumiError(f"{name} is for the players that select by {other}")
-        if not self.guiding and self.filters:
-            raise KosumiError("filters have no effect without guides")
+        _ = self.guiding  # This refuses the name of an unknown guide.
 
     @property
     def cores(self) -> int:
+        """The number of processor cores that the player's search keeps busy."""
         return self.trees if self.selection == "uct" else self.threads
 
 
@@ -91,7 +103,7 @@ _RAVE = dataclasses.replace(
 
 _NO_NETWORK = PlayerSettings(rollout_weight=1, caution=None, priors="tree", c_puct=1.1)
 
-_NAMED = {
+_PRESETS = {
     STRONGEST: PlayerSettings(),
     POLICY: PlayerSettings(visits=1, resign_below=0, cache=False, reuse_tree=False, memory_mb=1),
     "alphago": PlayerSettings(**dataclasses.asdict(PAPER), resign_below=0.1),
@@ -114,62 +126,135 @@ _NAMED = {
 
 @dataclasses.dataclass(frozen=True)
 class PlayerSpec:
-    label: str
-    kind: str
+    """All that is needed to build a player. It is plain data, so it can go to another process."""
+
+    label: str  # The player's name in results and records.
+    kind: str  # The name of a built-in player, or GTP_PROCESS.
     settings: PlayerSettings
-    command: tuple[str, ...] = ()
-    file: ModelFile | None = None  # The model in the settings, for a machine without that path.
+    command: tuple[str, ...] = ()  # The command line of a GTP program.
+    file: ModelFile | None = None  # The model's contents, for a machine that lacks its path.
 
 
 def parse_player(
-    text: str, flags: Mapping[str, Any] | None = None, own_limit_alone: bool = False
+    text: str,
+    flags: Mapping[str, Any] | None = None,
+    in_match: bool = False,
+    rules: Rules = Rules(),
 ) -> PlayerSpec:
-    """The player's own settings go before `flags`, of which those that are None are not given."""
-    kind, _, rest = text.partition(":")
-    if kind == GTP_PROCESS:
-        return PlayerSpec(text, kind, PlayerSettings(), parse_command(rest))
-    level = LEVELS[nearest_level(kind)] if is_level(kind) else None
-    if level is not None:
-        kind = POLICY if "temperature" in level else STRONGEST
-    if kind not in _NAMED:
-        names = ", ".join(_NAMED)
-        raise KosumiError(f"unknown player {kind!r}: choose from {names}, a rank or gtp:COMMAND")
-    values = {key: value for key, value in (flags or {}).items() if value is not None}
+    """Return the player that `text` names, or raise `KosumiError` if it or a setting is wrong.
+
+    `flags` are settings from the command line or a file, with None for those that were not given.
+    The settings in `text` override them. In a match, a player gets only the flags that it can use,
+    and one that has its own `visits` or `seconds` gets neither flag. `rules` are for `gnugo`.
+    """
+    name, rest = _split_player(text)
+    if name == GTP_PROCESS:
+        return PlayerSpec(text, name, PlayerSettings(), parse_command(rest))
     own = settings_in(text)
-    if own_limit_alone and own.keys() & {"visits", "seconds"}:
-        values = {key: values[key] for key in values.keys() - {"visits", "seconds"}}
-    if level and "visits" in level.keys() & values.keys():  # The tighter limit holds.
-        given = change(PlayerSettings(), {"visits": values["visits"]}).visits
-        level = level | {"visits": min(level["visits"], given or level["visits"])}
-    settings = change(_NAMED[kind], values | (level or {}) | own)
+    if name == GNU_GO:
+        check_names(name, GNU_GO, own)
+        command = _gnu_go_command(own.get("level", "10"), rules)
+        return PlayerSpec(text, GTP_PROCESS, PlayerSettings(), command)
+    kind, implied = _resolve_name(name)
+    given = {key: value for key, value in (flags or {}).items() if value is not None}
+    uses_uct = (given | own).get("selection", _PRESETS[kind].selection) == "uct"
+    method = kind if kind in SETTINGS_BY_METHOD else "uct" if uses_uct else "puct"
+    must_apply = [*own, *(key for key in given if key not in SHARED_FLAGS)]
+    check_names(name, method, must_apply)
+    if in_match:
+        limits = {"visits", "seconds"}
+        usable = {*SETTINGS_BY_METHOD[method]} - (limits if limits & own.keys() else set())
+        given = {key: value for key, value in given.items() if key in usable}
+    if (
+        "visits" in implied.keys() & given.keys()
+    ):  # A flag may lower a level's visits, not raise them.
+        visits = change(PlayerSettings(), {"visits": given["visits"]}).visits
+        implied = implied | {"visits": min(implied["visits"], visits or implied["visits"])}
+    settings = change(_PRESETS[kind], given | implied | own)
+    check_conditions(name, settings, must_apply)
     return PlayerSpec(text, kind, settings)
 
 
+def _resolve_name(name: str) -> tuple[str, dict[str, Any]]:
+    """Return the built-in player behind a name, a rank or a path, and the settings it implies."""
+    if name in _PRESETS:
+        return name, {}
+    if is_level(name):
+        level = LEVELS[nearest_level(name)]
+        return POLICY if "temperature" in level else STRONGEST, level
+    if _is_file(name) or Path(name).suffix or Path(name).name != name:
+        return STRONGEST, {"model": os.path.expanduser(name)}  # noqa: PTH111
+    raise KosumiError(
+        f"unknown player {name!r}: choose from {', '.join(_PRESETS)}, {GNU_GO}, a rank, "
+        "the path of a model, or gtp:COMMAND"
+    )
+
+
+def _split_player(text: str) -> tuple[str, str]:
+    """Split the name from what follows its colon. A model's path may have colons of its own."""
+    name, _, rest = text.partition(":")
+    if name not in (*_PRESETS, GTP_PROCESS, GNU_GO):
+        for end in (at for at, letter in enumerate(f"{text}:") if letter == ":"):
+            if _is_file(text[:end]):
+                return text[:end], text[end + 1 :]
+    return name, rest
+
+
+def _is_file(text: str) -> bool:
+    # Unlike pathlib's, these functions accept any text, however long or odd.
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113
+
+
+def _gnu_go_command(level: str, rules: Rules) -> tuple[str, ...]:
+    """Return the command line on which GNU Go plays at `level` and follows `rules`."""
+    if level not in map(str, range(11)):
+        raise KosumiError(f"level must be a whole number from 0 to 10, not {level!r}")
+    return (
+        *parse_command(f"gnugo --mode gtp --level {level}"),
+        "--chinese-rules" if rules.scoring == "area" else "--japanese-rules",
+        "--simple-ko" if rules.ko == "simple" else f"--{rules.ko}-superko",
+        "--allow-suicide" if rules.suicide else "--forbid-suicide",
+        *(["--capture-all-dead"] if rules.dead_stones == "captured" else []),
+    )
+
+
 def settings_in(text: str) -> dict[str, str]:
-    """Those that follow a player's name."""
-    return dict(split_setting(pair) for pair in text.partition(":")[2].split(",") if pair.strip())
+    """Return the settings that follow a player's name, with their values still as text."""
+    return dict(split_setting(pair) for pair in _split_player(text)[1].split(",") if pair.strip())
+
+
+def with_settings(text: str, values: Mapping[str, object]) -> str:
+    """Return the text that names the same player with `values` added to its settings."""
+    pairs = (f"{name}={value}" for name, value in {**settings_in(text), **values}.items())
+    return f"{_split_player(text)[0]}:{','.join(pairs)}"
 
 
 def one_player(player: str | None, level: str | None) -> str | None:
-    """The name from `--player` or from `--level`."""
+    """Return the player that `--player` or `--level` names, and refuse both together."""
     if player and level:
         raise KosumiError("give either --player or --level, not both")
     return nearest_level(level) if level else player
 
 
 def parse_own_player(text: str, flags: Mapping[str, Any]) -> PlayerSpec:
-    """Refuses a bad player or model at once, before the engine starts."""
+    """Parse one of kosumi's own players, and check its files now, before the engine starts."""
     spec = parse_player(text, flags)
     if spec.kind == GTP_PROCESS:
-        raise KosumiError("--player takes one of kosumi's own players, not another program")
-    ModelFile.read(spec.settings.model)
-    for path in filter(None, (spec.settings.book, spec.settings.filters)):
-        if not Path(path).is_file():
-            raise KosumiError(f"{path}: no such file")
+        raise KosumiError("this command takes one of kosumi's own players, not another program")
+    check_files(spec.settings)
     return spec
 
 
+def check_files(settings: PlayerSettings) -> None:
+    """Refuse a missing or damaged model, a missing book, or missing filters."""
+    ModelFile.read(settings.model)
+    for path in filter(None, (settings.book, settings.filters)):
+        if not Path(path).is_file():
+            raise KosumiError(f"{path}: no such file")
+
+
 def split_setting(pair: str) -> tuple[str, str]:
+    """Split `key=value` into the name of the setting and its value."""
     key, equals, value = (part.strip() for part in pair.partition("="))
     if not equals:
         raise KosumiError(f"{pair!r} should be key=value")
@@ -177,11 +262,12 @@ def split_setting(pair: str) -> tuple[str, str]:
 
 
 def setting_name(key: str) -> str:
-    return "rollout_weight" if key == "lambda" else key
+    """Return the field that a user's spelling means. `lambda` is a keyword in Python."""
+    return "rollout_weight" if key == "lambda" else key.replace("-", "_")
 
 
 def parse_command(text: str) -> tuple[str, ...]:
-    """Split a command line as a shell would. No shell runs it."""
+    """Split a command line as a shell would, and find its program. No shell runs it."""
     try:
         words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What the solver finds for a board or for a group, as data and in words."""
+"""Solving a whole board or a group, and the answers as data and as text."""
 
 import contextlib
 import dataclasses
@@ -15,16 +15,16 @@ from kosumi.game.game import Game, chains_at, position_of
 from kosumi.game.notation import COLOUR_NAMES, move_name
 from kosumi.jit.kernels import Array
 from kosumi.nn.model import Model
-from kosumi.solver.enclosure import Enclosure, enclosures, stones_in_question
-from kosumi.solver.problem import MOST_PLACES, life_and_death, whole_board
+from kosumi.solver.enclosure import Enclosure, enclosures, target_stones
+from kosumi.solver.problem import MOST_POINTS, life_and_death, whole_board
 from kosumi.solver.solver import KO_THREATS, OutOfTime, Solver
 
 Status = Literal["alive", "dead", "ko"]
 
 _UNKNOWN = "unknown"
 _LARGEST_BOARD = 8
-_FEW_LIBERTIES = 2
-_SMALLEST_WITH_AN_OUTSIDE = 6
+_FEW_LIBERTIES = 2  # The answer warns of a chain in the wall that has no more than this.
+_SMALLEST_WITH_AN_OUTSIDE = 6  # A smaller board is solved whole by default.
 
 _BOARD_RULES = (
     "Area scoring, no komi, positional superko from this position on, {}. Two passes end the "
@@ -39,11 +39,13 @@ _GROUP_RULES = (
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BoardAnswer:
+    """The value of a whole board. Its fields are those of `kosumi solve --json`."""
+
     size: int
     to_play: str
     proved: bool
-    margin: int | None  # Black's.
-    least: int
+    margin: int | None  # Black's margin, or None if it is not proved.
+    least: int  # These two are proved bounds on that margin.
     most: int
     line: list[str]
     positions: int
@@ -57,13 +59,15 @@ class BoardAnswer:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GroupAnswer:
+    """The status of a group. Its fields are those of `kosumi solve --json`."""
+
     colour: str
     stones: list[str]
-    weak_wall: list[str]  # A stone of each chain in it that is short of liberties.
+    weak_wall: list[str]  # One stone from each of the wall's chains that is short of liberties.
     to_play: str
     proved: bool = False
     status: Status | None = None
-    move: str | None = None  # "pass" if none is needed. None if none helps. Or _UNKNOWN.
+    move: str | None = None  # It is "pass" if no move is needed, and None if no move helps.
     line: list[str] = dataclasses.field(default_factory=list)
     positions: int = 0
     rules: str = _GROUP_RULES
@@ -88,39 +92,42 @@ def _report(subject: str, found: str, answer: BoardAnswer | GroupAnswer) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
-class Allowance:
+class SolverLimits:
+    """The time and the memory that the solver may use. Compiling does not count as time."""
+
     seconds: float
     table_bytes: int
 
 
 def solve(
-    game: Game, model: Model, allowance: Allowance, group: str | None = None
+    game: Game, model: Model, limits: SolverLimits, group: str | None = None
 ) -> BoardAnswer | GroupAnswer:
-    """The chain at that point; or else an enclosed group, or else the whole board."""
+    """Solve the chain at the point `group`; failing that an enclosed group, or the whole board."""
     board = position_of(game).board
     if group:
         stones = chains_at(game, [group])
         colour = board.colour[stones][0]
         found = [e for e in enclosures(board) if e.inside[stones].all() and e.defender == colour]
         if not found:
-            raise KosumiError(f"the group at {group} is not walled in within {MOST_PLACES} points")
-        return _solve_group(board, found[0], stones, model, allowance)
+            raise KosumiError(f"the group at {group} is not walled in within {MOST_POINTS} points")
+        return _solve_group(board, found[0], stones, model, limits)
     found = enclosures(board) if game.size >= _SMALLEST_WITH_AN_OUTSIDE else []
-    if plain := next((each for each in found if each.is_plain), None):
-        return _solve_group(board, plain, stones_in_question(board, plain), model, allowance)
+    if clear := next((each for each in found if each.is_clear), None):
+        return _solve_group(board, clear, target_stones(board, clear), model, limits)
     if game.size > _LARGEST_BOARD:
         raise KosumiError("no group is plainly walled in: close the wall, or name it with --group")
-    return solve_board(game, model, allowance)
+    return solve_board(game, model, limits)
 
 
-def solve_board(game: Game, model: Model, allowance: Allowance) -> BoardAnswer:
+def solve_board(game: Game, model: Model, limits: SolverLimits) -> BoardAnswer:
+    """Find Black's margin under best play, or bounds on it if the time runs out."""
     if game.size > _LARGEST_BOARD:
         raise KosumiError(f"a whole board may be at most {_LARGEST_BOARD} wide")
     problem, board, line = whole_board(game.size, game.rules.suicide), position_of(game).board, []
     progress = Progress("Solving")
-    solver = Solver(problem, board, model, allowance.table_bytes, progress)
+    solver = Solver(problem, board, model, limits.table_bytes, progress)
     with progress, contextlib.suppress(OutOfTime, KeyboardInterrupt):
-        solver.solve(time.monotonic() + allowance.seconds)
+        solver.solve(time.monotonic() + limits.seconds)
         line = solver.best_line()
     return BoardAnswer(
         size=game.size,
@@ -136,12 +143,13 @@ def solve_board(game: Game, model: Model, allowance: Allowance) -> BoardAnswer:
 
 
 def _solve_group(
-    board: Board, enclosure: Enclosure, stones: Array, model: Model, allowance: Allowance
+    board: Board, enclosure: Enclosure, stones: Array, model: Model, limits: SolverLimits
 ) -> GroupAnswer:
+    """Find the status. It is ko if the player to move wins only when it has the ko threats."""
     problem = life_and_death(enclosure.defender, stones, enclosure.inside, enclosure.rim)
     progress, mover, other = Progress("Solving"), int(board.to_play), opponent(int(board.to_play))
-    solver = Solver(problem, board, model, allowance.table_bytes, progress)
-    deadline = time.monotonic() + allowance.seconds
+    solver = Solver(problem, board, model, limits.table_bytes, progress)
+    deadline = time.monotonic() + limits.seconds
 
     def names(points: Array) -> list[str]:
         return [move_name(at, int(board.width)) for at in np.flatnonzero(points).tolist()]
@@ -154,14 +162,14 @@ def _solve_group(
         to_play=COLOUR_NAMES[mover],
     )
 
-    def mover_wins(start: Board, threatener: int) -> bool:
-        solver.set_out(start, threatener)
+    def mover_wins(start: Board, komaster: int) -> bool:
+        solver.set_position(start, komaster)
         solver.solve(deadline)
         return solver.least == sign(mover)
 
     with progress, contextlib.suppress(OutOfTime, KeyboardInterrupt):
-        wins_outright = mover_wins(board, threatener=other)
-        is_ko = not wins_outright and mover_wins(board, threatener=mover)
+        wins_outright = mover_wins(board, komaster=other)
+        is_ko = not wins_outright and mover_wins(board, komaster=mover)
         lives = wins_outright == (mover == enclosure.defender)
         status: Status = "ko" if is_ko else "alive" if lives else "dead"
         move = _UNKNOWN if wins_outright or is_ko else None
@@ -170,6 +178,6 @@ def _solve_group(
             answer = dataclasses.replace(answer, move=move and line[0], line=line)
         waited = board.copy()
         waited.to_play, waited.ko = other, NO_POINT
-        if wins_outright and mover_wins(waited, threatener=other):
+        if wins_outright and mover_wins(waited, komaster=other):
             answer = dataclasses.replace(answer, move="pass", line=[])
     return dataclasses.replace(answer, positions=solver.positions)

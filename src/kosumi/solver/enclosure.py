@@ -1,4 +1,4 @@
-"""Finding an enclosed group, and the points where its life is decided."""
+"""Finding the groups that are enclosed by a wall, and the points on which their life depends."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,42 +10,52 @@ from kosumi.board.geometry import BLACK, EDGE, EMPTY, POINTS, SIDES, WHITE, oppo
 from kosumi.board.stones import Board
 from kosumi.game.score import beside, reached
 from kosumi.jit.kernels import Array
-from kosumi.solver.problem import MOST_PLACES
+from kosumi.solver.problem import MOST_POINTS
 
-_FINISHABLE = 36  # Points, with their stones.
+_MOST_SOLVABLE_POINTS = 36  # A larger enclosure, stones included, is seldom solved in time.
 
 
 class Enclosure(NamedTuple):
+    """A part of the board that the attacker has walled in. The arrays are bool[POINTS]."""
+
     defender: int
-    inside: Array  # bool[POINTS], with the stones of both colours there.
+    inside: Array  # The points within the wall, with or without stones.
     rim: Array  # The points just outside a gap in the wall. The attacker may block there.
     wall: Array
-    wall_liberties: int  # On the outside.
+    wall_liberties: int  # The wall's liberties on its outer side.
 
     @property
-    def is_plain(self) -> bool:
-        """A wall that is hemmed in may be the real group, with a stone or two in its eye."""
+    def is_clear(self) -> bool:
+        """Whether the wall clearly is one.
+
+        A wall that is itself hemmed in may be the group in danger, with a stone or two in its eye.
+        """
         return bool(self.wall_liberties > self.wall.sum() / 2)
 
 
 def enclosures(board: Board) -> list[Enclosure]:
-    """Those that can be searched. The largest that is likely to be finished comes first."""
+    """Return the enclosures that are small enough to search, the largest solvable one first."""
     found = [each for defender in (BLACK, WHITE) for each in _enclosures_of(board, defender)]
-    small = [each for each in found if (each.inside | each.rim).sum() <= MOST_PLACES]
-    return sorted(small, key=lambda each: (each.inside.sum() > _FINISHABLE, -each.inside.sum()))
+    small = [each for each in found if (each.inside | each.rim).sum() <= MOST_POINTS]
+    return sorted(
+        small, key=lambda each: (each.inside.sum() > _MOST_SOLVABLE_POINTS, -each.inside.sum())
+    )
 
 
 def _enclosures_of(board: Board, defender: int) -> Iterator[Enclosure]:
-    """The outside is the largest open space. The wall is the attacker's chains that touch it."""
+    """Yield one colour's enclosures.
+
+    The outside is the largest open space, and the wall is the attacker's chains that touch it.
+    """
     on_board, is_attacker = board.colour != EDGE, board.colour == opponent(defender)
     north, east, south, west = (np.roll(is_attacker | ~on_board, side) for side in SIDES)
     gaps = (board.colour == EMPTY) & ((north & south) | (east & west))
-    spaces = list(_parts(on_board & ~is_attacker & ~gaps))
+    spaces = list(_components(on_board & ~is_attacker & ~gaps))
     if not spaces:
         return
     outside = max(spaces, key=lambda space: (space & (board.colour == EMPTY)).sum())
     wall = is_attacker & np.isin(board.chain, board.chain[beside(outside) & is_attacker])
-    for inside in _parts(on_board & ~outside & ~wall):
+    for inside in _components(on_board & ~outside & ~wall):
         rim = beside(inside) & outside
         is_cut_off = (board.colour[(rim | beside(rim)) & outside] != defender).all()
         if is_cut_off and (board.colour[inside] == defender).any():
@@ -54,8 +64,8 @@ def _enclosures_of(board: Board, defender: int) -> Iterator[Enclosure]:
             yield Enclosure(defender, inside, rim, its_wall, int(liberties.sum()))
 
 
-def stones_in_question(board: Board, enclosure: Enclosure) -> Array:
-    """bool[POINTS]: the defender's, without those that are pass-alive if any others remain."""
+def target_stones(board: Board, enclosure: Enclosure) -> Array:
+    """Return the defender's stones as bool[POINTS], less the pass-alive ones unless all are."""
     owners = np.empty(POINTS, np.uint8)
     mark_pass_alive(board, False, owners)
     stones = enclosure.inside & (board.colour == enclosure.defender)
@@ -63,7 +73,8 @@ def stones_in_question(board: Board, enclosure: Enclosure) -> Array:
     return in_doubt if in_doubt.any() else stones
 
 
-def _parts(points: Array) -> Iterator[Array]:
+def _components(points: Array) -> Iterator[Array]:
+    """Yield the connected components of a set of points."""
     while points.any():
         part = reached(np.arange(len(points)) == points.argmax(), points)
         points = points & ~part

@@ -1,4 +1,8 @@
-"""Which moves the solver tries first. The order decides its speed, and never its answer."""
+"""Move ordering: which moves the solver tries first. It affects the speed, and never the answer.
+
+Most positions are ordered by quick heuristics. The network orders the few on which an earlier
+search spent much work.
+"""
 
 import numpy as np
 
@@ -12,14 +16,14 @@ from kosumi.jit.kernels import Array, inline
 from kosumi.nn.model import Model
 
 _ENOUGH_LIBERTIES = 4
-_SETTLED = 1.0  # How far sure ownership lowers the logit of a move there.
-_PASS_LOGIT = -5.0  # Beside that of the best move.
+_SETTLED_PENALTY = 1.0  # How much a move's logit is lowered if the owner of its point is certain.
+_PASS_LOGIT = -5.0  # The pass's logit, relative to the best move's.
 _NO_HISTORY = np.empty(0, np.int64)
 
 
 @inline
-def quick_rating(board: Board, move: int) -> float:
-    """For small searches: take, connect, keep liberties, and fill no eye."""
+def heuristic_score(board: Board, move: int) -> float:
+    """Return a move's score. It favours captures, connections and liberties, and shuns own eyes."""
     mover = board.to_play
     if move == PASS:
         return 0.0
@@ -29,23 +33,26 @@ def quick_rating(board: Board, move: int) -> float:
     liberties = liberties_after(board, move, mover, _ENOUGH_LIBERTIES)
     if liberties <= 1 and not captured:
         return -1.0
-    rating = 4.0 + liberties + 2 * captured
+    score = 4.0 + liberties + 2 * captured
     for head in chains_around(board, move):
         if board.liberties[head]:
             is_own = board.colour[head] == mover
-            rating += (3 if is_own else 2) / board.liberties[head]
+            score += (3 if is_own else 2) / board.liberties[head]
     for way in range(len(SIDES)):
-        rating -= board.colour[move + SIDES[way]] == EDGE
-        rating += 0.25 * (board.colour[move + DIAGONALS[way]] == mover)
-    return rating
+        score -= board.colour[move + SIDES[way]] == EDGE
+        score += 0.25 * (board.colour[move + DIAGONALS[way]] == mover)
+    return score
 
 
-def network_ratings(model: Model, board: Board, komi: float, points: Array) -> Array:
-    """float32[POINTS], by move: of `points`, the likely first and the settled last."""
+def network_scores(model: Model, board: Board, komi: float, points: Array) -> Array:
+    """Return float32[POINTS]: each move's score, high if likely and low if its point is settled.
+
+    The pass is scored against the best of the empty `points`.
+    """
     position = Position(board, pack_rules(RULE_SETS["chinese"], komi), _NO_HISTORY)
     priors, ownership = model.glance(position)
-    ratings = np.zeros(POINTS, np.float32)
-    ratings[grid(int(board.width))] = np.log(priors + 1e-9) - _SETTLED * ownership**2
+    scores = np.zeros(POINTS, np.float32)
+    scores[grid(int(board.width))] = np.log(priors + 1e-9) - _SETTLED_PENALTY * ownership**2
     open_points = points[board.colour[points] == EMPTY]
-    ratings[PASS] = ratings[open_points].max(initial=-np.inf) + _PASS_LOGIT
-    return ratings
+    scores[PASS] = scores[open_points].max(initial=-np.inf) + _PASS_LOGIT
+    return scores

@@ -1,4 +1,9 @@
-"""The solver from outside: it asks ever harder questions, until the two players' bounds meet."""
+"""The solver's outer loop: null-window searches with iterative deepening, until the bounds meet.
+
+Each player has a margin that it is proved to reach. Whichever has had less work so far tries to
+prove one point more, with the search of `proof.py`. A success raises its bound, a final failure
+solves the problem, and a failure for lack of depth makes its next search deeper.
+"""
 
 import dataclasses
 import math
@@ -6,136 +11,152 @@ import time
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress
-from kosumi.board.geometry import BLACK, EMPTY, WHITE, opponent, sign
+from kosumi.board.geometry import BLACK, EMPTY, PASS, WHITE, opponent, sign
 from kosumi.board.stones import Board
 from kosumi.game.notation import move_name
 from kosumi.jit.kernels import Struct
 from kosumi.nn.model import Model
-from kosumi.solver.ordering import network_ratings
-from kosumi.solver.problem import Problem, sure_bounds
+from kosumi.solver.ordering import network_scores
+from kosumi.solver.problem import Problem, static_bounds
 from kosumi.solver.proof import (
-    ANSWERED,
+    FINISHED,
     MOST_PLIES,
-    WANTS_ADVICE,
-    begin,
-    new_reader,
-    read_on,
-    step,
-    take_advice,
+    NEEDS_ORDERING,
+    begin_search,
+    continue_search,
+    make_move,
+    new_search,
+    order_moves,
 )
 
 KO_THREATS = 3
-_KO_WAITS = 2 * KO_THREATS  # A simple ko needs one more than the threats.
+_KO_WAITS = 2 * KO_THREATS  # Waiting out a simple ko takes one pass more than there are threats.
 _POSITIONS_BETWEEN_CHECKS = 20_000
-_WORK_FOR_ADVICE = 30  # Positions, for each point of the board.
-_DEEPER = 2  # Plies, after a search that ran out of depth.
+_WORK_FOR_NETWORK = 30  # Positions searched, per point of the board, before the network is used.
+_DEPTH_STEP = 2  # The plies that are added after a search has run out of depth.
 _LONGEST_LINE = 60
-_SECONDS_FOR_THE_LINE = 5.0  # Past the limit. The table has nearly all of it.
+_SECONDS_FOR_THE_LINE = 5.0  # The best line may take this long, even past the time limit.
 
 
 @dataclasses.dataclass
-class _Claim:
-    """One player's side of the argument."""
+class _Bound:
+    """What one player is proved to reach, and how far its attempts to prove more have come."""
 
-    margin: int  # Its own, and proved.
-    depth: int = _DEEPER
+    margin: int  # It is from this player's own view.
+    depth: int = _DEPTH_STEP
     work: int = 0
 
 
 class OutOfTime(Exception):
-    pass
+    """The search reached its deadline, or the greatest depth that it has room for."""
 
 
 class Solver:
-    """`least` and `most` are always proved bounds on Black's outcome."""
+    """Solves one problem. At any time, `least` and `most` are proved bounds on Black's outcome."""
 
     def __init__(
         self, problem: Problem, board: Board, model: Model, table_bytes: int, progress: Progress
     ) -> None:
         model.check_size(int(board.width))
         try:
-            self._reader, self._model = new_reader(problem, table_bytes), model
+            self._search, self._model = new_search(problem, table_bytes), model
         except MemoryError:
             raise KosumiError(f"there is no room for a table of {table_bytes >> 20:,} MB") from None
         self._progress, self._deadline = progress, math.inf
-        self._reader.question.work_for_advice = _WORK_FOR_ADVICE * board.width**2
-        self.set_out(board)
+        self._search.query.work_for_network = _WORK_FOR_NETWORK * board.width**2
+        self.set_position(board)
+        self._load_kernels()
 
-    def set_out(self, board: Board, threatener: int = EMPTY) -> None:
-        """Begin at this position, with no history but its ko. The table is kept."""
-        root, self._reader.question.threatener = self._reader.frames[0], threatener
-        root.board, root.threats = board, KO_THREATS * (threatener != EMPTY)
-        root.board.passes, root.waits = 0, _KO_WAITS * (threatener != EMPTY)
-        least, most = sure_bounds(self._reader.problem, root.board)
-        self._claims = {BLACK: _Claim(least), WHITE: _Claim(-most)}
+    def _load_kernels(self) -> None:
+        """Call each kernel once, so that compiling it takes nothing from the time limit."""
+        begin_search(self._search, 0)
+        self._order_by_network(0)
+        continue_search(self._search, 0)
+        make_move(self._search, 0, PASS)
+        sign(opponent(BLACK))
+
+    def set_position(self, board: Board, komaster: int = EMPTY) -> None:
+        """Start again from this position, with no history but its ko. The table is kept."""
+        root, self._search.query.komaster = self._search.frames[0], komaster
+        root.board, root.threats = board, KO_THREATS * (komaster != EMPTY)
+        root.board.passes, root.waits = 0, _KO_WAITS * (komaster != EMPTY)
+        least, most = static_bounds(self._search.problem, root.board)
+        self._bounds = {BLACK: _Bound(least), WHITE: _Bound(-most)}
 
     @property
     def least(self) -> int:
-        return self._claims[BLACK].margin
+        return self._bounds[BLACK].margin
 
     @property
     def most(self) -> int:
-        return -self._claims[WHITE].margin
+        return -self._bounds[WHITE].margin
 
     @property
     def positions(self) -> int:
-        return int(self._reader.question.positions)
+        return int(self._search.query.positions)
 
     def solve(self, deadline: float) -> None:
-        """Each player in turn tries for one point more. Raises OutOfTime."""
+        """Search until the bounds meet. Raise `OutOfTime` at `deadline`, a monotonic time."""
         self._deadline = deadline
         while self.least < self.most:
-            prover = min(self._claims, key=lambda colour: self._claims[colour].work)
-            claim, before = self._claims[prover], self.positions
-            root = self._ask(0, prover, claim.margin + 1, claim.depth)
-            claim.work += self.positions - before
-            if root.margin > claim.margin:
-                claim.margin = int(root.margin)
+            prover = min(self._bounds, key=lambda colour: self._bounds[colour].work)
+            bound, before = self._bounds[prover], self.positions
+            root = self._prove(0, prover, bound.margin + 1, bound.depth)
+            bound.work += self.positions - before
+            if root.margin > bound.margin:
+                bound.margin = int(root.margin)
             elif root.is_final:
-                self._claims[opponent(prover)].margin = -claim.margin
+                self._bounds[opponent(prover)].margin = -bound.margin
             else:
-                claim.depth += _DEEPER
+                bound.depth += _DEPTH_STEP
 
     def best_line(self) -> list[str]:
-        """Once solved: moves that each keep the outcome, until it is sure or a ko threat is due."""
+        """Return a line of best play for a solved problem.
+
+        It ends where the outcome needs no more search, or where a ko threat would be played.
+        """
         self._deadline, line = max(self._deadline, time.monotonic() + _SECONDS_FOR_THE_LINE), []
         for ply in range(_LONGEST_LINE):
-            frame = self._reader.frames[ply]
-            least, most = sure_bounds(self._reader.problem, frame.board)
+            frame = self._search.frames[ply]
+            least, most = static_bounds(self._search.problem, frame.board)
             if least == most:
                 break
             mover = int(frame.board.to_play)
-            target, depth = sign(mover) * self.least, self._claims[mover].depth
+            target, depth = sign(mover) * self.least, self._bounds[mover].depth
             try:
-                while self._ask(ply, mover, target, depth).margin < target:
-                    depth += _DEEPER
+                while self._prove(ply, mover, target, depth).margin < target:
+                    depth += _DEPTH_STEP
             except OutOfTime:
                 break
             if ply and frame.best_move == frame.board.ko:
                 break
-            step(self._reader, ply, frame.best_move)
+            make_move(self._search, ply, frame.best_move)
             line.append(move_name(int(frame.best_move), int(frame.board.width)))
         return line
 
-    def _ask(self, ply: int, prover: int, target: int, depth: int) -> Struct:
-        """Returns the frame with the answer."""
-        reader, question = self._reader, self._reader.question
+    def _prove(self, ply: int, prover: int, target: int, depth: int) -> Struct:
+        """Find whether the prover reaches `target` from `ply`, and return that ply's frame."""
+        search, query = self._search, self._search.query
         if depth > MOST_PLIES:
             raise OutOfTime
-        question.root, question.prover, question.target = ply, prover, target
-        begin(reader, depth)
-        komi = 0 if reader.problem.defender else sign(prover) * (target - 0.5)
-        state, points = WANTS_ADVICE, reader.problem.points[0, : reader.problem.places]
-        while state != ANSWERED:
+        query.root, query.prover, query.target = ply, prover, target
+        begin_search(search, depth)
+        komi = 0 if search.problem.defender else sign(prover) * (target - 0.5)
+        state = NEEDS_ORDERING
+        while state != FINISHED:
             if time.monotonic() >= self._deadline:
                 raise OutOfTime
-            if state == WANTS_ADVICE:
-                frame = reader.frames[question.ply]
-                take_advice(frame, network_ratings(self._model, frame.board, komi, points))
-            self._progress.update(self._standing(depth))
-            state = read_on(reader, _POSITIONS_BETWEEN_CHECKS)
-        return reader.frames[ply]
+            if state == NEEDS_ORDERING:
+                self._order_by_network(komi)
+            self._progress.update(self._status(depth))
+            state = continue_search(search, _POSITIONS_BETWEEN_CHECKS)
+        return search.frames[ply]
 
-    def _standing(self, depth: int) -> str:
-        bounds = "" if self._reader.problem.defender else f"{self.least:+} to {self.most:+}, "
+    def _order_by_network(self, komi: float) -> None:
+        frame, problem = self._search.frames[self._search.query.ply], self._search.problem
+        points = problem.points[0, : problem.point_count]
+        order_moves(frame, network_scores(self._model, frame.board, komi, points))
+
+    def _status(self, depth: int) -> str:
+        bounds = "" if self._search.problem.defender else f"{self.least:+} to {self.most:+}, "
         return f"{bounds}depth {depth}, {self.positions:,} positions"

@@ -77,8 +77,11 @@ class Tournament(Stage):
                 seed = run.seed * 1000 + len(rounds)
                 match = Match(players, MatchSettings(size=size, games=2, seed=seed))
                 progress.update(f"round {len(rounds) + 1}")
-                left = budget.seconds - budget.spent["seconds"]
-                match.play(run.means.workers, show_progress=not progress.is_live, seconds=left)
+                match.play(
+                    run.means.workers,
+                    show_progress=not progress.is_live,
+                    is_time_up=lambda: budget.share_used >= 1,
+                )
                 games = "".join(outcome.sgf for outcome in match.outcomes)
                 (run.folder / "samples").mkdir(exist_ok=True)
                 name = f"{self.name}-{len(rounds) + 1:05}.sgf"

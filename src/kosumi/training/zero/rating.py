@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import tempfile
+import time
 from pathlib import Path
 from typing import Literal
 
@@ -97,10 +98,15 @@ class Ladder:
             model.write(Path(folder, "model.zip"))
             players = [self._player("new", Path(folder, "model.zip")), other]
             match = Match(players, MatchSettings(size=self._size, games=games, seed=seed))
-            match.play(self._run.means.workers, show_progress=False, seconds=seconds)
+            end = time.monotonic() + seconds
+            match.play(
+                self._run.means.workers,
+                show_progress=False,
+                is_time_up=lambda: time.monotonic() >= end,
+            )
         return match.score()
 
     def _player(self, label: str, path: Path) -> PlayerSpec:
         name = POLICY if self._settings.visits == 1 else STRONGEST
         visits, device = self._settings.visits, self._run.means.playing_device
-        return model_player(label, path, name, visits=visits, rollout_weight=0, device=device)
+        return model_player(label, path, name, visits=visits, device=device)

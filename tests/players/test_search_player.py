@@ -1,0 +1,40 @@
+"""The player that searches: resigning, pondering and handicap play."""
+
+from helpers import played
+
+from kosumi import Game, SearchSettings
+from kosumi.mcts.search import Search
+from kosumi.players.registry import make_player
+from kosumi.players.spec import parse_player
+
+
+def test_it_resigns_a_lost_game_but_not_at_the_first_doubt():
+    game, player = Game(9, komi=150), make_player(parse_player("kosumi:visits=20,seed=1"))
+    while (move := player.choose(game)) != "resign":
+        game.play(move)
+        assert not game.is_over
+    assert (game.to_play, 24 < len(game.moves) < 36) == ("black", True)
+
+
+def test_pondering_serves_the_next_move():
+    player, game = make_player(parse_player("kosumi:seed=1")), played("E5")
+    turns = iter(range(100, -1, -1))
+    player.ponder(game, lambda: not next(turns))
+    game.play(player.search.run(game, 1).best_move)
+    assert player.search.run(game, 1).visits > 10
+
+
+def test_win_rates_follow_komi(model):
+    search = Search(model, SearchSettings(seed=1))
+    rates = [search.run(played("E5 C3", komi=komi), 30).win_rate for komi in (-20, 0.5, 7.5, 30)]
+    assert rates == sorted(rates, reverse=True)
+    assert rates[0] > 0.8 > 0.2 > rates[-1]
+
+
+def test_white_plays_on_against_nine_stones():
+    game = Game(19, komi=0.5, handicap=9)
+    player = make_player(parse_player("kosumi:visits=16,seed=1"))
+    for _ in range(20):
+        game.play(player.choose(game))
+    on_the_edge = [m for _, m in game.moves if m[0] in "AT" or int(m[1:]) in (1, 19)]
+    assert len(on_the_edge) <= 1  # A hane may be right.
