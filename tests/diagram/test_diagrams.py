@@ -1,12 +1,15 @@
+"""Diagrams in each format, and the files that they may replace."""
+
 import io
 from xml.etree import ElementTree
 
 import pytest
 from helpers import played, refusal, run, tree_of
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from kosumi import KosumiError
 from kosumi.diagram.formats import as_latex, as_png, as_svg, as_text
+from kosumi.diagram.output import write_figure
 from kosumi.diagram.records import record_figure
 
 KO = "(;SZ[5]AB[ba][ab]AW[ca][bb];B[dd];W[aa];B[ee];W[];B[ba];W[db];B[aa])"
@@ -66,8 +69,47 @@ def test_a_game_draws_itself_in_a_notebook():
 def test_the_command_goes_by_the_ending(tmp_path):
     record = tmp_path / "game.txt"
     record.write_text(KO, encoding="utf-8")
-    for name, start in {"a.svg": b"<svg", "a.PNG": b"\x89PNG", "a.tex": b"\\document"}.items():
-        assert run("diagram", record, "--out", tmp_path / name, "--moves", "all").returncode == 0
-        assert (tmp_path / name).read_bytes().startswith(start)
-    assert "must end in" in refusal("diagram", record, "--out", tmp_path / "a.gif")
-    assert "the record itself" in refusal("diagram", record, "--out", record)
+    assert run("diagram", record, "--out", tmp_path / "a.PNG", "--moves", "all").returncode == 0
+    assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
+    assert "is not a diagram" in refusal("diagram", record, "--out", record)
+    with pytest.raises(KosumiError, match="must end in"):
+        write_figure(record_figure(tree_of(KO), None, None, None), tmp_path / "a.gif")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("a.svg", b"<svg"), ("a.png", b"\x89PNG"), ("a.tex", b"\\document"), ("a.txt", b" 5 ")],
+)
+def test_a_diagram_replaces_an_earlier_one(tmp_path, name, start):
+    path, ko = tmp_path / name, tree_of(KO)
+    path.touch()
+    write_figure(record_figure(tree_of("(;SZ[11];B[aa])"), None, None, HOSTILE * 5), path)
+    write_figure(record_figure(ko, "all", None, "A long caption. " * 30), path)
+    write_figure(record_figure(ko, "all", None, ""), path)
+    write_figure(record_figure(ko, None, 2, None), path)
+    assert path.read_bytes().startswith(start)
+
+
+def edited_png(data):
+    (info := PngImagePlugin.PngInfo()).add_text("Software", "An editor")
+    Image.open(io.BytesIO(data)).save(file := io.BytesIO(), "PNG", pnginfo=info)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        *((name, lambda _: b"My thesis") for name in ("a.svg", "a.png", "a.tex", "a.txt")),
+        ("a.svg", lambda data: data.replace(b"</svg>", b"<text>Look!</text>\n</svg>")),
+        ("a.png", edited_png),
+        ("a.tex", lambda data: data.replace(b"\\end{center}", b"\\end{center}\nChapter 1")),
+        ("a.txt", lambda data: data + b"Here I should have connected.\n"),
+    ],
+)
+def test_a_diagram_replaces_nothing_that_the_user_wrote(tmp_path, name, edit):
+    path, figure = tmp_path / name, record_figure(tree_of(KO), None, 2, None)
+    write_figure(figure, path)
+    path.write_bytes(work := edit(path.read_bytes()))
+    with pytest.raises(KosumiError, match="is not a diagram"):
+        write_figure(figure, path)
+    assert path.read_bytes() == work

@@ -1,4 +1,4 @@
-"""The commands for game records. Each imports what is slow only when it runs."""
+"""The commands that work on game records. Each imports its slow modules only when it runs."""
 
 import json
 import tempfile
@@ -16,13 +16,18 @@ from kosumi.workers.cores import threads_for_one_user
 
 _CAUSES_SHOWN = 5
 
-_File = Annotated[Path, Argument(metavar="FILE", help="An SGF, GIB or NGF record.")]
+_File = Annotated[Path, Argument(metavar="FILE", help="A game record in SGF, GIB, NGF or UGF.")]
 _Paths = Annotated[
-    list[Path], Argument(metavar="PATH", help="Records: files, folders or archives.")
+    list[Path], Argument(metavar="PATH", help="Game records, or folders or archives of them.")
 ]
 _Komi = Annotated[float | None, Option(metavar="POINTS", help="By default the record's.")]
-_Points = Annotated[
-    list[str] | None, Option(metavar="POINT", help="Overrule: a stone of a chain that is so.")
+_Dead = Annotated[
+    list[str] | None,
+    Option(metavar="POINT", help="Count the chain on this point as dead. Use commas for several."),
+]
+_Alive = Annotated[
+    list[str] | None,
+    Option(metavar="POINT", help="Count the chain on this point as alive. Use commas for several."),
 ]
 
 
@@ -31,14 +36,17 @@ def score(
     as_json: options.Json = False,
     rules: options.OptionalRules = None,
     komi: _Komi = None,
-    dead: _Points = None,
-    alive: _Points = None,
+    dead: _Dead = None,
+    alive: _Alive = None,
     game: options.GameNumber = 1,
     model: options.Model = None,
     threads: options.IgnoredThreads = None,
     device: options.Device = None,
 ) -> None:
-    """Find the dead stones at the end of a game, and show the count."""
+    """Find the dead stones of a finished game, and count it.
+
+    Example: kosumi score game.sgf --dead C3
+    """
     settings = parse_own_player(STRONGEST, {"model": model, "device": device}).settings
     rule_set = None if rules is None else Rules.named(rules)
     from kosumi.players.registry import model_for
@@ -84,68 +92,109 @@ def diagram(
     file: _File,
     out: Annotated[
         Path | None,
-        Option(metavar="PICTURE", help="An .svg, .png, .tex or .txt file. Else text is printed."),
+        Option(
+            metavar="PICTURE",
+            help="Write an .svg, .png, .tex or .txt file, instead of printing text. "
+            "Only an earlier diagram is ever replaced.",
+        ),
     ] = None,
     moves: Annotated[
-        str | None, Option(metavar="RANGE", help="Number these moves: 1-50, 51- or all.")
+        str | None,
+        Option(metavar="RANGE", help="Show these moves with numbers, such as 1-50, 51- or all."),
     ] = None,
     at: Annotated[
-        int | None, Option(min=0, metavar="N", help="The position after this move: the last.")
+        int | None,
+        Option(
+            min=0,
+            metavar="N",
+            help="Show the position after this move. The default is the last move.",
+        ),
     ] = None,
     caption: Annotated[
-        str | None, Option(metavar="TEXT", help="By default the players and the moves.")
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="The text below the board. By default it names the players and the moves.",
+        ),
     ] = None,
     game: options.GameNumber = 1,
 ) -> None:
-    """Draw a position, or a range of numbered moves."""
-    if out and out.exists() and out.samefile(file):
-        raise KosumiError(f"{out}: that is the record itself")
+    """Draw a position, or a range of numbered moves.
+
+    Example: kosumi diagram game.sgf --moves 1-50 --out opening.svg
+    """
     from kosumi.diagram.formats import as_text
-    from kosumi.diagram.records import record_figure, write_figure
+    from kosumi.diagram.output import write_figure
+    from kosumi.diagram.records import record_figure
     from kosumi.records.sources import read_entry
     from kosumi.records.tree import MoveTree
 
     figure = record_figure(MoveTree(read_entry(file, game)), moves, at, caption)
-    write_figure(figure, out) if out else print(as_text(figure), end="")
+    if out:
+        write_figure(figure, out)
+    else:
+        print(as_text(figure), end="")
 
 
 def book(
     paths: _Paths,
-    out: Annotated[Path, Option(metavar="FILE", help="The book. An older one is replaced.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The file to write. An older book there is replaced.")
+    ],
     moves: Annotated[
-        int, Option(min=1, max=200, metavar="N", help="Of each game. Corners get three times.")
+        int,
+        Option(
+            min=1,
+            max=200,
+            metavar="N",
+            help="How many opening moves of each game to learn. "
+            "Corner sequences go three times as deep.",
+        ),
     ] = 30,
     entries: Annotated[
-        int, Option(min=1, metavar="N", help="Most moves to keep. The rarest are left out.")
+        int, Option(min=1, metavar="N", help="The most moves to keep. The rarest are left out.")
     ] = 1_000_000,
 ) -> None:
-    """Learn a book of openings and joseki from games."""
+    """Learn a book of openings and joseki from game records.
+
+    Example: kosumi book games/ --out book.npz
+    """
     from kosumi.dataset.book import Book, build_book
     from kosumi.dataset.store import pack
 
     if not out.parent.is_dir():
         raise KosumiError(f"{out.parent}: no such folder")
     if out.exists():
-        Book.read(out)  # Nothing but a book is replaced.
+        Book.read(out)  # This refuses any file but a book, so that no other is replaced.
     with tempfile.TemporaryDirectory(dir=out.parent, ignore_cleanup_errors=True) as folder:
         store = pack(paths, Path(folder))
         for cause in (unusable := store.unusable_games())[:_CAUSES_SHOWN]:
             say(f"Left out {cause}")
+        if len(unusable) > _CAUSES_SHOWN:
+            say(f"Left out {len(unusable) - _CAUSES_SHOWN:,} more.")
         if not len(store.games):
             raise KosumiError("there is no usable game to learn from")
         learned = build_book(store, moves, entries)
     learned.write(out)
     print(
         f"{out}: {len(learned.entries):,} moves from {len(store.games):,} games. "
-        f"Left out {store.duplicates:,} duplicates and {len(unusable):,} unusable games."
+        f"Left out {store.duplicates:,} duplicates and {len(unusable):,} unusable games or files."
     )
 
 
 def convert(
     paths: _Paths,
-    out: Annotated[Path, Option(metavar="FILE", help="The new SGF file.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The SGF file to write. It must not exist yet.")
+    ],
 ) -> None:
-    """Write records of any format and charset as SGF in UTF-8, with nothing lost."""
-    from kosumi.records import sources
+    """Convert game records into one standard SGF file.
 
-    print(f"Games written to {out}: {sources.convert(paths, out):,}")
+    The records may have any format and charset that kosumi reads. If one of the games cannot be
+    read, nothing is written.
+
+    Example: kosumi convert game.gib old-games.zip --out all.sgf
+    """
+    from kosumi.records.convert import convert_records
+
+    print(f"Games written to {out}: {convert_records(paths, out):,}")

@@ -1,1 +1,1 @@
-"""Internal: stored games and the training samples drawn from them."""
+"""Stored games, and what is drawn from them: training samples and opening books."""

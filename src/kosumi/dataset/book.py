@@ -1,8 +1,11 @@
-"""An opening book, learned by watching games: what was played in a position, and how it went.
+"""An opening book learned from game records: which moves were played, and how often they won.
 
-It knows whole boards, and corners by themselves. A move is kept under a hash of the position and
-the move together: the least such hash over the symmetries, so that equal moves count as one. In a
-corner the colours are merged too.
+The book has two parts. The opening part knows whole-board positions. The corner part knows a
+quarter of the board by itself, and so learns joseki, the standard corner sequences.
+
+A move is stored under a key: the Zobrist hash of the position and the move together. Of the eight
+symmetries of the board, the one with the least hash is used, so symmetric moves share a key. In a
+corner, stones are hashed as the mover's or the opponent's, so both colours share it too.
 """
 
 import dataclasses
@@ -34,32 +37,37 @@ from kosumi.jit.rng import mix_bits
 
 Part = Literal["opening", "corner"]
 
-ELSEWHERE = PASS  # In a corner: the last move there was not answered.
+ELSEWHERE = PASS  # Tenuki: the last move in a corner was not answered there.
 
 _FORMAT = ArrayFormat("a kosumi book", "book_format", 1)
 _OPENING, _CORNER = range(2)
-_VIEWS = 2 * SYMMETRIES
+_HASHES = 2 * SYMMETRIES
 _NO_KEY = np.iinfo(np.int64).max
 _SMALLEST_WITH_CORNERS = 9
 _MOST_CORNER_STONES = 20
-_CORNER_MOVES = 3  # Corners are watched for this many times as long as the opening.
+_CORNER_DEPTH = 3  # Corners are learned from this many times as many moves as openings.
 _MOVES_SHOWN, _LINE_SHOWN = 5, 8
 _ENTRY = np.dtype([("key", "<i8"), ("played", "<u4"), ("wins", "<u4"), ("losses", "<u4")])
 
 
 class BookMove(NamedTuple):
-    points: list[int]  # Equal by symmetry. The one nearest the upper right is first.
+    """A move of the book in some position, with the numbers of games in which it was played."""
+
+    points: list[int]  # These are equal by symmetry. The one nearest the upper right comes first.
     played: int
-    wins: int  # For the player who made it.
+    wins: int  # Wins and losses are those of the player who made the move.
     losses: int
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Book:
-    entries: Array  # _ENTRY[moves], by key.
+    """The moves of a book, with their statistics."""
+
+    entries: Array  # _ENTRY[moves], sorted by key.
 
     @staticmethod
     def read(path: Path) -> "Book":
+        """Load a book. Raises KosumiError if the file is not one."""
         with _FORMAT.reading(path) as arrays:
             entries = arrays["entries"]
             if entries.dtype != _ENTRY or entries.ndim != 1 or not len(entries):
@@ -67,10 +75,14 @@ class Book:
         return Book(entries)
 
     def write(self, path: Path) -> None:
+        """Save the book, replacing any file at `path`."""
         _FORMAT.write(path, {"entries": self.entries})
 
     def moves(self, board: Board, part: Part) -> list[BookMove]:
-        """The most played first. The corner is that of the last move."""
+        """Return the book's moves in a position, the most played first.
+
+        The corner part looks only at the corner of the last move.
+        """
         keys = np.empty((2, POINTS), np.int64)
         _list_keys(board, keys)
         its_keys = keys[_CORNER if part == "corner" else _OPENING]
@@ -82,9 +94,9 @@ class Book:
         return sorted((move for move in found if move.points), key=lambda move: -move.played)
 
     def page(self, board: Board) -> dict[Part, list[dict[str, Any]]]:
-        """For a reader: each part's commonest moves, with the line that most often followed.
+        """Return, as JSON data, each part's commonest moves and the line that most often followed.
 
-        The line is empty for the moves that were played elsewhere.
+        The line is empty for the row that counts the games in which the player went elsewhere.
         """
         parts: tuple[Part, ...] = ("opening", "corner")
         return {
@@ -112,13 +124,15 @@ def _from_upper_right(point: int) -> tuple[int, int]:
 
 
 def build_book(store: Store, opening_moves: int, most_entries: int) -> Book:
-    """From both players' moves. Past `most_entries`, the rarest are left out."""
-    room = (1 + 2 * _CORNER_MOVES) * np.minimum(store.games["length"], opening_moves).sum(dtype=int)
-    keys, results = np.empty(room, np.int64), np.empty(room, np.int8)
+    """Learn a book from both players' moves, and keep the `most_entries` commonest."""
+    capacity = (1 + 2 * _CORNER_DEPTH) * np.minimum(store.games["length"], opening_moves).sum(
+        dtype=int
+    )
+    keys, results = np.empty(capacity, np.int64), np.empty(capacity, np.int8)
     board, count, done = struct(BOARD), 0, 0
     with Progress("Learning the book", lambda: done / len(store.games)) as progress:
         for done, game in enumerate(store.games, 1):  # noqa: B007
-            count = _watch(board, game, store.moves, opening_moves, keys, results, count)
+            count = _add_game(board, game, store.moves, opening_moves, keys, results, count)
             progress.update()
     if not count:
         raise KosumiError("the games have no moves to learn from")
@@ -131,21 +145,24 @@ def build_book(store: Store, opening_moves: int, most_entries: int) -> Book:
 
 
 @kernel
-def _watch(
+def _add_game(
     board: Board, game: Struct, moves: Array, opening: int, keys: Array, results: Array, count: int
 ) -> int:
-    """Add each move's keys and its player's result to the first `count`. Returns their number."""
-    views = scratch(_VIEWS, np.int64)
+    """Append a game's keys and results to the first `count` in the arrays. Return the new count.
+
+    A result is 1 if the player of the move won, -1 if they lost, and otherwise 0.
+    """
+    hashes = scratch(_HASHES, np.int64)
     replay(board, game, moves, 0)
-    for number in range(min(game.length, _CORNER_MOVES * opening)):
+    for number in range(min(game.length, _CORNER_DEPTH * opening)):
         stored = stored_move(game, moves, number)
         move, board.to_play = point_of(stored), colour_of(stored)
-        _hash_views(board, views)
+        _hash_position(board, hashes)
         won, lost = game.winner == board.to_play, game.winner == opponent(board.to_play)
         for key in (
-            _key(board, views, _OPENING, move) if number < opening else _NO_KEY,
-            _key(board, views, _CORNER, move),
-            _key_for_leaving(board, views, move),
+            _key(board, hashes, _OPENING, move) if number < opening else _NO_KEY,
+            _key(board, hashes, _CORNER, move),
+            _tenuki_key(board, hashes, move),
         ):
             if key != _NO_KEY:
                 keys[count], results[count] = key, int(won) - int(lost)
@@ -156,22 +173,28 @@ def _watch(
 
 @kernel
 def _list_keys(board: Board, keys: Array) -> None:
-    """keys: int64[part, POINTS], set for each legal move; in the last move's corner alone."""
-    views = scratch(_VIEWS, np.int64)
-    _hash_views(board, views)
+    """Fill `keys`, int64[part, POINTS], with the key of each legal move, and _NO_KEY elsewhere.
+
+    In the corner part, only moves in the corner of the last move get a key.
+    """
+    hashes = scratch(_HASHES, np.int64)
+    _hash_position(board, hashes)
     for symmetry in range(SYMMETRIES):
         if not _is_in_corner(board, board.last_move, symmetry):
-            views[_CORNER * SYMMETRIES + symmetry] = _NO_KEY
+            hashes[_CORNER * SYMMETRIES + symmetry] = _NO_KEY
     for part in range(_CORNER + 1):
         for point in range(POINTS):
             is_move = is_playable(board, point, board.to_play)
-            keys[part, point] = _key(board, views, part, point) if is_move else _NO_KEY
-    keys[_CORNER, ELSEWHERE] = _key_for_leaving(board, views, PASS)
+            keys[part, point] = _key(board, hashes, part, point) if is_move else _NO_KEY
+    keys[_CORNER, ELSEWHERE] = _tenuki_key(board, hashes, PASS)
 
 
 @kernel
-def _hash_views(board: Board, views: Array) -> None:
-    """views: int64[part * SYMMETRIES + symmetry]. A symmetry's corner is its upper left."""
+def _hash_position(board: Board, hashes: Array) -> None:
+    """Fill `hashes`, int64[part * SYMMETRIES + symmetry], with the hashes of the position.
+
+    For each symmetry, the corner that is hashed is the one that it brings to the upper left.
+    """
     size = board.width
     for symmetry in range(SYMMETRIES):
         whole, corner, stones = mix_bits(size << 2 | board.to_play), mix_bits(size << 2), 0
@@ -184,35 +207,40 @@ def _hash_views(board: Board, views: Array) -> None:
                     if _is_in_corner(board, point, symmetry):
                         corner ^= ZOBRIST[BLACK if colour == board.to_play else WHITE, turned]
                         stones += 1
-        views[_OPENING * SYMMETRIES + symmetry] = whole
-        views[_CORNER * SYMMETRIES + symmetry] = corner if stones < _MOST_CORNER_STONES else _NO_KEY
+        hashes[_OPENING * SYMMETRIES + symmetry] = whole
+        hashes[_CORNER * SYMMETRIES + symmetry] = (
+            corner if stones < _MOST_CORNER_STONES else _NO_KEY
+        )
 
 
 @kernel
-def _key(board: Board, views: Array, part: int, move: int) -> int:
+def _key(board: Board, hashes: Array, part: int, move: int) -> int:
+    """Return the key of a move in one part of the book, or _NO_KEY if it has none there."""
     least = _NO_KEY
     for symmetry in range(SYMMETRIES if move != PASS else 0):
-        view = views[part * SYMMETRIES + symmetry]
-        if view != _NO_KEY and (part == _OPENING or _is_in_corner(board, move, symmetry)):
-            least = min(least, view ^ ZOBRIST[EDGE, point_at(*turn(move, board.width, symmetry))])
+        position = hashes[part * SYMMETRIES + symmetry]
+        if position != _NO_KEY and (part == _OPENING or _is_in_corner(board, move, symmetry)):
+            least = min(
+                least, position ^ ZOBRIST[EDGE, point_at(*turn(move, board.width, symmetry))]
+            )
     return least
 
 
 @kernel
-def _key_for_leaving(board: Board, views: Array, move: int) -> int:
-    """_NO_KEY unless the last move was in a corner, and this one is not in it."""
+def _tenuki_key(board: Board, hashes: Array, move: int) -> int:
+    """Return the key for leaving the last move's corner, or _NO_KEY if `move` does not do so."""
     least = _NO_KEY
     for symmetry in range(SYMMETRIES):
-        view = views[_CORNER * SYMMETRIES + symmetry]
-        was_there = view != _NO_KEY and _is_in_corner(board, board.last_move, symmetry)
+        position = hashes[_CORNER * SYMMETRIES + symmetry]
+        was_there = position != _NO_KEY and _is_in_corner(board, board.last_move, symmetry)
         if was_there and not _is_in_corner(board, move, symmetry):
-            least = min(least, view ^ ZOBRIST[EDGE, ELSEWHERE])
+            least = min(least, position ^ ZOBRIST[EDGE, ELSEWHERE])
     return least
 
 
 @kernel
 def _is_in_corner(board: Board, point: int, symmetry: int) -> bool:
-    """A corner is a quarter of the board, without the middle lines."""
+    """Return whether the symmetry takes a point to the upper left quarter, off the middle lines."""
     size = board.width
     has_corners = size >= _SMALLEST_WITH_CORNERS and board.colour[point] != EDGE
     return has_corners and max(turn(point, size, symmetry)) < size // 2

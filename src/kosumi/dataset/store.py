@@ -1,7 +1,8 @@
-"""Games stored compactly on disk, two bytes a move, and read through a memory map.
+"""A store of game records for training: two bytes a move, read through a memory map.
 
-A store is a folder: `moves.bin`, `games.bin`, `unusable.txt`, and `store.json`, which is written
-last and so marks it as whole.
+Records are parsed and checked once, duplicates are dropped, and one game in fifty is held out for
+testing. A store is a folder with `moves.bin`, `games.bin`, `unusable.txt` and `store.json`. The
+last of these is written at the end, so a store that has it is complete.
 """
 
 import dataclasses
@@ -14,38 +15,41 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import write_atomically
-from kosumi.base.progress import Progress
+from kosumi.base.progress import Progress, say
 from kosumi.board.geometry import NO_POINT, POINTS, SYMMETRIES, index_of
 from kosumi.board.stones import BOARD, Board, clear, liberties_at, play, set_up
 from kosumi.game.packed_rules import LEGAL, PackedRules, check_move, pack_rules
-from kosumi.game.rules import LENIENT, RULE_SETS, handicap_bonus
+from kosumi.game.rules import LENIENT, handicap_bonus
 from kosumi.jit.kernels import Array, Struct, inline, kernel, signed, struct
 from kosumi.records.record import Record
-from kosumi.records.sources import read_records
+from kosumi.records.sources import read_entries
 
 FORMAT = 1
 HELD_OUT_ONE_IN = 50
-_MOVES_THAT_NAME_A_GAME = 40
-_COLOUR_SHIFT = 9  # A stored move is its point, with its colour above.
+_MOVES_THAT_DECIDE_THE_SPLIT = 40
+_COLOUR_SHIFT = 9  # A stored move has its point in the low bits, and its colour above them.
+_WARNINGS_SHOWN = 5
 
 GAME = np.dtype(
     [
-        ("start", "<i8"),  # In the moves. The set-up stones come first.
+        ("start", "<i8"),  # The game's first index in the moves. Set-up stones come first.
         ("fingerprint", "<i8"),  # The same for every copy of a game, however it is turned.
-        ("komi", "<f4"),  # With White's bonus for handicap stones.
-        ("margin", "<f4"),  # Black's; NaN unless the game was counted.
-        ("setup", "<i2"),
-        ("length", "<i2"),  # Moves.
+        ("komi", "<f4"),  # It includes White's compensation for handicap stones.
+        ("margin", "<f4"),  # Black's lead in points, or NaN if the game was not counted.
+        ("setup", "<i2"),  # The number of set-up stones.
+        ("length", "<i2"),  # The number of moves.
         ("width", "i1"),
         ("winner", "i1"),  # EMPTY if the result says nothing about the board.
-        ("territory", "?"),
-        ("held_out", "?"),
+        ("territory", "?"),  # Whether the rules count territory, rather than area.
+        ("held_out", "?"),  # Whether the game is kept for testing.
     ]
 )
 
 
 @dataclasses.dataclass(frozen=True)
 class Store:
+    """An open store, with the numbers of games that were left out of it."""
+
     folder: Path
     games: Array  # GAME[games]
     moves: Array  # uint16[moves]
@@ -54,10 +58,12 @@ class Store:
 
     @staticmethod
     def exists(folder: Path) -> bool:
+        """Return whether `folder` holds a complete store."""
         return (folder / "store.json").exists()
 
     @staticmethod
     def open(folder: Path) -> "Store":
+        """Map a store into memory. Raises KosumiError if it is damaged or too new."""
         try:
             facts = json.loads((folder / "store.json").read_bytes())
             if facts["format"] > FORMAT:
@@ -71,6 +77,7 @@ class Store:
             raise KosumiError(f"{folder}: damaged ({error}): delete it to pack it again") from None
 
     def training_games(self) -> Array:
+        """Return the games that are not held out. Raises KosumiError if there are none."""
         games = self.games[~self.games["held_out"]]
         if not len(games):
             causes = self.folder / "unusable.txt"
@@ -78,38 +85,45 @@ class Store:
         return games
 
     def unusable_games(self) -> list[str]:
-        """Each game that was left out, with its cause."""
+        """Return a line for each game or file that could not be used, with the cause."""
         return (self.folder / "unusable.txt").read_text(encoding="utf-8").splitlines()
 
 
 def map_file(path: Path, dtype: np.dtype, count: int) -> Array:
+    """Return the first `count` items of a file as a read-only array, without loading them."""
     return np.asarray(np.memmap(path, dtype, "r", shape=count)) if count else np.empty(0, dtype)
 
 
 def pack(paths: Iterable[Path], folder: Path) -> Store:
-    """Read every record under `paths` into a new store."""
+    """Read every record under `paths` into a new store in `folder`, and return the store."""
     folder.mkdir(parents=True, exist_ok=True)
     board, rules = struct(BOARD), pack_rules(LENIENT, 0)
-    total_moves = unusable = 0
+    total_moves = unusable = repaired = 0
     with (
         (folder / "moves.bin").open("wb") as moves_file,
         (folder / "games.bin").open("wb") as games_file,
         (folder / "unusable.txt").open("w", encoding="utf-8", errors="replace") as causes,
         Progress("Reading games") as progress,
     ):
-        for number, record in enumerate(read_records(paths), 1):
+        for number, entry in enumerate(read_entries(paths), 1):
             progress.update(f"{number:,}")
             try:
-                if isinstance(record, RecordError):
-                    raise record
+                if isinstance(entry, RecordError):
+                    raise entry
+                record = entry.record()
                 moves = _checked_moves(record, board, rules)
             except RecordError as error:
                 unusable += 1
                 print(" ".join(str(error).splitlines()), file=causes)
                 continue
-            games_file.write(_describe(record, moves, total_moves).tobytes())
+            repaired += bool(entry.warnings)
+            if repaired <= _WARNINGS_SHOWN:
+                entry.warn()
+            games_file.write(_game_row(record, moves, total_moves).tobytes())
             moves_file.write(moves.tobytes())
             total_moves += len(moves)
+    if repaired > _WARNINGS_SHOWN:
+        say(f"Warning: {repaired:,} games were repaired in all. `kosumi convert` names each one.")
 
     games = np.fromfile(folder / "games.bin", GAME)
     distinct = games[np.sort(np.unique(games["fingerprint"], return_index=True)[1])]
@@ -127,7 +141,7 @@ def pack(paths: Iterable[Path], folder: Path) -> Store:
 
 
 def _checksum(folder: Path) -> str:
-    """Kernels trust what is stored, so damage must be found before they read it."""
+    """Hash the store. Kernels do not check their indices, so damage must be found beforehand."""
     digest = hashlib.sha256()
     for name in ("games.bin", "moves.bin"):
         with (folder / name).open("rb") as file:
@@ -136,24 +150,26 @@ def _checksum(folder: Path) -> str:
 
 
 def _checked_moves(record: Record, board: Board, rules: PackedRules) -> Array:
+    """Return the set-up stones and moves as they are stored, or raise RecordError."""
     if not record.moves:
         raise RecordError(f"{record.name}: it has no moves")
     if record.edits:
         raise RecordError(f"{record.name}: stones are set up after move {min(record.edits)}")
     moves = stored_moves(*np.array(record.setup + record.moves).T)
     if not _is_legal(board, rules, record.size, moves, len(record.setup), np.empty(0, np.int64)):
-        record.replay(LENIENT, 0)  # Raises, with the move and the cause.
+        record.replay(LENIENT, 0)  # This raises an error that names the move and the cause.
     return moves
 
 
-def _describe(record: Record, moves: Array, start: int) -> Array:
-    rules = record.rules or RULE_SETS["japanese"]
+def _game_row(record: Record, moves: Array, start: int) -> Array:
+    """Return the game's row of `games.bin`."""
+    rules = record.likely_rules
     winner, margin = record.outcome
-    views = np.empty((SYMMETRIES, len(moves)), "<u2")
-    _turn(moves, record.size, views)
-    played = views[:, len(record.setup) :]
+    symmetric = np.empty((SYMMETRIES, len(moves)), "<u2")
+    _apply_symmetries(moves, record.size, symmetric)
+    played = symmetric[:, len(record.setup) :]
     # Copies of a game may stop at different moves, so its opening alone decides the split.
-    opening = _hash(played[:, :_MOVES_THAT_NAME_A_GAME])
+    opening = _hash(played[:, :_MOVES_THAT_DECIDE_THE_SPLIT])
     fields = (
         start,
         _hash(played) ^ (record.size << 32 | len(record.setup)),
@@ -169,39 +185,44 @@ def _describe(record: Record, moves: Array, start: int) -> Array:
     return np.array(fields, GAME)
 
 
-def _hash(views: Array) -> int:
-    digest = hashlib.sha256(min(view.tobytes() for view in views)).digest()
+def _hash(symmetric: Array) -> int:
+    """Hash a sequence of moves, given under all eight symmetries, so that none of them matters."""
+    digest = hashlib.sha256(min(view.tobytes() for view in symmetric)).digest()
     return int.from_bytes(digest[:8], "little", signed=True)
 
 
 def stored_moves(colours: Array, points: Array) -> Array:
+    """Return arrays of colours and points as one array of stored moves."""
     return (colours << _COLOUR_SHIFT | points).astype("<u2")
 
 
 @inline
 def to_stored(colour: int, point: int) -> int:
+    """Return a move in the form in which it is stored."""
     return colour << _COLOUR_SHIFT | point
 
 
 @inline
 def point_of(stored: int) -> int:
+    """Return the point of a stored move."""
     return stored & (POINTS - 1)
 
 
 @inline
 def colour_of(stored: int) -> int:
+    """Return the colour of a stored move."""
     return stored >> _COLOUR_SHIFT
 
 
 @inline
 def stored_move(game: Struct, moves: Array, number: int) -> int:
-    """Move `number` of a game, counted from 0."""
+    """Return move `number` of a game, counted from 0, in its stored form."""
     return signed(moves[game.start + game.setup + number])
 
 
 @kernel
 def replay(board: Board, game: Struct, moves: Array, count: int) -> None:
-    """Set `board` to the position after `count` moves, with the next mover to play."""
+    """Set `board` to the position after `count` moves, with the right player to move."""
     clear(board, game.width)
     for index in range(game.start, game.start + game.setup):
         set_up(board, point_of(moves[index]), colour_of(moves[index]))
@@ -217,6 +238,7 @@ def replay(board: Board, game: Struct, moves: Array, count: int) -> None:
 def _is_legal(
     board: Board, rules: PackedRules, size: int, moves: Array, setup: int, no_history: Array
 ) -> bool:
+    """Return whether every set-up chain has a liberty, and every move after them is legal."""
     clear(board, size)
     for stored in moves[:setup]:
         set_up(board, point_of(stored), colour_of(stored))
@@ -231,8 +253,8 @@ def _is_legal(
 
 
 @kernel
-def _turn(moves: Array, size: int, views: Array) -> None:
-    """views: uint16[SYMMETRIES, moves], set to each move's index under each symmetry."""
+def _apply_symmetries(moves: Array, size: int, symmetric: Array) -> None:
+    """Fill `symmetric`, uint16[SYMMETRIES, moves], with each move's index under each symmetry."""
     for symmetry in range(SYMMETRIES):
         for number in range(len(moves)):
-            views[symmetry, number] = index_of(point_of(moves[number]), size, symmetry)
+            symmetric[symmetry, number] = index_of(point_of(moves[number]), size, symmetry)

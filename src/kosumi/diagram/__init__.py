@@ -1,1 +1,1 @@
-"""Pictures of a board: SVG, PNG, LaTeX and text."""
+"""Diagrams of positions and move sequences, as SVG, PNG, LaTeX or plain text."""

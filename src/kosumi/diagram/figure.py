@@ -1,4 +1,4 @@
-"""What a diagram shows, whatever it is drawn with."""
+"""The content of a diagram: stones, labels and a caption, independent of any file format."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -10,47 +10,55 @@ from kosumi.game.notation import Colour, point_names
 LAST_MOVE = "○"
 
 
-class Spot(NamedTuple):
+class Intersection(NamedTuple):
+    """What a diagram shows on one point of the board."""
+
     stone: Colour | None = None
     label: str = ""  # A number, a letter or LAST_MOVE.
 
 
 @dataclasses.dataclass(frozen=True)
 class Figure:
-    rows: list[list[Spot]]  # The top one first.
+    """A board with its labels, and the text below it."""
+
+    rows: list[list[Intersection]]  # The top row comes first.
     caption: str = ""
-    notes: Sequence[str] = ()  # The numbered moves that have no stone of their own.
+    notes: Sequence[str] = ()  # Such as "12 at 5", for moves that cannot be shown on the board.
 
     @property
     def size(self) -> int:
+        """The number of lines on the board."""
         return len(self.rows)
 
 
 def position_figure(game: Game, caption: str = "") -> Figure:
-    """The board as it stands, with the last move marked."""
-    spots = _spots(game)
+    """Return a figure of the current position, with the last move marked."""
+    points = _intersections(game)
     if game.moves and (last := game.moves[-1][1]) != "pass":
-        spots[last] = spots[last]._replace(label=LAST_MOVE)
-    return Figure(_rows(spots, game.size), caption)
+        points[last] = points[last]._replace(label=LAST_MOVE)
+    return Figure(_rows(points, game.size), caption)
 
 
 def moves_figure(
     start: Game, moves: Sequence[tuple[Colour, str]], first: int = 1, caption: str = ""
 ) -> Figure:
-    """`moves` are numbered from `first` on. As in a book, stones that they capture stay."""
-    spots, notes = _spots(start), []
+    """Return a figure of the position `start` with `moves` on it, numbered from `first`.
+
+    As in a Go book, captured stones stay on the board, and a later move there gets a note.
+    """
+    points, notes = _intersections(start), []
     for number, (colour, move) in enumerate(moves, first):
         if move == "pass":
             notes.append(f"{number} passes")
-        elif spots[move].stone:
-            notes.append(f"{number} at {spots[move].label or move}")
+        elif points[move].stone:
+            notes.append(f"{number} at {points[move].label or move}")
         else:
-            spots[move] = Spot(colour, str(number))
-    return Figure(_rows(spots, start.size), caption, notes)
+            points[move] = Intersection(colour, str(number))
+    return Figure(_rows(points, start.size), caption, notes)
 
 
 def star_points(size: int) -> set[tuple[int, int]]:
-    """As (row, column)."""
+    """Return the row and column of each star point, the dots that are printed on a board."""
     low, middle = 3 if size >= 12 else 2, size // 2
     corners = [low, size - 1 - low] * (size >= 7)
     lines = corners + [middle] * (size % 2 == 1 and size >= 15)
@@ -58,10 +66,10 @@ def star_points(size: int) -> set[tuple[int, int]]:
     return {(row, column) for row in lines for column in lines} | centre
 
 
-def _spots(game: Game) -> dict[str, Spot]:
-    return {name: Spot(game.stone_at(name)) for name in point_names(game.size)}
+def _intersections(game: Game) -> dict[str, Intersection]:
+    return {name: Intersection(game.stone_at(name)) for name in point_names(game.size)}
 
 
-def _rows(spots: dict[str, Spot], size: int) -> list[list[Spot]]:
-    flat = list(spots.values())
+def _rows(points: dict[str, Intersection], size: int) -> list[list[Intersection]]:
+    flat = list(points.values())
     return [flat[start : start + size] for start in range(0, len(flat), size)]

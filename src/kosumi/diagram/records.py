@@ -1,26 +1,27 @@
-"""Diagrams of game records."""
+"""Choosing the position or the moves of a game record that a diagram shows."""
 
 import re
-from pathlib import Path
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.files import write_atomically
 from kosumi.diagram.figure import Figure, moves_figure, position_figure
-from kosumi.diagram.formats import BY_ENDING
 from kosumi.records.tree import MoveTree
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{0,9}))?")
 
 
 def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: str | None) -> Figure:
-    """The range `moves` with numbers; or else the position after move `at`, by default the last."""
+    """Return a figure of the range `moves`, such as "1-50", with numbered stones.
+
+    Without a range it shows the position after move `at`, or at the end. The default caption names
+    the players and the moves.
+    """
     nodes = [node for node in tree.root.onward() if node.is_move]
     if moves is None:
         number = len(nodes) if at is None else _within(at, 0, len(nodes))
         *_, last = tree.root.onward()
         node = last if number == len(nodes) else nodes[number].parent or tree.root
-        usual = tree.title + (f", move {number}" if number else "")
-        return position_figure(tree.game_at(node), usual if caption is None else caption)
+        default = tree.title + (f", move {number}" if number else "")
+        return position_figure(tree.game_at(node), default if caption is None else caption)
     if at is not None:
         raise KosumiError("give either --moves or --at, not both")
     if not (found := _RANGE.fullmatch(moves.strip().replace("all", "1-"))):
@@ -32,19 +33,12 @@ def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: st
     if edits := [number for number in tree.record.edits if first <= number < end]:
         raise KosumiError(f"stones are set up after move {edits[0]}: end the range there")
     played = [move for node in nodes[first - 1 : end] if (move := tree.move_at(node))]
-    usual = f"{tree.title}, moves {first} to {end}"
+    default = f"{tree.title}, moves {first} to {end}"
     start = tree.game_at(nodes[first - 1].parent or tree.root)
-    return moves_figure(start, played, first, usual if caption is None else caption)
+    return moves_figure(start, played, first, default if caption is None else caption)
 
 
 def _within(number: int, least: int, most: int) -> int:
     if not least <= number <= most:
         raise KosumiError(f"there is no move {number}: the game has {most} moves")
     return number
-
-
-def write_figure(figure: Figure, path: Path) -> None:
-    if (draw := BY_ENDING.get(path.suffix.lower())) is None:
-        raise KosumiError(f"{path}: the name must end in one of {', '.join(BY_ENDING)}")
-    drawn = draw(figure)
-    write_atomically(path, drawn.encode() if isinstance(drawn, str) else drawn)

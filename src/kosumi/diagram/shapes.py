@@ -1,4 +1,4 @@
-"""A figure as lines, discs and text, so that every format draws the same picture.
+"""Laying out a figure as lines, circles and text, so that every format draws the same picture.
 
 The unit is the distance between two lines of the board, and y runs downwards.
 """
@@ -8,20 +8,22 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kosumi.diagram.figure import LAST_MOVE, Figure, Spot, star_points
+from kosumi.diagram.figure import LAST_MOVE, Figure, Intersection, star_points
 from kosumi.game.notation import COLUMN_LETTERS
 
 WOOD, INK, PAPER = "#e8c37e", "#1c1a17", "#fbfaf7"
 
 _MARGIN = 1.3  # From the picture's edge to the first line.
 _THIN, _THICK = 0.03, 0.06
-_STONE, _STAR, _RING = 0.475, 0.09, 0.24  # Radii.
-_TEXT, _LINE_HEIGHT = 0.45, 0.7
-_LETTERS_A_UNIT = 3.4
-_MOST_CAPTION_LINES = 4
+_STONE_RADIUS, _STAR_RADIUS, _RING_RADIUS = 0.475, 0.09, 0.24
+_TEXT_HEIGHT, _LINE_HEIGHT = 0.45, 0.7
+_LETTERS_PER_UNIT = 3.4
+MOST_CAPTION_LINES = 4
 
 
 class Line(NamedTuple):
+    """A straight line between two points."""
+
     x1: float
     y1: float
     x2: float
@@ -29,7 +31,9 @@ class Line(NamedTuple):
     width: float
 
 
-class Disc(NamedTuple):
+class Circle(NamedTuple):
+    """A filled circle. `edge` and `width` are the colour and width of its outline."""
+
     x: float
     y: float
     radius: float
@@ -39,47 +43,56 @@ class Disc(NamedTuple):
 
 
 class Text(NamedTuple):
-    """Centred on its point."""
+    """One line of text, centred on (x, y)."""
 
     x: float
     y: float
     height: float
-    words: str
+    text: str
     colour: str = INK
 
 
 class Picture(NamedTuple):
+    """The shapes of a figure, in the order in which they are drawn."""
+
     width: float
     height: float
-    shapes: list[Line | Disc | Text]
+    shapes: list[Line | Circle | Text]
 
 
 def picture_of(figure: Figure) -> Picture:
+    """Return the shapes of the board, its stones and the text below it."""
     side = figure.size - 1 + 2 * _MARGIN
-    lines = footer(figure, round(side * _LETTERS_A_UNIT))
+    lines = footer(figure, round(side * _LETTERS_PER_UNIT))
     shapes = [*_board(figure.size)]
-    for row, spots in enumerate(figure.rows):
-        for column, spot in enumerate(spots):
-            shapes += _spot(_MARGIN + column, _MARGIN + row, spot)
+    for row, points in enumerate(figure.rows):
+        for column, point in enumerate(points):
+            shapes += _stone(_MARGIN + column, _MARGIN + row, point)
     shapes += [
-        Text(side / 2, side + _LINE_HEIGHT * (n + 0.3), _TEXT, line) for n, line in enumerate(lines)
+        Text(side / 2, side + _LINE_HEIGHT * (n + 0.3), _TEXT_HEIGHT, line)
+        for n, line in enumerate(lines)
     ]
     return Picture(side, side + _LINE_HEIGHT * len(lines) + 0.1 * bool(lines), shapes)
 
 
 def footer(figure: Figure, letters: int) -> list[str]:
-    """The caption and the notes, in lines of about so many letters."""
+    """Return the caption and the notes, wrapped to about `letters` Latin letters a line.
+
+    Control characters become spaces, and an East Asian character counts as two letters.
+    """
     caption = "".join(
-        " " if unicodedata.category(sign) in ("Cc", "Cs", "Cn") else sign for sign in figure.caption
+        " " if unicodedata.category(character) in ("Cc", "Cs", "Cn") else character
+        for character in figure.caption
     )
-    wide = sum(unicodedata.east_asian_width(sign) in "WF" for sign in caption)
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in caption)
     fitting = max(8, letters * len(caption) // max(1, len(caption) + wide))
-    lines = textwrap.wrap(caption, fitting, max_lines=_MOST_CAPTION_LINES, placeholder="...")
+    lines = textwrap.wrap(caption, fitting, max_lines=MOST_CAPTION_LINES, placeholder="...")
+    # The underscores keep each note on one line.
     notes = textwrap.wrap(", ".join(note.replace(" ", "_") for note in figure.notes), letters)
     return lines + [line.replace("_", " ") for line in notes]
 
 
-def _board(size: int) -> Iterator[Line | Disc | Text]:
+def _board(size: int) -> Iterator[Line | Circle | Text]:
     near, far, away = _MARGIN, _MARGIN + size - 1, 0.85
     for number in range(size):
         at, width = near + number, _THICK if number in (0, size - 1) else _THIN
@@ -89,14 +102,14 @@ def _board(size: int) -> Iterator[Line | Disc | Text]:
             yield Text(at, edge, 0.36, COLUMN_LETTERS[number])
             yield Text(edge, at, 0.36, str(size - number))
     for row, column in sorted(star_points(size)):
-        yield Disc(near + column, near + row, _STAR, INK, INK)
+        yield Circle(near + column, near + row, _STAR_RADIUS, INK, INK)
 
 
-def _spot(x: float, y: float, spot: Spot) -> Iterator[Disc | Text]:
-    fill, ink = (INK, PAPER) if spot.stone == "black" else (PAPER, INK)
-    if spot.stone:
-        yield Disc(x, y, _STONE, fill, INK)
-    if spot.label == LAST_MOVE:
-        yield Disc(x, y, _RING, fill, ink, _THICK)
-    elif spot.label:
-        yield Text(x, y, 0.52 if len(spot.label) < 3 else 1.2 / len(spot.label), spot.label, ink)
+def _stone(x: float, y: float, point: Intersection) -> Iterator[Circle | Text]:
+    fill, ink = (INK, PAPER) if point.stone == "black" else (PAPER, INK)
+    if point.stone:
+        yield Circle(x, y, _STONE_RADIUS, fill, INK)
+    if point.label == LAST_MOVE:
+        yield Circle(x, y, _RING_RADIUS, fill, ink, _THICK)
+    elif point.label:
+        yield Text(x, y, 0.52 if len(point.label) < 3 else 1.2 / len(point.label), point.label, ink)

@@ -1,4 +1,4 @@
-"""A player that follows an opening book while the book has something to say."""
+"""A player that follows an opening book for as long as the book knows the position."""
 
 import random
 from pathlib import Path
@@ -11,29 +11,33 @@ from kosumi.mcts.settings import Stop
 from kosumi.players.player import MoveLimits, Player
 from kosumi.players.spec import PlayerSettings
 
-# A move is played again if it won one game in so many. A game with no result counts as not won: a
-# bot never hears that its opponent has resigned.
-_MOST_GAMES_A_WIN = 3
+# A move is used only if it won at least one game in this many. A game with no result counts as not
+# won, because a bot is never told that its opponent has resigned.
+_MOST_GAMES_PER_WIN = 3
 
 
 def book_for(settings: PlayerSettings) -> Book:
-    """A process reads a player's book once, however many games it plays."""
+    """Return the book that the settings name. A process reads it once for all its games."""
     return read_once(Book.read, Path(settings.book or ""))
 
 
 class BookPlayer(Player):
-    """It answers in a corner only if the last move was there."""
+    """Plays from the book where it can, and otherwise asks `player`.
+
+    It draws a move with a probability in proportion to the square of its wins. If the whole board
+    is not in the book, it looks for an answer in the corner of the last move.
+    """
 
     def __init__(self, player: Player, book: Book, settings: PlayerSettings) -> None:
         self.player, self._book, self._settings = player, book, settings
         self._rng = random.Random(settings.seed)
-        book.moves(position_of(Game(2)).board, "opening")  # Loads its kernels.
+        book.moves(position_of(Game(2)).board, "opening")  # Load the kernels before a clock runs.
 
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         board = position_of(game).board
-        moves = self._sound(self._book.moves(board, "opening"))
+        moves = self._proven(self._book.moves(board, "opening"))
         if not moves and self._settings.book_corners:
-            moves = self._sound(self._book.moves(board, "corner"))
+            moves = self._proven(self._book.moves(board, "corner"))
         if moves and not limits.avoided:
             weights = [move.wins**2 for move in moves]
             point = self._rng.choice(self._rng.choices(moves, weights)[0].points)
@@ -41,9 +45,9 @@ class BookPlayer(Player):
                 return name
         return self.player.choose(game, limits)
 
-    def _sound(self, moves: list[BookMove]) -> list[BookMove]:
+    def _proven(self, moves: list[BookMove]) -> list[BookMove]:
         fewest = self._settings.book_games
-        return [m for m in moves if fewest <= m.played <= _MOST_GAMES_A_WIN * m.wins]
+        return [m for m in moves if fewest <= m.played <= _MOST_GAMES_PER_WIN * m.wins]
 
     @property
     def thinker(self) -> Player:

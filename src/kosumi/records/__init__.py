@@ -1,1 +1,1 @@
-"""Internal: reading and writing game records."""
+"""Reading and writing game records: SGF, GIB, NGF and UGF, alone or in folders and archives."""

@@ -1,4 +1,4 @@
-"""Records that are named by a URL."""
+"""Downloading the records that a training recipe names by a URL."""
 
 import hashlib
 import http.client
@@ -13,7 +13,7 @@ from kosumi.base.progress import Progress
 from kosumi.records.sources import find_files
 
 MOST_BYTES = 8 * 2**30
-_SECONDS_OF_SILENCE = 30
+_TIMEOUT_SECONDS = 30
 
 
 def _is_url(source: str) -> bool:
@@ -21,7 +21,7 @@ def _is_url(source: str) -> bool:
 
 
 def checked_source(source: str) -> str:
-    """A URL as it is, or the full path of a file or folder that exists."""
+    """Return a URL as it is, and a path in full. Raises RecordError if the path does not exist."""
     if _is_url(source):
         return source
     find_files([Path(source)])
@@ -29,7 +29,7 @@ def checked_source(source: str) -> str:
 
 
 def fetch(source: str, folder: Path) -> Path:
-    """The path of `source`. A URL is downloaded into `folder`, once."""
+    """Return the local path of `source`. A URL is downloaded into `folder`, only once."""
     if not _is_url(source):
         return Path(source)
     try:
@@ -46,7 +46,7 @@ def fetch(source: str, folder: Path) -> Path:
 
 def _download(url: str, path: Path) -> None:
     with (
-        urllib.request.urlopen(url, timeout=_SECONDS_OF_SILENCE) as response,
+        urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
         replacing(path) as file,
         Progress("Downloading") as progress,
     ):

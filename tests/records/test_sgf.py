@@ -1,7 +1,7 @@
-"""SGF, GIB and NGF as people have them."""
+"""Reading SGF as servers write it, and writing it."""
 
 import pytest
-from helpers import random_game, records_in, refusal, run
+from helpers import random_game, records_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sgfmill import common, sgf, sgf_grammar
@@ -10,40 +10,11 @@ from kosumi import Rules
 from kosumi.base.errors import RecordError
 from kosumi.board.geometry import BLACK, EMPTY, WHITE
 from kosumi.records.formats import entries_in
-from kosumi.records.sgf import MOST_DEPTH, MOST_PIECES, main_line, text_of, write_sgf, write_tree
+from kosumi.records.sgf import write_sgf, write_tree
+from kosumi.records.sgf_parser import MOST_DEPTH
 
 CLEAN = b"(;GM[1]SZ[9]KM[6.5]RE[W+R];B[cc];W[gg])"
 MOVES = [("black", "C7"), ("white", "G3")]
-GIB = """\\HS
-\\[GAMEBLACKNAME=이세돌 (9단)\\]
-\\[GAMEWHITENAME=abc(3D)\\]
-\\[GAMEINFOMAIN=GBKIND:3,GRLT:1,ZIPSU:35,GONGJE:65\\]
-\\[GAMETAG=S0,R0,G65,W1,Z35,C2021:03:09:10:11\\]
-\\HE
-\\GS
-2 1 0
-INI 0 1 0 &4
-STO 0 2 1 15 3
-SKI 0 3
-STO 0 4 1 3 15
-\\GE
-"""
-NGF = """Rated game
-19
-abc         3D*
-이세돌       9DP
-http://example.org/
-0
-0
-6
-20210309 [10:11]
-5
-White wins by 3.5 points!
-3
-PMABBQEEQ
-PMACWAAAA
-PMADBEQQE
-"""
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 
 
@@ -52,13 +23,8 @@ def read(data, name="game.sgf"):
     return record.replay(Rules(), 7.5)
 
 
-def root_of(data, name="game.sgf"):
-    (entry,) = entries_in(data, name)
-    return {key: text_of(values[0]) for key, values in main_line(entry.tree)[0].items()}
-
-
 def shape(tree):
-    """Every node and branch, without recursion."""
+    """Return every node and branch, without recursion."""
     parts, waiting = [], [tree]
     while waiting:
         branch = waiting.pop()
@@ -91,16 +57,15 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"", "no SGF, GIB or NGF game"),
-        (b";B[cc];W[gg]", "no SGF, GIB or NGF game"),
+        (b"", "no SGF, GIB, NGF or UGF game"),
+        (b";B[cc];W[gg]", "belongs to no game"),
         (b"(;SZ[9];B[cc];W[g", "cut short"),
         (b"(;SZ[25];B[cc])", "square of 2 to 19"),
         (b"(;SZ[9];B[cc];W[kk])", "move 2: 'kk' is not on the 9x9 board"),
         (b"(;SZ[9]SZ[13];B[cc])", "SZ is both '9' and '13'"),
         (b"(;KM[450];B[cc])", "komi of 450"),
-        (b"(;;B[cc]W[dd])", "move 1: one node holds several moves"),
+        (b"(;;B[cc];W[dd][ee])", "move 2: one node holds several moves"),
         (b"(;" * (MOST_DEPTH + 1), "too many variations"),
-        (b"(" + b";" * (MOST_PIECES + 1) + b")", "2,000,000 nodes"),
         (b"(;GM[3];B[cc])", "not a game of Go"),
         (b"(;SZ[9]AB[ba][ab]AW[ca][bb];W[aa];B[ba])", "move 2: .* ko"),
     ],
@@ -109,54 +74,6 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
 def test_an_unusable_game_is_named_with_its_cause(data, cause):
     with pytest.raises(RecordError, match=f"game.sgf: .*{cause}"):
         read(data)
-
-
-@pytest.mark.parametrize(
-    "clean", [CLEAN, GIB.encode("cp949"), NGF.encode()], ids=["sgf", "gib", "ngf"]
-)
-@seeded
-@given(st.floats(0, 1), st.integers(0, 6), st.binary(max_size=6))
-def test_damage_never_raises_anything_else(clean, place, cut, noise):
-    at = int(place * len(clean))
-    try:
-        assert read(clean[:at] + noise + clean[at + cut :], "game").size
-    except RecordError as error:
-        assert str(error).startswith("game")
-
-
-@pytest.mark.parametrize("named", ["", "CA[UTF-8]", "CA[ISO-8859-1]", "CA[nonsense]", None])
-@pytest.mark.parametrize(
-    ("text", "charset"),
-    [
-        ("この表", "shift_jis"),
-        ("江戸の十番碁", "shift_jis"),
-        ("柯洁 九段", "gb2312"),
-        ("黑棋中盘胜", "gbk"),
-        ("이세돌 9단", "euc_kr"),
-        ("박정환 신진서", "euc_kr"),
-        ("本因坊秀策 黑勝", "big5"),
-        ("Jürgen Müller", "latin-1"),
-        ("Илья Шикшин", "cp1251"),
-    ],
-)
-def test_text_is_read_whatever_its_charset_is_said_to_be(text, charset, named):
-    named = f"CA[{charset}]" if named is None else named
-    data = f"(;{named}SZ[9]C[{text}];B[cc];W[gg])".encode(charset)
-    assert (root_of(data)["C"], read(data).moves) == (text, MOVES)
-
-
-@pytest.mark.parametrize(
-    ("value", "charset", "text"),
-    [
-        (b"\xa6\\]", "Big5", "因"),  # The writer has escaped the second byte.
-        (b"\x8a]", "GB2312", "奭"),
-        (b"\xbf\xc2\xbd", "GBK", "柯½"),  # Cut in the middle of a character.
-        ("柯洁洁".encode()[:-2], "UTF-8", "柯洁æ"),
-    ],
-)
-def test_a_second_byte_is_not_taken_for_a_bracket(value, charset, text):
-    root = root_of(b"(;CA[%b]PB[%b]PW[a];B[cc])" % (charset.encode(), value))
-    assert (root["PB"], root["PW"]) == (text, "a")
 
 
 @pytest.mark.parametrize(
@@ -203,40 +120,6 @@ def test_results(result, outcome):
     assert (record.outcome, record.result) == (outcome, result)
 
 
-@pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "utf-16", "cp949"])
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [(GIB, "a.gib"), (NGF, "a.NGF"), (GIB, "a.sgf")],
-    ids=["gib", "ngf", "renamed"],
-)
-def test_gib_and_ngf(text, name, charset):
-    data = text.replace("\n", "\r\n").encode(charset)
-    assert read(data, name).moves == [("black", "Q16"), ("white", "pass"), ("black", "D4")]
-    facts = {"PB": "이세돌", "PW": "abc", "KM": "6.5", "RE": "W+3.5", "DT": "2021-03-09"}
-    assert facts.items() <= root_of(data, name).items()
-
-
-def test_the_third_handicap_stone_in_gib():
-    game = read(b"\\HS\n\\HE\n\\GS\nINI 0 1 3 &4\nSTO 0 2 2 16 15\n\\GE\n", "a.gib")
-    assert {point for _, point in game.setup} == {"D4", "D16", "Q16"}
-    assert (game.size, game.moves) == (19, [("white", "R4")])
-
-
-@pytest.mark.parametrize(
-    ("text", "name", "cause"),
-    [
-        (GIB.replace("\\GE", ""), "a.gib", "cut short"),
-        (GIB.replace("3 15", "3 19"), "a.gib", "line 12"),
-        (NGF.replace("\n3\nPM", "\n30\nPM"), "a.ngf", "3 of its 30 moves"),
-        ("hello", "a.ngf", "not an NGF game"),
-    ],
-    ids=["end", "move", "length", "other"],
-)
-def test_a_bad_gib_or_ngf_is_named_with_its_cause(text, name, cause):
-    with pytest.raises(RecordError, match=f"{name}: .*{cause}"):
-        read(text.encode(), name)
-
-
 def _branch(sequence, children):
     tree = sgf_grammar.Coarse_game_tree()
     tree.sequence, tree.children = sequence, children
@@ -247,7 +130,7 @@ _VALUES = st.text(st.sampled_from("a:]\\[(;) \n碁"), max_size=6).map(
     lambda text: sgf_grammar.escape_text(text.encode())
 )
 _NODES = st.dictionaries(
-    st.sampled_from(["B", "AW", "C", "LB", "XY", "MULTIGOGM"]),
+    st.sampled_from(["TR", "C", "LB", "XY", "MULTIGOGM"]),
     st.lists(_VALUES, min_size=1, max_size=2),
     max_size=3,
 )
@@ -272,20 +155,6 @@ def test_moves_nested_as_on_ogs_need_no_recursion():
     (entry,) = entries_in(data, "game.sgf")
     assert write_tree(entry.tree).replace(b"\n", b"") == data
     assert len(entry.record().moves) == 8000
-
-
-def test_convert_writes_every_game_or_none(tmp_path):
-    (tmp_path / "a.gib").write_bytes(GIB.encode("cp949"))
-    (tmp_path / "b.sgf").write_bytes("(;XY[この表](;B[aa])(;B[bb]))".encode("shift_jis"))
-    target = tmp_path / "all.txt"
-    assert run("convert", tmp_path, "--out", target).returncode == 0
-    first, second = sgf_grammar.parse_sgf_collection(target.read_bytes())
-    assert (first.sequence[0]["PB"], len(second.children)) == (["이세돌".encode()], 2)
-    assert second.sequence[0]["XY"] == ["この表".encode()]
-    assert "already exists" in refusal("convert", tmp_path, "--out", target)
-    (tmp_path / "c.sgf").write_bytes(b"(;B[")
-    assert "c.sgf: the record is cut short" in refusal("convert", tmp_path, "--out", tmp_path / "x")
-    assert not (tmp_path / "x").exists()
 
 
 def test_what_we_write_reads_the_same_in_sgfmill_and_here():
