@@ -20,7 +20,7 @@ _File = Annotated[Path, Argument(metavar="FILE", help="A game record in SGF, GIB
 _Paths = Annotated[
     list[Path], Argument(metavar="PATH", help="Game records, or folders or archives of them.")
 ]
-_Komi = Annotated[float | None, Option(metavar="POINTS", help="By default the record's.")]
+_Komi = Annotated[float | None, options.komi("Count with this komi instead of the record's.")]
 _Dead = Annotated[
     list[str] | None,
     Option(metavar="POINT", help="Count the chain on this point as dead. Use commas for several."),
