@@ -4,6 +4,7 @@ import sys
 import pytest
 from helpers import require
 
+from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.players.registry import model_for
 from kosumi.players.spec import PlayerSettings
 
@@ -39,6 +40,12 @@ def subnormal_numbers():
 def model():
     """The shipped model."""
     return model_for(PlayerSettings())
+
+
+@pytest.fixture(scope="session")
+def stub_model(model):
+    """A model whose network gives fixed, meaningless outputs, for tests of logic."""
+    return model.with_evaluator(StubEvaluator())
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from training.test_recipes import plays_a_game, records, toy, weights  # noqa: F
 from training.test_team import train_in_processes
 
 from kosumi.dataset.samples import Augmentation
-from kosumi.nn.loading import Networks
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.export.onnx import stored_joint_network
@@ -49,7 +49,7 @@ def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
 
 def test_threads_get_the_answers_of_the_exported_network(model, sampler):
     player = GpuPlayer(stored_joint_network(model.file).to(CUDA), {9})
-    exact = Networks(model.file, int8=False)
+    exact = load_evaluator(model.file, int8=False)
     asked = [(sampler.batch(rows, Augmentation(), rows).inputs, rows) for rows in range(1, 400, 23)]
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda each: player.evaluate(*each), asked))

@@ -11,8 +11,8 @@ from kosumi.base.errors import IllegalMoveError, KosumiError, ModelError
 if TYPE_CHECKING:
     from kosumi.game.game import Game
     from kosumi.game.rules import Rules
+    from kosumi.mcts.engine import Engine
     from kosumi.mcts.result import MoveResult, SearchResult
-    from kosumi.mcts.search import Engine
     from kosumi.mcts.settings import SearchSettings
 
 __version__ = "0.15.0"  # Lizzie warns of any engine whose second number is under 15.
@@ -30,7 +30,7 @@ __all__ = [
 
 # These load on first use: importing Numba would delay the engine's first answer to a client.
 _HOMES = {
-    "Engine": "mcts.search",
+    "Engine": "mcts.engine",
     "Game": "game.game",
     "MoveResult": "mcts.result",
     "Rules": "game.rules",

@@ -70,7 +70,7 @@ def test_uct_tries_every_move_before_any_twice():
 def test_a_result_is_shared_among_the_movers_moves(name, least, most):
     search = search_of(f"{name},prior_visits=0")
     search.run(Game(5, komi=-30), 300)
-    shared = search._sharing.shared[edges_of.py_func(search.tree.nodes[1])]
+    shared = search._uct.amaf[edges_of.py_func(search.tree.nodes[1])]
     assert least < shared["count"].sum() / 300 < most
     np.testing.assert_array_equal(shared["wins"], shared["count"])  # Black cannot lose.
 

@@ -15,8 +15,9 @@ from kosumi.base.settings import change
 from kosumi.board.geometry import PASS
 from kosumi.board.stones import new_board
 from kosumi.classic.filters import SHIPPED, read_filters
-from kosumi.classic.heuristic_priors import guide
-from kosumi.classic.perceptron import add_gradient, new_perceptron, output, td_step
+from kosumi.classic.heuristic_priors import apply_filters
+from kosumi.classic.perceptron import add_gradient, new_perceptron, output
+from kosumi.classic.td_lambda import td_step
 from kosumi.game.game import position_of
 from kosumi.game.notation import parse_move
 from kosumi.players.registry import make_player
@@ -117,7 +118,7 @@ def test_good_shapes_are_rated_above_bad_ones():
 def guesses(name, game, *names, path=SHIPPED):
     moves = np.array([PASS, *(parse_move(name, game.size) for name in names)], np.uint16)
     found, board = np.full(len(moves), 0.5, np.float32), position_of(game).board
-    guide(read_filters(path, [name]), board, game.komi, moves, found, new_board(game.size))
+    apply_filters(read_filters(path, [name]), board, game.komi, moves, found, new_board(game.size))
     return found
 
 

@@ -1,6 +1,5 @@
 """The search: its bookkeeping, its switches and its moves."""
 
-import copy
 import dataclasses
 import itertools
 
@@ -10,9 +9,12 @@ from helpers import played, random_game
 
 from kosumi import Engine, Game, KosumiError, Rules, SearchSettings
 from kosumi.bench.signatures import sample_game
+from kosumi.mcts.dirichlet_noise import add_dirichlet_noise
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import PAPER
 from kosumi.mcts.tree import UNDER_WAY
+from kosumi.nn.backends.stub import StubEvaluator
+from kosumi.nn.evaluator import Evaluator
 
 NO_NETWORK = SearchSettings(rollout_weight=1, priors="tree")
 
@@ -31,6 +33,18 @@ RACE = """
 """
 
 
+class Counting(Evaluator):
+    """Counts the positions that another evaluator sees. Only Python can call it."""
+
+    def __init__(self, inner):
+        self.inner, self.rows = inner, 0
+        self.encoder, self.capabilities = inner.encoder, inner.capabilities
+
+    def evaluate(self, inputs, rows, policy=True, value=True):
+        self.rows += rows
+        return self.inner.evaluate(inputs, rows, policy, value)
+
+
 def search(model, settings=None, **changes):
     return Search(model, dataclasses.replace(settings or SearchSettings(), **{"seed": 1} | changes))
 
@@ -39,13 +53,13 @@ def check_tree(tree, exact=True):
     """With `exact`, every visit to a node but the first went on to one of its children."""
     nodes = tree.nodes[: tree.used.nodes]
     assert not nodes.virtual_losses.any()
-    assert UNDER_WAY not in {*nodes.expansion, *nodes.valuation}
+    assert UNDER_WAY not in {*nodes.expansion, *nodes.evaluation}
     below = np.bincount(nodes.parent, nodes.visits, len(nodes))[1:]
     nodes, expanded = nodes[1:], nodes.edge_count[1:] > 0
     assert (below[expanded] < nodes.visits[expanded]).all()
     assert not exact or (below[expanded] == nodes.visits[expanded] - 1).all()
     children = nodes[nodes.parent > 0]
-    slots = tree.nodes.first_edge[children.parent] + children.place
+    slots = tree.nodes.first_edge[children.parent] + children.edge_index
     assert sorted(slots) == np.flatnonzero(tree.edges.tried[: tree.used.edges]).tolist()
 
 
@@ -58,8 +72,8 @@ def check_tree(tree, exact=True):
         (NO_NETWORK, 10_000),
     ],
 )
-def test_visits_add_up_after_many_threads(model, settings, visits):
-    threaded = search(model, settings, threads=8)
+def test_visits_add_up_after_many_threads(stub_model, settings, visits):
+    threaded = search(stub_model, settings, threads=8)
     result = threaded.run(played("D4 C3", size=7), visits)
     assert result.visits == visits == 1 + sum(move.visits for move in result.moves)
     check_tree(threaded.tree)
@@ -108,19 +122,19 @@ def test_every_variant_wins_a_capturing_race(settings, colour, move):
         {"seed": 2},
     ],
 )
-def test_each_setting_changes_the_search(model, change):
+def test_each_setting_changes_the_search(stub_model, change):
     def visits(**changes):
         usual = {"rollout_weight": 0.5, "batch": 4}
-        result = search(model, **usual | changes).run(sample_game(9, 4), 150)
+        result = search(stub_model, **usual | changes).run(sample_game(9, 4), 150)
         return [(move.move, move.visits, move.win_rate) for move in result.moves]
 
     assert visits() == visits() != visits(**change)
 
 
-def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(model):
+def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(stub_model):
     surprises = 0
     for moves, seed in itertools.product(range(12), range(5)):
-        cautious = search(model, caution=1.96, score_weight=0, c_puct=3, seed=seed)
+        cautious = search(stub_model, caution=1.96, score_weight=0, c_puct=3, seed=seed)
         result = cautious.run(sample_game(9, moves), 60)
         most = max(result.moves, key=lambda move: move.visits)
         trusted = [move for move in result.moves if move.visits >= 0.15 * most.visits]
@@ -130,19 +144,19 @@ def test_caution_plays_the_well_visited_move_with_the_best_lower_bound(model):
     assert surprises
 
 
-def test_the_clock_watches_the_move_that_would_be_played(model):
+def test_the_clock_watches_the_move_that_would_be_played(stub_model):
     surprises = 0
     for moves, seed in itertools.product(range(12), range(3)):
-        engine = search(model, c_puct=3, seed=seed)
+        engine = search(stub_model, c_puct=3, seed=seed)
         best, rival = engine.run(sample_game(9, moves), 60).moves[:2]
         assert engine.top_moves()[:3] == (60, best.visits, rival.visits)
         surprises += best.visits < rival.visits
     assert surprises
 
 
-def test_a_result_shows_the_networks_own_priors_at_any_temperature(model):
+def test_a_result_shows_the_networks_own_priors_at_any_temperature(stub_model):
     def priors(temperature):
-        result = search(model, prior_temperature=temperature).run(sample_game(9, 8), 1)
+        result = search(stub_model, prior_temperature=temperature).run(sample_game(9, 8), 1)
         return {move.move: move.prior for move in result.moves}
 
     assert priors(0.67) == pytest.approx(priors(1), abs=1e-5)
@@ -151,18 +165,16 @@ def test_a_result_shows_the_networks_own_priors_at_any_temperature(model):
 
 @pytest.mark.parametrize("changes", [{}, {"rollout_weight": 0.5, "symmetry": "all"}])
 def test_the_loop_in_kernels_and_the_loop_in_python_search_alike(model, changes):
-    by_steps = copy.copy(model)
-    by_steps.networks = copy.copy(model.networks)
-    by_steps.networks.is_compiled = False
+    by_steps = model.with_evaluator(Counting(model.evaluator))
     both = [search(each, batch=3, **changes) for each in (model, by_steps)]
     first, second = (each.run(sample_game(9), 200) for each in both)
     assert first.moves == second.moves
-    assert both[0].statistics.evaluations == both[1].statistics.evaluations > 100
+    assert by_steps.evaluator.rows > 100
 
 
-def test_placeholder_priors_are_replaced_by_the_networks(model):
+def test_placeholder_priors_are_replaced_by_the_networks(stub_model):
     def priors(**changes):
-        result = search(model, symmetry="none", **changes).run(sample_game(9), 50)
+        result = search(stub_model, symmetry="none", **changes).run(sample_game(9), 50)
         return {move.move: pytest.approx(move.prior, abs=1e-4) for move in result.moves}
 
     assert priors(placeholder_priors=True, batch=8) == priors() != priors(priors="tree")
@@ -176,8 +188,8 @@ def test_the_average_of_all_symmetries_is_symmetric(model):
 
 
 @pytest.mark.parametrize("rules", ["chinese", "aga", "japanese", "tromp-taylor"])
-def test_the_search_offers_exactly_the_legal_moves(model, rules):
-    searcher = search(model, NO_NETWORK, memory_mb=4)
+def test_the_search_offers_exactly_the_legal_moves(stub_model, rules):
+    searcher = search(stub_model, NO_NETWORK, memory_mb=4)
     for size in (2, 3, 4):
         for game in random_game(size, 60, seed=size, rules=rules):
             result = searcher.run(game, 40)
@@ -193,8 +205,8 @@ def test_it_finds_the_value_of_3x3_when_every_stone_counts(model):
     assert (result.best_move, result.win_rate > 0.9) == ("B2", True)
 
 
-def test_the_tree_is_kept_only_while_the_game_goes_on(model):
-    searcher, game = search(model), sample_game(9)
+def test_the_tree_is_kept_only_while_the_game_goes_on(stub_model):
+    searcher, game = search(stub_model), sample_game(9)
     best = searcher.run(game, 300).moves[0]
     game.play(best.move)
     assert searcher.run(game, 1).visits == best.visits > 1
@@ -204,16 +216,19 @@ def test_the_tree_is_kept_only_while_the_game_goes_on(model):
         change()
         assert searcher.run(game, 1).visits == 1
     assert searcher.run(game.copy(to_play="black"), 1).visits == 1
-    forgetful = search(model, reuse_tree=False)
+    forgetful = search(stub_model, reuse_tree=False)
     assert [forgetful.run(game, visits).visits for visits in (50, 1)] == [50, 1]
 
 
 @pytest.mark.parametrize("cache", [True, False])
 def test_the_cache_spares_the_network(model, cache):
-    searcher = search(model, cache=cache, reuse_tree=False)
+    counting = Counting(StubEvaluator())
+    searcher = search(
+        model.with_evaluator(counting), cache=cache, reuse_tree=False, symmetry="none"
+    )
     for _ in range(2):
         searcher.run(sample_game(9), 100)
-    assert (searcher.statistics.evaluations < 120) == cache
+    assert (counting.rows < 120) == cache
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -225,8 +240,8 @@ def test_a_full_tree_makes_room_and_goes_on(model, threads):
     check_tree(searcher.tree, exact=False)
 
 
-def test_an_interrupted_search_leaves_a_usable_engine(model):
-    searcher, calls = search(model, threads=2), iter(range(20))
+def test_an_interrupted_search_leaves_a_usable_engine(stub_model):
+    searcher, calls = search(stub_model, threads=2), iter(range(20))
     with pytest.raises(StopIteration):
         searcher.run(Game(9), stop=lambda: next(calls) < 0)
     assert searcher.run(Game(9), 50).visits == 50
@@ -244,3 +259,38 @@ def test_bad_settings_name_the_cause():
         SearchSettings(priors="best")
     with pytest.raises(KosumiError, match="visits must be at least 1"):
         Engine().search(Game(9), visits=0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Engine(settings={}),
+        lambda: Engine(model=7),
+        lambda: Engine().search("E5"),
+        lambda: Engine().search(Game(9), visits="many"),
+        lambda: Engine().search(Game(9), seconds=float("nan")),
+    ],
+)
+def test_a_bad_argument_of_the_engine_is_a_kosumi_error(call):
+    with pytest.raises(KosumiError):
+        call()
+
+
+def test_a_huge_limit_leaves_the_search_to_the_other():
+    assert Engine().search(Game(9), visits=3, seconds=10**400).visits == 3
+    assert Engine().search(Game(9), visits=10**400, seconds=0).visits == 1
+
+
+def test_dirichlet_noise_takes_a_quarter_of_the_priors_and_falls_on_few_moves(stub_model):
+    searcher, shares = search(stub_model, reuse_tree=False), []
+    for seed in range(20):
+        searcher.run(Game(19), 1)
+        priors = searcher.tree.edges.prior[1:363]
+        before = priors.copy()
+        add_dirichlet_noise(searcher.tree, np.random.default_rng(seed), np.array([False]))
+        assert (priors == before).all()
+        add_dirichlet_noise(searcher.tree, np.random.default_rng(seed), np.array([True]))
+        noise = (priors - 0.75 * before) / 0.25
+        assert (noise.sum(), noise.min() > -1e-6) == (pytest.approx(1, abs=1e-4), True)
+        shares.append((noise**2).sum())
+    assert np.mean(shares) == pytest.approx(1.03 / 11.83, rel=0.25)  # From the Dirichlet's moments.

@@ -4,7 +4,10 @@ import contextlib
 import dataclasses
 import io
 import json
+import sys
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -16,8 +19,11 @@ from kosumi.features.encoder import encode, new_inputs
 from kosumi.game.game import position_of
 from kosumi.jit.kernels import struct
 from kosumi.nn import loading
-from kosumi.nn.evaluation import EVALUATION, look_up, new_cache, store
-from kosumi.nn.loading import Networks
+from kosumi.nn.backends import onnx
+from kosumi.nn.backends.numba import resnet
+from kosumi.nn.cache import look_up, new_cache, store
+from kosumi.nn.evaluation import EVALUATION
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import SHIPPED, ModelFile
 from kosumi.nn.outputs import LEAD, WIN
 from kosumi.players.registry import make_player
@@ -43,7 +49,7 @@ def test_int8_agrees_with_float(model, size):
         position = position_of(game)
         encode(position.board, position.rules, row % 8, inputs, row)
         game.play(player.choose(game))
-    both = [Networks(model.file, int8) for int8 in (True, False)]
+    both = [load_evaluator(model.file, int8) for int8 in (True, False)]
     assert [each.is_int8 for each in both] == [True, False]
     fast, exact = (each.evaluate(inputs, rows) for each in both)
     assert (fast.policy.argmax(1) == exact.policy.argmax(1)).mean() > 0.85
@@ -71,10 +77,11 @@ def test_a_gpu_that_does_not_start_leaves_the_processor(model, monkeypatch, caps
     if present.count(present[0]) > 1:
         pytest.skip("this ONNX Runtime has CUDA")
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: present)
-    assert not Networks(model.file).is_on_gpu
-    assert "Using the processor" in capsys.readouterr().err
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: print("preloaded", file=sys.stderr))
+    assert load_evaluator(model.file).batch_size(19) == 1
+    assert "preloaded\nUsing the processor" in capsys.readouterr().err
     with pytest.raises(KosumiError, match="cuda cannot be used"):
-        Networks(model.file, device="cuda")
+        load_evaluator(model.file, device="cuda")
 
 
 @pytest.mark.parametrize(("noise", "is_int8"), [(0, True), (3, False)])
@@ -88,27 +95,54 @@ def test_the_probe_heeds_only_moves_with_a_chance(model, noise, is_int8):
         model.file, members={**model.file.members, "probe.npz": file.getvalue()}
     )
     with contextlib.nullcontext() if is_int8 else pytest.raises(ModelError, match="own probe"):
-        assert Networks(changed, int8=True).is_int8
+        assert load_evaluator(changed, int8=True).is_int8
 
 
 @pytest.mark.parametrize("device", [None, "cpu"])
 def test_the_probe_notices_a_wrong_win_rate(model, monkeypatch, device):
     if device:
         monkeypatch.setattr(loading, "CPU", None)  # The processor now passes for a GPU.
-        assert Networks(model.file, device=device).is_on_gpu
+        assert not load_evaluator(model.file, device=device).is_int8
     probe = dict(np.load(io.BytesIO(model.file.member("probe.npz"))))
     probe["value"][:, WIN] += 0.5
     np.savez(file := io.BytesIO(), **probe)
     members = {**model.file.members, "probe.npz": file.getvalue()}
-    error, cause = (KosumiError, "probe wrongly") if device else (ModelError, "own probe")
+    error, cause = (KosumiError, "cannot be used") if device else (ModelError, "own probe")
     with pytest.raises(error, match=cause):
-        Networks(dataclasses.replace(model.file, members=members), device=device)
+        load_evaluator(dataclasses.replace(model.file, members=members), device=device)
 
 
 def test_a_bad_int8_network_falls_back_to_float_and_says_so(model, capsys):
     members = {**model.file.members, "joint.int8.onnx": b"nonsense", "joint.int8.npz": b"bad"}
-    assert not Networks(dataclasses.replace(model.file, members=members), int8=True).is_int8
-    assert "joint.int8.onnx fails on this processor" in capsys.readouterr().err
+    assert not load_evaluator(dataclasses.replace(model.file, members=members), int8=True).is_int8
+    assert "int8.onnx network cannot be used" in capsys.readouterr().err
+
+
+def test_a_fault_in_a_kernel_is_not_blamed_on_the_processor(model, monkeypatch):
+    monkeypatch.setattr(loading, "_FORMS", ["npz", "onnx"])
+    monkeypatch.setattr(resnet, "with_cached_dispatch", lambda _: lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        load_evaluator(model.file)
+
+
+@pytest.mark.parametrize(("provider", "overlaps"), [("CPU", True), ("Dml", False)])
+def test_only_directml_is_called_by_one_thread_at_a_time(monkeypatch, provider, overlaps):
+    both_inside = threading.Barrier(2, timeout=60 if overlaps else 0.2)
+
+    class Session:
+        get_inputs = list
+
+        def run(self, *_):
+            with contextlib.suppress(threading.BrokenBarrierError):
+                both_inside.wait()
+            return [np.zeros((1, 82), np.float32)]
+
+    monkeypatch.setattr(onnx, "_open_session", lambda *_: Session())
+    provider = (f"{provider}ExecutionProvider", {})
+    evaluator = onnx.OnnxEvaluator({"policy": b""}, "alphago", None, provider)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(evaluator.evaluate, [new_inputs("alphago", 1, 9)] * 2, [1, 1]))
+    assert both_inside.broken != overlaps
 
 
 def test_ownership_and_win_rate_follow_the_board_and_komi(model):

@@ -56,7 +56,9 @@ def replayed(corpus, number, rules):
 def test_self_play_runs_the_quickest_form_of_the_network(model, monkeypatch):
     """Without VNNI that is in float, by the kernels."""
     monkeypatch.setattr(loading, "_FORMS", ["npz", "int8.onnx", "onnx"])
-    monkeypatch.setattr(loading.Network, "run", lambda *_: pytest.fail("ONNX Runtime ran"))
+    monkeypatch.setattr(
+        loading.OnnxEvaluator, "evaluate", lambda *_: pytest.fail("ONNX Runtime ran")
+    )
     unopened = Model(dataclasses.replace(model.file, name="not yet opened"))
     assert len(play(unopened, games=1, visits=2).games) == 1
 
@@ -189,13 +191,13 @@ def test_a_table_that_fails_is_heard_of(model):
 
 
 def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):
-    seen, evaluate = set(), sampled.Networks.evaluate
+    seen, evaluate = set(), type(model.evaluator).evaluate
 
     def watching(self, inputs, rows, **wanted):
         seen.update(planes.tobytes() for planes in inputs.planes[:rows])
         return evaluate(self, inputs, rows, **wanted)
 
-    monkeypatch.setattr(sampled.Networks, "evaluate", watching)
+    monkeypatch.setattr(type(model.evaluator), "evaluate", watching)
     movers = np.zeros((2, longest_game(7)), np.int8)
     job = sampled.SampledGames(
         number=0, models=(model.file,), movers=movers, kept=movers == 0, size=7, komi=7.5, seed=(1,)

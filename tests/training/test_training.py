@@ -1,7 +1,6 @@
 """Training: that it learns, resumes exactly, and exports what it learned."""
 
 import dataclasses
-import io
 import json
 import signal
 import subprocess
@@ -14,7 +13,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from helpers import KOSUMI, random_game
+from helpers import KOSUMI, played, random_game
 
 from kosumi import Engine, Game, KosumiError
 from kosumi.arena.accuracy import measure_accuracy
@@ -23,8 +22,8 @@ from kosumi.game.game import position_of
 from kosumi.nn import loading
 from kosumi.nn.backends.numba.int8 import Int8Layers, convolve_in_int8
 from kosumi.nn.backends.numba.resnet import CompiledNetwork
-from kosumi.nn.backends.numba.winograd import Finish
-from kosumi.nn.loading import Networks
+from kosumi.nn.backends.numba.winograd import Epilogue
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model import Model
 from kosumi.nn.model_file import ModelFile
 from kosumi.players.registry import make_player
@@ -183,7 +182,7 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
     network = joint_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
     with torch.no_grad():
         said = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
-    answers = Networks(model.file, int8=False).evaluate(inputs, 2)
+    answers = load_evaluator(model.file, int8=False).evaluate(inputs, 2)
     np.testing.assert_allclose(answers.policy, said.policy, atol=0.01)
     np.testing.assert_allclose(answers.value[:, 0], 2 * said.win.sigmoid() - 1, atol=0.01)
     np.testing.assert_allclose(answers.ownership, said.ownership.tanh(), atol=0.01)
@@ -287,35 +286,47 @@ def test_the_convolution_in_int8_is_exact_on_whole_numbers(size, inputs, outputs
     expected = (sums.permute(0, 2, 3, 1) + biases[:, None, None] + added).relu()
 
     filters = weights.float().permute(2, 3, 1, 0).reshape(1, 9, inputs, outputs).numpy()
-    layers = Int8Layers.with_room(size, *Int8Layers.arranged(filters))
+    layers = Int8Layers.with_workspace(size, *Int8Layers.arranged(filters))
     result = np.full((3, size, size, outputs), np.nan, np.float32)
-    finish = Finish(biases.numpy(), added.numpy(), result)
-    convolve_in_int8(layers, 0, boards.float().numpy(), finish, result[:2])
+    epilogue = Epilogue(biases.numpy(), added.numpy(), result)
+    convolve_in_int8(layers, 0, boards.float().numpy(), epilogue, result[:2])
     np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
     assert np.isnan(result[2]).all()
 
 
 @pytest.mark.parametrize(
-    ("has_vnni", "int8", "channels", "member"),
+    ("has_vnni", "int8", "backend", "is_int8"),
     [
-        (True, None, 16, "joint.int8.npz"),
-        (True, None, 12, "joint.int8.onnx"),
-        (True, False, 16, "joint.npz"),
-        (False, None, 16, "joint.npz"),
-        (False, True, 16, "joint.int8.onnx"),
-        (False, None, 12, "joint.int8.onnx"),
-        (False, False, 12, "joint.onnx"),
+        (True, None, "KernelEvaluator", True),
+        (True, False, "KernelEvaluator", False),
+        (False, None, "KernelEvaluator", False),
+        (False, True, "OnnxEvaluator", True),
     ],
 )
 def test_the_quickest_form_of_the_network_runs(
-    model, monkeypatch, has_vnni, int8, channels, member
+    model, monkeypatch, has_vnni, int8, backend, is_int8
 ):
     forms = ["int8.npz", "npz", "int8.onnx", "onnx"]
     monkeypatch.setattr(loading, "_FORMS", forms if has_vnni else forms[1:])
-    network = joint_network(None, Architecture(blocks=1, channels=channels))
-    file = export_joint(network, model.patterns, [new_inputs(model.file.encoder, 16, 5)], {})
-    probe = dict(np.load(io.BytesIO(file.member("probe.npz"))))
-    assert loading._on_processor(file, "joint", int8, probe)[0] == member
+    evaluator = load_evaluator(model.file, int8)
+    assert (type(evaluator).__name__, evaluator.is_int8) == (backend, is_int8)
+
+
+@pytest.mark.parametrize(("encoder", "channels"), [("alphago", 16), ("kosumi-2", 13)])
+def test_the_kernels_take_any_number_of_planes_and_channels(model, monkeypatch, encoder, channels):
+    torch.manual_seed(0)
+    network = joint_network(None, Architecture(blocks=3, channels=channels, encoder=encoder))
+    for parameter in network.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    file, inputs = export_joint(network, model.patterns, [], {}), new_inputs(encoder, 1, 9)
+    position = position_of(played("E5 E4 D5 D4 C3 F5"))
+    encode(position.board, position.rules, 0, inputs, 0)
+    outputs = []
+    for form in ("npz", "onnx"):
+        monkeypatch.setattr(loading, "_FORMS", [form])
+        outputs.append(load_evaluator(file).evaluate(inputs, 1))
+    for ours, exact in zip(*outputs, strict=True):
+        np.testing.assert_allclose(ours, exact, atol=2e-3)
 
 
 class Rows(NamedTuple):

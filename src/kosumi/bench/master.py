@@ -1,4 +1,4 @@
-"""What the master of a distributed search can feed, with workers that answer at once."""
+"""The speed of a distributed search's master, measured with workers that answer at once."""
 
 import pickle
 import time
@@ -18,20 +18,20 @@ _BATCHES = (4, 16, 64, 256)
 _LOGIT_SPREAD, _VALUE_SPREAD = 2.5, 0.1  # For a tree about as deep as a real one.
 
 
-def _prepare_guesser() -> Callable[[Task], TaskResult]:
+def _prepare_instant_worker() -> Callable[[Task], TaskResult]:
     rng, rows = np.random.default_rng(0), 2 * max(_BATCHES)
     policy = rng.normal(0, _LOGIT_SPREAD, (rows, _SIZE**2 + 1)).astype(np.float32)
     value = rng.normal(0, _VALUE_SPREAD, (rows, 2)).astype(np.float32)
 
-    def answer(task: Task) -> TaskResult:
+    def run_task(task: Task) -> TaskResult:
         drawn = rng.integers(rows, size=task.rows)
         return TaskResult(policy[drawn].tobytes(), value[drawn].tobytes(), b"")
 
-    return answer
+    return run_task
 
 
-class _Weighed(ActorPool[Task, TaskResult]):
-    """It keeps the last errand, to tell its size."""
+class _RecordingPool(ActorPool[Task, TaskResult]):
+    """A pool that keeps the last task, so that its size can be measured."""
 
     def send(self, worker: object, task: Task) -> object:
         self.last = task
@@ -39,15 +39,14 @@ class _Weighed(ActorPool[Task, TaskResult]):
 
 
 def measure_master(model: Model, address: str, seconds: float) -> list[dict[str, int]]:
-    """For each size of batch, on 19x19. The CPU time includes that of Ray's own threads."""
-    actors, results = _Weighed(address, _prepare_guesser), []
+    """Measure each batch size on 19x19. The CPU time includes that of Ray's own threads."""
+    actors, results = _RecordingPool(address, _prepare_instant_worker), []
     for batch in _BATCHES:
         settings = SearchSettings(batch=batch, cache=False, seed=0, memory_mb=1000)
         search = DistributedSearch(model, settings, actors)
         search.warm_up()
         started, cpu_started = time.perf_counter(), time.process_time()
-        search.run(sample_game(_SIZE), seconds=seconds)
-        leaves, last = max(search.statistics.evaluations, 1), actors.last
+        leaves, last = search.run(sample_game(_SIZE), seconds=seconds).visits, actors.last
         results.append(
             {
                 "batch": batch,
@@ -55,7 +54,8 @@ def measure_master(model: Model, address: str, seconds: float) -> list[dict[str,
                 "cpu_microseconds_a_leaf": round(
                     1e6 * (time.process_time() - cpu_started) / leaves
                 ),
-                "bytes_a_leaf": len(pickle.dumps((last, _prepare_guesser()(last)))) // last.count,
+                "bytes_a_leaf": len(pickle.dumps((last, _prepare_instant_worker()(last))))
+                // last.count,
             }
         )
     return results

@@ -4,25 +4,19 @@ A change that only tidies or speeds up the code leaves them alone, as with Stock
 A stub takes the place of the network, so they do not depend on a model's weights.
 """
 
-import copy
 import dataclasses
 import hashlib
 import importlib.util
 import itertools
 from typing import Literal
 
-import numpy as np
-
 from kosumi.classic.root_parallel import UctSearch
 from kosumi.dataset.corpus import Corpus
-from kosumi.features.encoder import Inputs
 from kosumi.game.game import Game
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import SearchSettings, UctSettings
-from kosumi.nn.evaluator import Capabilities
-from kosumi.nn.loading import Networks
+from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.nn.model import Model
-from kosumi.nn.outputs import NetworkOutputs
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.selfplay.batched_games import GameBatch
 from kosumi.selfplay.resignation import NEVER
@@ -40,24 +34,6 @@ def sample_game(size: int, moves: int | None = None) -> Game:
     for move in _OPENINGS[size].split()[:moves]:
         game.play(move)
     return game
-
-
-class _StandIn(Networks):
-    """Answers in whole-number arithmetic on the planes: the same on every processor."""
-
-    def __init__(self) -> None:
-        self.capabilities = Capabilities(True, True, True)
-
-    def evaluate(
-        self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
-    ) -> NetworkOutputs:
-        _, size, _, depth = inputs.planes.shape
-        planes = inputs.planes[:rows].reshape(rows, size * size, depth).astype(np.int64)
-        codes = planes @ np.arange(planes.shape[2]) ** 3 + np.arange(planes.shape[1])
-        total = (codes**2).sum(1, keepdims=True)
-        logits = np.hstack([(codes * 31 + total) % 97 / 16, np.zeros((rows, 1))])
-        values = np.hstack([total % 65 / 64 - 0.5, total % 21 - 10])
-        return NetworkOutputs(*(array.astype(np.float32) for array in (logits, values, 0 * codes)))
 
 
 def signatures(model: Model) -> dict[str, str]:
@@ -106,9 +82,8 @@ def training_signature(model: Model) -> str:
 
 def _with_stub_network(model: Model) -> Model:
     """Of the real model, only its encoder is kept."""
-    stub = copy.copy(model)
-    stub.file = dataclasses.replace(model.file, sizes=list(_OPENINGS))
-    stub.networks, stub.patterns = _StandIn(), PatternPolicies.untrained()
+    stub = model.with_evaluator(StubEvaluator(model.evaluator.encoder))
+    stub.patterns = PatternPolicies.untrained()
     return stub
 
 

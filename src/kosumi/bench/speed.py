@@ -1,4 +1,4 @@
-"""The benchmark. What is compared runs in turns, on the same positions, in one run."""
+"""The benchmark of speeds. Whatever is compared takes turns on the same positions, in one run."""
 
 import contextlib
 import dataclasses
@@ -9,11 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from kosumi.base.progress import say
 from kosumi.bench.signatures import sample_game, signatures
-from kosumi.game.game import Game
+from kosumi.features.encoder import encode, new_inputs
+from kosumi.game.game import Game, position_of
 from kosumi.mcts.search import Search
 from kosumi.players.gtp_process import GtpProcess, ProgramError
 from kosumi.players.registry import model_for
@@ -29,16 +30,10 @@ _SECONDS_TO_GATHER = 0.3  # For processes to start a measurement together.
 _Meter: TypeAlias = Callable[[Game], dict[str, float]]
 
 
-class _Rates(NamedTuple):
-    visits: float  # In a CPU second.
-    evaluations: float  # In a CPU second.
-    network_share: float
-    visits_by_the_clock: float
-
-
 def run_bench(
     model: str | None, seconds: float, threads: int, katago: Sequence[str], pachi: Sequence[str]
 ) -> dict[str, Any]:
+    """Run the whole benchmark. `katago` and `pachi` are commands, or empty to leave them out."""
     network = PlayerSettings(model=model, seed=0, rollout_weight=0, cache=False, reuse_tree=False)
     learned = parse_player("rollouts", {"model": model, "seed": 0, "reuse_tree": False}).settings
     uniform = dataclasses.replace(learned, priors="uniform", rollouts="uniform")
@@ -46,20 +41,20 @@ def run_bench(
     found = signatures(loaded)
     result: dict[str, Any] = {
         "platform": f"{platform.system()} {platform.machine()}",
-        "int8": loaded.networks.is_int8,
+        "int8": loaded.evaluator.is_int8,
         "signature": found["puct"],
         "signatures": found,
     }
     turn = seconds / len(_OPENING_LENGTHS)
-    for size in sorted({9, 19} & set(loaded.file.sizes)):
+    for size in sorted({9, 19} & set(loaded.capabilities.sizes)):
         say(f"Measuring on {size}x{size}.")
         with contextlib.ExitStack() as stack:
             meters: list[_Meter] = [
                 lambda game: _network(network, game, turn),
                 _katago(stack, katago),
-                lambda game: {"uniform_rollouts": _rates(uniform, game, turn).visits},
+                lambda game: {"uniform_rollouts": _visits_a_second(uniform, game, turn)},
                 _pachi(pachi, "light", "playout=light"),
-                lambda game: {"learned_rollouts": _rates(learned, game, turn).visits},
+                lambda game: {"learned_rollouts": _visits_a_second(learned, game, turn)},
                 _pachi(pachi, "default"),
             ]
             rounds = [
@@ -102,6 +97,7 @@ _TITLES = {
 
 
 def describe(result: dict[str, Any]) -> str:
+    """Return the benchmark's result as a table for people."""
     boards = [name for name in ("9x9", "19x19") if name in result]
     lines = [f"{'':52}" + "".join(f"{board:>9}" for board in boards)]
     for name, title in _TITLES.items():
@@ -121,32 +117,41 @@ def describe(result: dict[str, Any]) -> str:
     )
 
 
-def _rates(settings: PlayerSettings, game: Game, seconds: float, start_at: float = 0) -> _Rates:
+def _visits_a_second(
+    settings: PlayerSettings,
+    game: Game,
+    seconds: float,
+    clock: Callable[[], float] = time.process_time,
+    start_at: float = 0,
+) -> float:
     search = Search(model_for(settings), settings)
     search.warm_up()
     time.sleep(max(0.0, start_at - time.time()))
-    started, cpu_started = time.perf_counter(), time.process_time()
-    search.run(game, seconds=seconds)
-    taken, statistics = time.perf_counter() - started, search.statistics
-    cpu = max(time.process_time() - cpu_started, 1e-3)
-    return _Rates(
-        statistics.visits / cpu,
-        statistics.evaluations / cpu,
-        statistics.network_seconds / taken,
-        statistics.visits / taken,
-    )
+    started = clock()
+    return search.run(game, seconds=seconds).visits / max(clock() - started, 1e-3)
 
 
 def _network(settings: PlayerSettings, game: Game, seconds: float) -> dict[str, float]:
-    rates = _rates(settings, game, seconds)
-    return {"evaluations": rates.evaluations, "network_share": rates.network_share}
+    """Compare the search with its network alone. With no cache, each visit is one evaluation."""
+    in_search = _visits_a_second(settings, game, seconds)
+    evaluator, position = model_for(settings).evaluator, position_of(game)
+    rows = evaluator.batch_size(game.size)
+    inputs = new_inputs(evaluator.encoder, rows, game.size)
+    for row in range(rows):
+        encode(position.board, position.rules, 0, inputs, row)
+    evaluations, started = 0, time.process_time()
+    while (taken := time.process_time() - started) < seconds / 3:
+        evaluations += len(evaluator.evaluate(inputs, rows).value)
+    return {"evaluations": in_search, "network_share": min(in_search * taken / evaluations, 1)}
 
 
 def _visits_by_the_clock(job: tuple[PlayerSettings, Game, float, float]) -> float:
-    return _rates(*job).visits_by_the_clock
+    settings, game, seconds, start_at = job
+    return _visits_a_second(settings, game, seconds, time.perf_counter, start_at)
 
 
 def _threads(settings: PlayerSettings, size: int, seconds: float, count: int) -> float:
+    """Return the speed of so many threads in one search, relative to as many separate processes."""
     together = apart = 0.0
     with LocalWorkers(count) as workers:
         list(workers.run(_visits_by_the_clock, [(settings, Game(size), 0.5, 0.0)] * count))
@@ -155,12 +160,12 @@ def _threads(settings: PlayerSettings, size: int, seconds: float, count: int) ->
             job = settings, game, seconds, time.time() + _SECONDS_TO_GATHER
             apart += sum(workers.run(_visits_by_the_clock, [job] * count))
             threaded = dataclasses.replace(settings, threads=count)
-            together += _rates(threaded, game, seconds).visits_by_the_clock
+            together += _visits_a_second(threaded, game, seconds, time.perf_counter)
     return together / apart
 
 
 def _katago(stack: contextlib.ExitStack, command: Sequence[str]) -> _Meter:
-    """Its visits stand for its evaluations, which are no more."""
+    """Measure KataGo by its visits, which are at least as many as its evaluations."""
     if not command:
         return lambda _: {}
     program = stack.enter_context(GtpProcess(command))
@@ -178,7 +183,7 @@ def _katago(stack: contextlib.ExitStack, command: Sequence[str]) -> _Meter:
 
 
 def _pachi(command: Sequence[str], name: str, *options: str) -> _Meter:
-    """By its own report, which leaves out its preparation for the search."""
+    """Measure Pachi by its own report, which leaves out its preparation for the search."""
     if not command:
         return lambda _: {}
 
@@ -199,6 +204,7 @@ def _last_number(pattern: str, text: str, program: str) -> float:
 
 
 def _start(model: str | None) -> dict[str, float]:
+    """Time the answer to `name` with an empty cache, and the first move with a full one."""
     command = [sys.executable, "-m", "kosumi", "gtp", *(["--model", model] if model else [])]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         started = time.perf_counter()

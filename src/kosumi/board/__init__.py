@@ -1,1 +1,1 @@
-"""Internal: stones, chains, liberties, simple ko, hashes, ladders, life and symmetries."""
+"""The board: stones, chains, liberties, simple ko, hashes, ladders, life and symmetries."""

@@ -1,4 +1,10 @@
-"""Whose points are whose: area counting, and Benson's unconditional life."""
+"""Area scoring, and Benson's algorithm for unconditional life (Benson 1976).
+
+A chain is unconditionally alive, or pass-alive, if it cannot be captured even when its owner always
+passes. Benson showed that this holds for a set of chains if each has two vital regions that touch
+no other chain of their colour. A region is vital to a chain if all of its empty points are
+liberties of that chain.
+"""
 
 import numpy as np
 
@@ -9,9 +15,10 @@ from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 @kernel
 def count_area(colours: Array, owners: Array) -> int:
-    """Black's area less White's, with every stone alive.
+    """Return Black's area minus White's, taking every stone as alive.
 
-    colours: uint8[POINTS]. owners: uint8[POINTS], set to BLACK, WHITE, EMPTY (neutral) or EDGE.
+    `colours` is uint8[POINTS]. `owners`, of the same shape, is set to the owner of each point:
+    BLACK, WHITE, EMPTY for a neutral point, or EDGE.
     """
     region = scratch(MAX_AREA, np.uint16)
     seen = scratch(POINTS, np.bool_)
@@ -38,7 +45,7 @@ def count_area(colours: Array, owners: Array) -> int:
 
 @kernel
 def count_with_pass_alive(board: Board, suicide: bool, owners: Array) -> int:
-    """Like `count_area`, but stones inside the other's pass-alive land are dead."""
+    """Like `count_area`, but take stones inside the opponent's pass-alive territory as dead."""
     colours = scratch(POINTS, np.uint8)
     mark_pass_alive(board, suicide, colours)
     for point in range(POINTS):
@@ -66,9 +73,9 @@ def _flood(start: int, seen: Array, region: Array) -> int:
 
 @kernel
 def mark_pass_alive(board: Board, suicide: bool, owners: Array) -> None:
-    """Benson's algorithm: the stones that live even if their owner always passes, and their land.
+    """Find the pass-alive stones and their territory, by Benson's algorithm.
 
-    owners: uint8[POINTS], set to the colour that surely owns each point, or EMPTY.
+    `owners`, uint8[POINTS], is set to the colour that is certain to own each point, or to EMPTY.
     """
     for point in range(POINTS):
         owners[point] = EMPTY
@@ -86,7 +93,7 @@ def _mark_pass_alive(board: Board, colour: int, suicide: bool, owners: Array) ->
         alive[point] = board.colour[point] == colour and board.chain[point] == point
 
     # Each round drops the chains with fewer than two vital regions. The last drops none, and
-    # then one more marks the land.
+    # then one more round marks the territory.
     stable = False
     while True:
         for point in range(POINTS):
@@ -119,7 +126,9 @@ def _mark_pass_alive(board: Board, colour: int, suicide: bool, owners: Array) ->
 
 @inline
 def _inner_points(board: Board, colour: int, region: Array, count: int, alive: Array) -> int:
-    """How many of a region's points touch no `colour` stone; -1 if it touches a dropped chain."""
+    """Count a region's points that touch no stone of `colour`. Return -1 if the region touches a
+    chain that is not `alive`.
+    """
     inner = 0
     for index in range(count):
         touching = False

@@ -1,7 +1,8 @@
-"""Points, colours and the eight symmetries.
+"""Points, colours and the eight symmetries of the board.
 
-Boards of every size sit in the top left of one padded grid, so a step to a neighbour is a constant.
-Two columns of edge lie between the rows: a pattern may look two steps off the board.
+A point is an index into one padded grid. Boards of every size sit in its top left, so the step to a
+neighbour is a constant. Two columns of padding lie between the rows, because a pattern may look two
+steps off the board.
 """
 
 import functools
@@ -39,7 +40,7 @@ def opponent(colour: int) -> int:
 
 @inline
 def sign(colour: int) -> int:
-    """+1 for Black, -1 for White, else 0: turns Black's view of a score into this colour's."""
+    """Return +1 for Black, -1 for White, and else 0. It turns Black's score into this colour's."""
     return int(colour == BLACK) - int(colour == WHITE)
 
 
@@ -50,7 +51,7 @@ def point_at(row: int, column: int) -> int:
 
 @inline
 def turn(point: int, size: int, symmetry: int) -> tuple[int, int]:
-    """The row and column of `point` on a board seen under `symmetry`."""
+    """Return the row and column that `point` has after the board is rotated or reflected."""
     row, column = int(ROW[point]), int(COLUMN[point])
     if symmetry & _MIRROR_COLUMNS:
         column = size - 1 - column
@@ -63,7 +64,7 @@ def turn(point: int, size: int, symmetry: int) -> tuple[int, int]:
 
 @inline
 def index_of(move: int, size: int, symmetry: int) -> int:
-    """Where `move` falls, row by row, on a board seen under `symmetry`. A pass comes last."""
+    """Return a move's index in a policy, under `symmetry`: row by row, with the pass last."""
     if move == PASS:
         return size * size
     row, column = turn(move, size, symmetry)
@@ -71,12 +72,12 @@ def index_of(move: int, size: int, symmetry: int) -> int:
 
 
 def grid(size: int) -> np.ndarray:
-    """The points of a board, int64[size, size], top row first."""
+    """Return the points of a board as int64[size, size], with the top row first."""
     return ORIGIN + STRIDE * np.arange(size)[:, None] + np.arange(size)
 
 
 @functools.cache
 def turned_indices(size: int) -> np.ndarray:
-    """int64[SYMMETRIES, size * size]: `index_of` each point, row by row, under each symmetry."""
+    """Return each point's `index_of` under each symmetry, as int64[SYMMETRIES, size * size]."""
     points = grid(size).ravel().tolist()
     return np.array([[index_of(point, size, s) for point in points] for s in range(SYMMETRIES)])

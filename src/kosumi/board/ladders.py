@@ -1,7 +1,8 @@
-"""Ladder reading.
+"""Reading ladders, for the networks' input planes.
 
-The attacker tries both ataris. The prey extends, or captures a neighbour in atari. After the
-prey's move one liberty is caught, three are free, and two go on.
+The attacker tries both ataris. The chased chain, called the prey, extends or captures a neighbour
+that is in atari. If it then has one liberty it is caught, with three it is free, and with two the
+ladder goes on.
 """
 
 import numpy as np
@@ -22,13 +23,13 @@ _CHOICES = _MOST_FORKS * MOST_RESCUES
 
 
 def new_reading_boards() -> Array:
-    """The working memory of the ladder reader. Each thread needs its own."""
+    """Return the working memory of the ladder reader. Each thread needs its own."""
     return structs(BOARD, _MOST_FORKS)
 
 
 @kernel
 def mark_ladders(board: Board, boards: Array, marks: Array) -> None:
-    """Read every ladder on the board, for the player to move. marks: uint8[POINTS]."""
+    """Read every ladder for the player to move, and set the bits in `marks`, uint8[POINTS]."""
     for point in range(POINTS):
         marks[point] = 0
     moves = scratch(MOST_RESCUES, np.uint16)
@@ -56,7 +57,7 @@ def mark_ladders(board: Board, boards: Array, marks: Array) -> None:
 
 @kernel
 def _is_caught(boards: Array, prey: int, attacking: bool) -> bool:
-    """Read out boards[0], with the attacker or the prey to move. The boards are overwritten."""
+    """Read out the ladder on `boards[0]`, and say if the prey dies. This overwrites `boards`."""
     # Invariant: boards[forks] is being read. Each board below it is a position with moves still
     # to try, should the line above it fail for the side that chose it.
     choices = scratch(_CHOICES, np.uint16)
@@ -91,7 +92,7 @@ def _is_caught(boards: Array, prey: int, attacking: bool) -> bool:
 
 @kernel
 def _choices(board: Board, prey: int, attacking: bool, moves: Array) -> int:
-    """List the legal moves worth reading for the attacker or for the prey."""
+    """List the legal moves worth reading for the attacker or the prey. Return their number."""
     count = 0
     if attacking:
         first, second = two_liberties(board, prey)

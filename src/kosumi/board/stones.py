@@ -1,4 +1,9 @@
-"""The board: stones, chains, liberties, captures and simple ko, kept up to date move by move."""
+"""The board: stones, chains, liberties, captures and simple ko, kept up to date move by move.
+
+A board is one record of flat arrays, so copying it is cheap. A chain is a set of connected stones
+of one colour. One of them is its head, and the facts about the chain are stored at the head's
+point.
+"""
 
 import hashlib
 from typing import TypeAlias
@@ -21,7 +26,7 @@ from kosumi.jit.kernels import Struct, inline, kernel, signed, struct
 
 Board: TypeAlias = Struct
 
-LONG_AGO = -10_000  # When set-up stones were played.
+LONG_AGO = -10_000  # The move number that set-up stones count as played at.
 
 BOARD = np.dtype(
     [
@@ -32,21 +37,21 @@ BOARD = np.dtype(
         ("last_move", np.int32),
         ("move_before", np.int32),
         ("move_number", np.int32),
-        ("passes", np.int32),  # In a row.
-        ("just_captured", np.int32),  # By the last move. Their points end the list of empties.
+        ("passes", np.int32),  # Consecutive passes.
+        ("just_captured", np.int32),  # The last move took these. They end `empties`.
         ("empty_count", np.int32),
         ("placed", np.int32, (3,)),  # By colour: stones ever put on the board.
         ("lost", np.int32, (3,)),  # By colour: stones taken off it.
         # By point.
         ("colour", np.uint8, (POINTS,)),
         ("chain", np.uint16, (POINTS,)),  # The chain's head stone, or NO_POINT.
-        ("next_stone", np.uint16, (POINTS,)),  # A ring through the chain.
+        ("next_stone", np.uint16, (POINTS,)),  # Links the stones of a chain in a ring.
         ("played_at", np.int16, (POINTS,)),
         ("place_in_empties", np.uint16, (POINTS,)),
         # By head stone.
         ("stones", np.uint16, (POINTS,)),
         ("liberties", np.uint16, (POINTS,)),  # Exact: each is counted once.
-        ("liberty_sum", np.uint16, (POINTS,)),  # Modulo 2**16. In atari it is the last liberty.
+        ("liberty_sum", np.uint16, (POINTS,)),  # Of the liberties' points, modulo 2**16.
         ("empties", np.uint16, (MAX_AREA,)),
     ],
     align=True,
@@ -64,6 +69,7 @@ def new_board(size: int) -> Board:
 
 @kernel
 def clear(board: Board, size: int) -> None:
+    """Make `board` an empty board of that size, with Black to play."""
     board.hash = 0
     board.width = size
     board.to_play = BLACK
@@ -82,18 +88,19 @@ def clear(board: Board, size: int) -> None:
 
 @inline
 def liberties_at(board: Board, point: int) -> int:
-    """The liberties of the chain at `point`; 0 where there is no stone."""
+    """Return the number of liberties of the chain at `point`, or 0 if there is no stone."""
     return signed(board.liberties[board.chain[point]])
 
 
 @inline
 def last_liberty(board: Board, stone: int) -> int:
-    """The liberty of a chain in atari."""
+    """Return the one liberty of a chain that is in atari."""
     return signed(board.liberty_sum[board.chain[stone]])
 
 
 @inline
 def touches(board: Board, point: int, head: int) -> bool:
+    """Say whether `point` is next to a stone of the chain with that head."""
     north, east, south, west = SIDES
     chain = board.chain
     return (
@@ -106,7 +113,7 @@ def touches(board: Board, point: int, head: int) -> bool:
 
 @inline
 def chains_around(board: Board, point: int) -> tuple[int, int, int, int]:
-    """The heads of the chains beside `point`, each once, and NO_POINT in the other places."""
+    """Return the heads of the chains beside `point`, each once, padded with NO_POINT."""
     north, east = signed(board.chain[point + SIDES[0]]), signed(board.chain[point + SIDES[1]])
     south, west = signed(board.chain[point + SIDES[2]]), signed(board.chain[point + SIDES[3]])
     return (
@@ -119,7 +126,7 @@ def chains_around(board: Board, point: int) -> tuple[int, int, int, int]:
 
 @inline
 def is_suicide(board: Board, point: int, colour: int) -> bool:
-    """Would a stone on the empty `point` be left with no liberty?"""
+    """Say whether a stone on the empty `point` would be left with no liberty."""
     for side in SIDES:
         beside = board.colour[point + side]
         if beside == EMPTY:
@@ -132,7 +139,10 @@ def is_suicide(board: Board, point: int, colour: int) -> bool:
 
 @inline
 def is_playable(board: Board, point: int, colour: int) -> bool:
-    """Is `point` empty, no ko and no suicide? Superko is for the caller, who has the history."""
+    """Say whether `point` is empty, and a move there is neither suicide nor retakes a ko.
+
+    Superko is left to the caller, which has the game's history.
+    """
     return (
         board.colour[point] == EMPTY
         and not (point == board.ko and colour == board.to_play)
@@ -142,7 +152,7 @@ def is_playable(board: Board, point: int, colour: int) -> bool:
 
 @kernel
 def play(board: Board, move: int, colour: int) -> None:
-    """Pass, or put a stone on an empty point and make the captures, suicide included."""
+    """Pass, or put a stone on an empty point and make the captures. Legality is not checked."""
     board.ko = NO_POINT
     board.just_captured = 0
     board.move_before, board.last_move = board.last_move, move

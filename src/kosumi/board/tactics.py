@@ -19,7 +19,11 @@ MOST_RESCUES = 8
 
 @inline
 def is_eye(board: Board, point: int, colour: int) -> bool:
-    """Own stones on every side, and at most one enemy diagonal: none on the edge."""
+    """Say whether `point` is an eye of `colour`.
+
+    It must have that colour on every side, and at most one enemy stone on its diagonals. On the
+    edge of the board it may have none.
+    """
     for side in SIDES:
         beside = board.colour[point + side]
         if beside != colour and beside != EDGE:
@@ -33,7 +37,7 @@ def is_eye(board: Board, point: int, colour: int) -> bool:
 
 @inline
 def capture_size(board: Board, point: int, colour: int) -> int:
-    """How many enemy stones a move on the empty `point` removes."""
+    """Return how many enemy stones a move on the empty `point` would capture."""
     count = 0
     for head in chains_around(board, point):
         if board.colour[head] == opponent(colour) and board.liberties[head] == 1:
@@ -43,7 +47,7 @@ def capture_size(board: Board, point: int, colour: int) -> int:
 
 @inline
 def stones_after(board: Board, point: int, colour: int) -> int:
-    """The size of the chain that a move on the empty `point` makes."""
+    """Return the size of the chain that a move on the empty `point` would make."""
     count = 1
     for head in chains_around(board, point):
         if board.colour[head] == colour:
@@ -53,7 +57,7 @@ def stones_after(board: Board, point: int, colour: int) -> int:
 
 @kernel
 def liberties_after(board: Board, point: int, colour: int, enough: int) -> int:
-    """The liberties of the chain that a move on the empty `point` makes, up to `enough`."""
+    """Count the liberties of the chain that a move on `point` would make, up to `enough`."""
     found = scratch(MOST_LIBERTIES_COUNTED, np.uint16)
     count = _note_liberties(board, point, point, colour, found, 0, enough)
     for head in chains_around(board, point):
@@ -88,7 +92,7 @@ def _note_liberties(
 
 @inline
 def add_once(points: Array, count: int, point: int) -> int:
-    """Append `point` to points[:count] unless it is there. Returns the new count."""
+    """Append `point` to `points[:count]` unless it is there already. Return the new count."""
     for index in range(count):
         if points[index] == point:
             return count
@@ -100,7 +104,8 @@ def add_once(points: Array, count: int, point: int) -> int:
 def rescues(board: Board, stone: int, moves: Array) -> int:
     """List the ways out of atari for the chain at `stone`: extending, then capturing a neighbour.
 
-    moves: uint16[MOST_RESCUES]. Returns their number. They may be illegal or useless.
+    The moves go into `moves`, uint16[MOST_RESCUES], and their number is returned. They may be
+    illegal or useless.
     """
     moves[0] = last_liberty(board, stone)
     count = 1
@@ -117,7 +122,7 @@ def rescues(board: Board, stone: int, moves: Array) -> int:
 
 @kernel
 def two_liberties(board: Board, stone: int) -> tuple[int, int]:
-    """The liberties of a chain that has exactly two."""
+    """Return the liberties of a chain that has exactly two."""
     head = board.chain[stone]
     for _ in range(board.stones[head]):
         for side in SIDES:
@@ -129,7 +134,7 @@ def two_liberties(board: Board, stone: int) -> tuple[int, int]:
 
 @kernel
 def hash_after(board: Board, point: int, colour: int) -> int:
-    """The board's hash after a move on the empty `point`."""
+    """Return the hash that the board would have after a move on the empty `point`."""
     suicide = is_suicide(board, point, colour)
     losing = colour if suicide else opponent(colour)
     result = board.hash if suicide else board.hash ^ ZOBRIST[colour, point]

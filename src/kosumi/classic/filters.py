@@ -1,4 +1,8 @@
-"""ScratchGo's filters: four perceptrons that each rate one side of a move, and what they see."""
+"""ScratchGo's filters: four small perceptrons that each rate one aspect of a move.
+
+The aspects are passing, the opening, joseki and local shape. This module has their inputs, and the
+file that they are kept in.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,9 +33,9 @@ _FORMAT = ArrayFormat("kosumi's filters", "filters_format", 1)
 SHIPPED = Path(__file__).parents[1] / "model" / "filters.npz"
 
 OPENING_PLIES = 10
-CORNER, CORNER_STONES = 5, 8  # Its width, and the stones at which its joseki is over.
+CORNER, CORNER_STONES = 5, 8  # A corner's width, and the stones that end its joseki.
 _MOST_LIBERTIES = 4
-_REACH = 2  # Of a shape, from its move.
+_REACH = 2  # How far a shape extends from its move.
 
 PASS_INPUTS = 3
 RAW_CORNER_INPUTS = 2 * CORNER**2 + 1
@@ -41,16 +45,16 @@ MOST_INPUTS = 2 * MAX_AREA + 1
 
 
 class Filters(NamedTuple):
-    """One with no hidden units is absent."""
+    """The four filters. One with no hidden units is absent."""
 
     passing: Perceptron = new_perceptron(0, 0)  # The mover's result, if it passes or plays.
     opening: Perceptron = new_perceptron(0, 0)  # Black's result. It is for one board size.
     joseki: Perceptron = new_perceptron(0, 0)  # Black's share of a corner.
-    shape: Perceptron = new_perceptron(0, 0)  # Is the move an expert's, or one by chance?
+    shape: Perceptron = new_perceptron(0, 0)  # Tells an expert's move from a random one.
 
 
 def read_filters(path: Path, names: Iterable[str] | None = None) -> Filters:
-    """Only those that are named, which must be there. By default, all."""
+    """Read the named filters, which the file must have. By default, read all that it has."""
     with _FORMAT.reading(path) as arrays:
         found = {
             name: _checked(*(arrays[f"{name}.{layer}"] for layer in Perceptron._fields))
@@ -93,15 +97,16 @@ def opening_inputs(size: int) -> int:
 
 @inline
 def see_passing(lead: float, passes: bool, board: Board, inputs: Array) -> None:
-    """The mover's lead as the board stands, and whether this move and the last are passes."""
+    """Encode the mover's present lead, and whether this move and the last are passes."""
     inputs[0], inputs[1], inputs[2] = np.tanh(lead / 2), passes, board.passes > 0
 
 
 @kernel
 def see_square(board: Board, width: int, symmetry: int, count: int, inputs: Array) -> None:
-    """The square at a corner, which may be the whole board, and who is to play.
+    """Encode a square at a corner, which may be the whole board, and the player to move.
 
-    With RICH_CORNER_INPUTS a stone shows its liberties, and an empty point whose stones are near.
+    With RICH_CORNER_INPUTS a stone also shows its liberties, and an empty point whose stones are
+    near.
     """
     kinds = (count - 1) // (2 * width * width)
     for number in range(count):
@@ -130,7 +135,7 @@ def _nearest_colour(board: Board, point: int) -> int:
 
 @kernel
 def see_shape(board: Board, move: int, symmetry: int, inputs: Array) -> None:
-    """The 5x5 points around a move: own, enemy or off the board. Then the ataris beside it."""
+    """Encode the 5x5 points around a move, and which chains beside it are short of liberties."""
     width = 2 * _REACH + 1
     for number in range(SHAPE_INPUTS):
         inputs[number] = 0

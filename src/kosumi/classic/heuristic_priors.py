@@ -1,4 +1,7 @@
-"""How the filters guide UCT: they give each move of a new node a first guess at its wins."""
+"""Heuristic priors for UCT: ScratchGo's filters estimate each new move's value before any visit.
+
+The estimate counts as some imaginary visits, as in Gelly and Silver 2011.
+"""
 
 import numpy as np
 
@@ -20,36 +23,36 @@ from kosumi.classic.filters import (
 from kosumi.classic.perceptron import Perceptron, output
 from kosumi.jit.kernels import Array, copy_struct, inline, kernel, scratch
 
-_WIN_FOR_A_DEVIATION = 0.1  # From the mean of a filter's ratings.
+_VALUE_FOR_A_DEVIATION = 0.1  # What one standard deviation of a filter's ratings adds.
 _CORNERS = 4  # The first symmetries, which only mirror.
 
 
 @kernel
-def guide(
-    filters: Filters, board: Board, komi: float, moves: Array, guesses: Array, spare: Board
+def apply_filters(
+    filters: Filters, board: Board, komi: float, moves: Array, values: Array, spare: Board
 ) -> None:
-    """Change `guesses`, float32[moves], by each filter that is present and knows the position."""
+    """Adjust `values`, float32[moves], by each filter that is present and suits the position."""
     ratings, inputs = scratch(MAX_MOVES, np.float32), scratch(MOST_INPUTS, np.float32)
-    for place in range(MOST_INPUTS):
-        inputs[place] = 0
+    for index in range(MOST_INPUTS):
+        inputs[index] = 0
     size = board.width
     if input_count(filters.shape):
-        for place, move in enumerate(moves):
+        for index, move in enumerate(moves):
             if move != PASS:
                 see_shape(board, move, 0, inputs)
-                ratings[place] = output(filters.shape, inputs)
-        _add_deviations(moves, ratings, guesses)
+                ratings[index] = output(filters.shape, inputs)
+        _add_deviations(moves, ratings, values)
     if input_count(filters.opening) == opening_inputs(size) and board.move_number < OPENING_PLIES:
-        for place, move in enumerate(moves):
-            ratings[place] = worth_after(filters.opening, board, move, size, 0, spare, inputs)
-        _add_deviations(moves, ratings, guesses)
+        for index, move in enumerate(moves):
+            ratings[index] = worth_after(filters.opening, board, move, size, 0, spare, inputs)
+        _add_deviations(moves, ratings, values)
     if input_count(filters.joseki) and size >= CORNER:
         _rate_corners(filters.joseki, board, moves, ratings, spare, inputs)
-        _add_deviations(moves, ratings, guesses)
+        _add_deviations(moves, ratings, values)
     if input_count(filters.passing) and moves[0] == PASS:
         lead = sign(board.to_play) * (count_area(board.colour, scratch(POINTS, np.uint8)) - komi)
         see_passing(lead, True, board, inputs)
-        guesses[0] = (1 + output(filters.passing, inputs)) / 2
+        values[0] = (1 + output(filters.passing, inputs)) / 2
 
 
 @kernel
@@ -62,7 +65,10 @@ def worth_after(
     spare: Board,
     inputs: Array,
 ) -> float:
-    """For the mover, by a filter that sees a square. `spare` is left with the move played."""
+    """Return a filter's value for the mover after `move`, from a square of the board.
+
+    `spare` is left with the move played.
+    """
     copy_struct(spare, board)
     play(spare, move, board.to_play)
     see_square(spare, width, symmetry, input_count(network), inputs)
@@ -73,16 +79,16 @@ def worth_after(
 def _rate_corners(
     joseki: Perceptron, board: Board, moves: Array, ratings: Array, spare: Board, inputs: Array
 ) -> None:
-    """A move's gain over a pass, in each open corner that it lies in."""
-    for place in range(len(moves)):
-        ratings[place] = 0
+    """Rate each move by its gain over a pass, in every unsettled corner that it lies in."""
+    for index in range(len(moves)):
+        ratings[index] = 0
     for corner in range(_CORNERS):
         if _stones_in(board, corner) < CORNER_STONES:
-            waiting = worth_after(joseki, board, PASS, CORNER, corner, spare, inputs)
-            for place, move in enumerate(moves):
+            after_pass = worth_after(joseki, board, PASS, CORNER, corner, spare, inputs)
+            for index, move in enumerate(moves):
                 if move != PASS and max(turn(move, board.width, corner)) < CORNER:
-                    worth = worth_after(joseki, board, move, CORNER, corner, spare, inputs)
-                    ratings[place] += worth - waiting
+                    value = worth_after(joseki, board, move, CORNER, corner, spare, inputs)
+                    ratings[index] += value - after_pass
 
 
 @inline
@@ -96,14 +102,14 @@ def _stones_in(board: Board, corner: int) -> int:
 
 
 @kernel
-def _add_deviations(moves: Array, ratings: Array, guesses: Array) -> None:
-    """The filters' scales differ, so each counts by how far a move stands out."""
+def _add_deviations(moves: Array, ratings: Array, values: Array) -> None:
+    """Add the ratings to the values in standard deviations, since the filters' scales differ."""
     count = total = squares = 0.0
-    for place, move in enumerate(moves):
+    for index, move in enumerate(moves):
         if move != PASS:
-            count, total, squares = count + 1, total + ratings[place], squares + ratings[place] ** 2
+            count, total, squares = count + 1, total + ratings[index], squares + ratings[index] ** 2
     mean = total / max(count, 1)
     deviation = np.sqrt(max(squares / max(count, 1) - mean**2, 0) + 1e-6)
-    for place, move in enumerate(moves):
+    for index, move in enumerate(moves):
         if move != PASS:
-            guesses[place] += _WIN_FOR_A_DEVIATION * (ratings[place] - mean) / deviation
+            values[index] += _VALUE_FOR_A_DEVIATION * (ratings[index] - mean) / deviation

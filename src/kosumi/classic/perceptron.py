@@ -1,6 +1,6 @@
-"""A perceptron with one hidden layer, as in ScratchGo: sigmoid units, and a tanh output.
+"""A perceptron with one hidden layer, as in ScratchGo: sigmoid hidden units, and a tanh output.
 
-It learns by backpropagation, or by TD(λ) (Sutton 1988, Tesauro 1995).
+It learns by backpropagation, or by TD(λ) in `td_lambda.py`.
 """
 
 from typing import NamedTuple
@@ -10,19 +10,19 @@ import numpy as np
 from kosumi.jit.kernels import Array, inline, kernel, scratch
 
 MOST_HIDDEN = 256
-_SPREAD = 0.5  # Of the first weights.
+_SPREAD = 0.5  # The standard deviation of the initial weights.
 _FEW_INPUTS = 18  # With more, the weights begin smaller: their noise would take long to unlearn.
 
 
 class Perceptron(NamedTuple):
-    """The last row of each layer is its bias."""
+    """The weights of the two layers. The last row of each is its bias."""
 
     first: Array  # float32[inputs + 1, hidden]
     second: Array  # float32[hidden + 1]
 
 
 def new_perceptron(inputs: int, hidden: int, seed: int | None = None) -> Perceptron:
-    """With no seed its weights are 0, as those of an eligibility trace are."""
+    """Return a perceptron with random weights, or with zeros if there is no seed."""
     first, second = np.zeros((inputs + 1, hidden), np.float32), np.zeros(hidden + 1, np.float32)
     if seed is not None:
         rng = np.random.default_rng(seed)
@@ -51,56 +51,39 @@ def _forward(network: Perceptron, inputs: Array, hidden: Array) -> float:
 
 @kernel
 def output(network: Perceptron, inputs: Array) -> float:
-    """From -1 to 1. inputs: float32[at least as many as the network takes]."""
+    """Return the network's output, from -1 to 1. Any inputs beyond those it takes are ignored."""
     return _forward(network, inputs, scratch(MOST_HIDDEN, np.float32))
 
 
 @kernel
 def add_gradient(total: Perceptron, network: Perceptron, inputs: Array, scale: float) -> None:
-    """total += scale * the gradient of the network's output. The two may be one."""
-    hidden, blame = scratch(MOST_HIDDEN, np.float32), scratch(MOST_HIDDEN, np.float32)
+    """Add `scale` times the gradient of the network's output to `total`, which may be itself."""
+    hidden, delta = scratch(MOST_HIDDEN, np.float32), scratch(MOST_HIDDEN, np.float32)
     count, units = network.first.shape[0] - 1, network.first.shape[1]
     slope = scale * (1 - _forward(network, inputs, hidden) ** 2)
     for unit in range(units):
-        blame[unit] = slope * network.second[unit] * hidden[unit] * (1 - hidden[unit])
+        delta[unit] = slope * network.second[unit] * hidden[unit] * (1 - hidden[unit])
         total.second[unit] += slope * hidden[unit]
-        total.first[count, unit] += blame[unit]
+        total.first[count, unit] += delta[unit]
     total.second[units] += slope
     for number in range(count):
         strength = inputs[number]
         if strength:
             for unit in range(units):
-                total.first[number, unit] += strength * blame[unit]
+                total.first[number, unit] += strength * delta[unit]
 
 
 @kernel
 def backpropagate(network: Perceptron, inputs: Array, target: float, rate: float) -> float:
-    """One step down the square error, which it returns."""
+    """Take one step of gradient descent on the squared error, and return that error."""
     error = target - output(network, inputs)
     add_gradient(network, network, inputs, rate * error)
     return error**2
 
 
-@kernel
-def td_step(
-    network: Perceptron, trace: Perceptron, inputs: Array, target: float, rate: float, fade: float
-) -> float:
-    """e ← λ e + ∇Y, then w ← w + rate (target - Y) e. Returns the square error.
+def __getattr__(name: str):  # type: ignore[no-untyped-def]  # TEMPORARY
+    if name != "td_step":
+        raise AttributeError(name)
+    from kosumi.classic.td_lambda import td_step
 
-    `target` is the next position's output, or the result. `fade` is λ; 0 begins a new trace.
-    """
-    error = target - output(network, inputs)
-    _mix(trace, trace, fade, 0.0)
-    add_gradient(trace, network, inputs, 1.0)
-    _mix(network, trace, 1.0, rate * error)
-    return error**2
-
-
-@kernel
-def _mix(own: Perceptron, other: Perceptron, own_share: float, other_share: float) -> None:
-    kept, taken = np.float32(own_share), np.float32(other_share)
-    for row in range(own.first.shape[0]):
-        for unit in range(own.first.shape[1]):
-            own.first[row, unit] = kept * own.first[row, unit] + taken * other.first[row, unit]
-    for unit in range(len(own.second)):
-        own.second[unit] = kept * own.second[unit] + taken * other.second[unit]
+    return td_step

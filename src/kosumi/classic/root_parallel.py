@@ -1,4 +1,10 @@
-"""The Monte Carlo tree search of the years before networks: UCT on one tree, or on one a thread."""
+"""A whole UCT search, on one tree or root parallel on several.
+
+In root parallelisation each thread grows a tree of its own, and the threads never communicate. At
+the end each move's statistics are added up over the roots:
+
+    Q(a) = Σ_i N_i(a) Q_i(a) / Σ_i N_i(a)
+"""
 
 import collections
 import dataclasses
@@ -8,30 +14,32 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from kosumi.classic.uct import guess_new_moves, new_sharing, simulate
+from kosumi.classic.uct import initialise_new_edges, new_uct, simulate
 from kosumi.game.game import Game
 from kosumi.mcts.avoided_moves import AvoidedMoves
+from kosumi.mcts.loop import simulations_in_a_call
 from kosumi.mcts.result import MoveResult, SearchResult, rank_of
-from kosumi.mcts.search import NO_OUTPUTS, Search, SearchCallback, SearchStatistics
+from kosumi.mcts.search import Search, SearchCallback
 from kosumi.mcts.settings import SearchSettings, Stop, UctSettings, never
 from kosumi.mcts.simulation import LeafBatch
 from kosumi.nn.model import Model
+from kosumi.nn.outputs import NO_OUTPUTS
 
 
 class UctSearch(Search):
-    """With more than one of `trees` it is root parallel: they meet only to add up their roots."""
+    """A search that selects by UCT. It is root parallel if the setting `trees` is above 1."""
 
-    def __init__(self, model: Model, settings: SearchSettings, rule: UctSettings) -> None:
-        share = max(1, settings.memory_mb // (2 * rule.trees))  # The rest is for shared results.
+    def __init__(self, model: Model, settings: SearchSettings, uct: UctSettings) -> None:
+        share = max(1, settings.memory_mb // (2 * uct.trees))  # The rest is for AMAF results.
         settings = dataclasses.replace(settings, threads=1, batch=1, memory_mb=share)
         super().__init__(model, settings)
         self._parameters.settings.plays_most_visited = True
-        self._sharing = new_sharing(self.tree, rule, settings.priors != "uniform")
-        one, seeds = dataclasses.replace(rule, trees=1), range(1, rule.trees)
-        twins = (
+        self._uct = new_uct(self.tree, uct, settings.priors != "uniform")
+        one, seeds = dataclasses.replace(uct, trees=1), range(1, uct.trees)
+        others = (
             dataclasses.replace(settings, seed=self._seed + n, memory_mb=2 * share) for n in seeds
         )
-        self._others = [UctSearch(model, twin, one) for twin in twins]
+        self._others = [UctSearch(model, other, one) for other in others]
 
     def run(
         self,
@@ -43,7 +51,7 @@ class UctSearch(Search):
         avoided: tuple[AvoidedMoves, ...] = (),
         callback: SearchCallback | None = None,
     ) -> SearchResult:
-        """`visits` are for all the trees together. `callback` sees only the first."""
+        """Search all the trees, which share the `visits`. The callback sees only the first."""
         each = visits and max(1, visits // (1 + len(self._others)))
         self._set_root(game, avoided)  # `stop` may look at this tree, as soon as another has begun.
         failed = threading.Event()
@@ -64,47 +72,43 @@ class UctSearch(Search):
 
     def warm_up(self) -> None:
         if not self._is_warm:
-            self.run(Game(min(self.model.file.sizes)), visits=8)
+            self.run(Game(min(self.model.capabilities.sizes)), visits=8)
             self.top_moves()
             self._is_warm = True
 
     def _set_root(self, game: Game, avoided: tuple[AvoidedMoves, ...]) -> None:
         super()._set_root(game, avoided)
-        self._sharing.rule.guessed = 0
+        self._uct.settings.initialised_edges = 0
 
-    def _work(self, batch: LeafBatch, deadline: float, stop: Stop) -> SearchStatistics:
-        tree, sharing, statistics = self.tree, self._sharing, SearchStatistics()
-        if tree.used.edges < sharing.rule.guessed:  # Pruning has moved the candidates.
-            sharing.rule.guessed = 0
-        guess_new_moves(tree, sharing)
-        times = self._visits_between_checks()
+    def _run_thread(self, batch: LeafBatch, deadline: float, stop: Stop) -> None:
+        tree, uct = self.tree, self._uct
+        if tree.used.edges < uct.settings.initialised_edges:  # Garbage collection has moved them.
+            uct.settings.initialised_edges = 0
+        initialise_new_edges(tree, uct)
+        count = simulations_in_a_call(batch.inputs.planes.shape[1])
         while time.monotonic() < deadline and not stop():
-            statistics.visits += (
-                done := simulate(tree, self._parameters, batch, sharing, NO_OUTPUTS, times)
-            )
-            if done < times:
+            if simulate(tree, self._parameters, batch, uct, NO_OUTPUTS, count) < count:
                 break
-        return statistics
 
 
 def merged(results: Sequence[SearchResult]) -> SearchResult:
-    """Visits add up, and each mean is weighted by them."""
+    """Combine the results of several trees: visits add up, and each mean is weighted by them."""
     by_move: dict[str, list[MoveResult]] = collections.defaultdict(list)
     for move in (move for result in results for move in result.moves):
         by_move[move.move].append(move)
     moves = [
-        dataclasses.replace(max(views, key=lambda view: view.visits), **_totals(views))
-        for views in by_move.values()
+        dataclasses.replace(max(parts, key=lambda part: part.visits), **_totals(parts))
+        for parts in by_move.values()
     ]
     moves.sort(key=rank_of, reverse=True)
     return SearchResult(best_move=moves[0].move, moves=tuple(moves), **_totals(results))
 
 
-def _totals(views: Sequence[MoveResult | SearchResult]) -> dict[str, Any]:
-    visits = sum(view.visits for view in views)
-    weights = [view.visits / visits if visits else 1 / len(views) for view in views]
+def _totals(parts: Sequence[MoveResult | SearchResult]) -> dict[str, Any]:
+    visits = sum(part.visits for part in parts)
+    weights = [part.visits / visits if visits else 1 / len(parts) for part in parts]
     means = {
-        name: sum(weight * getattr(view, name) for weight, view in zip(weights, views, strict=True))
+        name: sum(weight * getattr(part, name) for weight, part in zip(weights, parts, strict=True))
         for name in ("win_rate", "lead")
     }
     return {"visits": visits, **means}

@@ -1,1 +1,1 @@
-"""Internal: the input planes of the networks."""
+"""The input planes that describe a position to a network."""

@@ -14,18 +14,18 @@ from kosumi.jit.kernels import Array, kernel, scratch
 
 BINS = 8
 OWN_STONE, ENEMY_STONE, NO_STONE, ONES = range(4)
-TURNS_SINCE = 4  # From 1.
-LIBERTIES = 12  # From 1.
-CAPTURE_SIZE = 20  # From 0.
-SELF_ATARI_SIZE = 28  # From 1.
-LIBERTIES_AFTER = 36  # From 1.
+TURNS_SINCE = 4  # Its first plane stands for 1.
+LIBERTIES = 12  # Its first plane stands for 1.
+CAPTURE_SIZE = 20  # Its first plane stands for 0.
+SELF_ATARI_SIZE = 28  # Its first plane stands for 1.
+LIBERTIES_AFTER = 36  # Its first plane stands for 1.
 LADDER_CAPTURE, LADDER_ESCAPE, SENSIBLE, ZEROS, BLACK_TO_PLAY = range(44, 49)
 PLANES = 49
 
 
 @kernel
 def write_planes(board: Board, symmetry: int, reading_boards: Array, planes: Array) -> None:
-    """planes: uint8[size, size, PLANES], all 0."""
+    """Describe the position in `planes`, uint8[size, size, PLANES], which must be all 0."""
     ladders = scratch(POINTS, np.uint8)
     mark_ladders(board, reading_boards, ladders)
     mover = board.to_play

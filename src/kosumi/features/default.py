@@ -1,7 +1,7 @@
-"""The inputs of kosumi's own network.
+"""The inputs of kosumi's own network: 32 planes, and 8 numbers for the whole position.
 
-A small network trained for hours cannot afford to discover liberties, ladders or the third line,
-so it is told. There are 32 planes because int8 convolutions work in multiples of 16 channels.
+A small network that trains for hours cannot afford to discover liberties, ladders or the third
+line, so they are among its inputs.
 """
 
 import numpy as np
@@ -23,20 +23,20 @@ OWN_LIBERTIES_AFTER = 19  # 1, 2 or 3, if the mover plays here.
 ENEMY_LIBERTIES_AFTER = 22  # At most 1, or 2, if the opponent does.
 LADDER_STONE, LADDER_CAPTURE, LADDER_ESCAPE = 24, 25, 26
 OWN_ENCLOSURE, ENEMY_ENCLOSURE = 27, 28  # Empty regions that touch one colour alone.
-LINE = 29  # The second, third or fourth.
+LINE = 29  # The point is on the second, third or fourth line.
 PLANES = 32
 _OLDEST_RECENT = 12
-_PLAIN_LEAD = 20.0  # A komi that outweighs the whole board by more is shown as doing so by this.
+_KOMI_BEYOND_BOARD = 20.0  # Komi is clipped to the area of the board plus this many points.
 
 KOMI, KOMI_PARITY, TERRITORY_SCORING, KO, ONE_PASS, TWO_PASSES, WIDTH, FULLNESS = range(8)
 SCALARS = 8
-KOMI_UNIT = 16.0  # Points.
+KOMI_UNIT = 16.0  # The komi input is in units of this many points.
 MIDDLE_WIDTH, WIDTH_UNIT = 14, 5  # So 9x9 is -1, and 19x19 is 1.
 
 
 @kernel
 def write_planes(board: Board, symmetry: int, reading_boards: Array, planes: Array) -> None:
-    """planes: uint8[size, size, PLANES], all 0."""
+    """Describe the position in `planes`, uint8[size, size, PLANES], which must be all 0."""
     ladders = scratch(POINTS, np.uint8)
     owners = scratch(POINTS, np.uint8)
     mark_ladders(board, reading_boards, ladders)
@@ -74,10 +74,10 @@ def _describe_stone(board: Board, point: int, here: Array) -> None:
 
 @inline
 def _describe_move(board: Board, point: int, here: Array) -> None:
-    room = 0
+    empty_sides = 0
     for side in SIDES:
-        room += board.colour[point + side] == EMPTY
-    if room == 4:
+        empty_sides += board.colour[point + side] == EMPTY
+    if empty_sides == 4:
         return
     if is_playable(board, point, board.to_play):
         here[CAPTURE] = capture_size(board, point, board.to_play) > 0
@@ -86,7 +86,7 @@ def _describe_move(board: Board, point: int, here: Array) -> None:
             here[OWN_LIBERTIES_AFTER + liberties - 1] = 1
     else:
         here[ILLEGAL] = 1
-    if room < 3:
+    if empty_sides < 3:
         liberties = liberties_after(board, point, opponent(board.to_play), 3)
         if liberties <= 2:
             here[ENEMY_LIBERTIES_AFTER + max(liberties, 1) - 1] = 1
@@ -94,10 +94,10 @@ def _describe_move(board: Board, point: int, here: Array) -> None:
 
 @kernel
 def write_scalars(board: Board, rules: PackedRules, scalars: Array) -> None:
-    """scalars: float32[SCALARS]."""
+    """Write komi, the rules and other facts of the whole position to float32[SCALARS]."""
     area = board.width * board.width
     own_komi = -sign(board.to_play) * area_komi(board, rules)
-    most_komi = area + _PLAIN_LEAD
+    most_komi = area + _KOMI_BEYOND_BOARD
     scalars[KOMI] = max(-most_komi, min(own_komi, most_komi)) / KOMI_UNIT
     # Area margins mostly come in steps of two. This wave is 0 at a komi that allows a draw,
     # and has its peak half a point above.

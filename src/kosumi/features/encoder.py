@@ -1,4 +1,7 @@
-"""The encoders by name, and the one entry point that training and play both call."""
+"""Encoders, which turn a position into a network's inputs.
+
+Training and play both call `encode`, so a network always sees positions as it learned them.
+"""
 
 from typing import NamedTuple
 
@@ -17,7 +20,7 @@ SCALARS = default.SCALARS
 class Encoder(NamedTuple):
     kind: int
     planes: int
-    numberings: int = 0  # Planes after those, which number the groups.
+    numberings: int = 0  # Further planes, which hold the number of each chain and group.
 
 
 # A model names its encoder. To change what a plane means, add an encoder with a new name.
@@ -29,7 +32,7 @@ ENCODERS = {
 
 
 class Inputs(NamedTuple):
-    """A batch for a network, and the memory that filling it takes. One for each thread."""
+    """A batch of inputs, with the working memory to fill it. Each thread needs its own."""
 
     kind: int
     planes: Array  # uint8[rows, size, size, planes + numberings]. A plane is 0 or 1.
@@ -38,6 +41,7 @@ class Inputs(NamedTuple):
 
 
 def new_inputs(encoder: str, rows: int, size: int) -> Inputs:
+    """Return an empty batch for the named encoder."""
     kind, planes, numberings = ENCODERS[encoder]
     return Inputs(
         kind,

@@ -19,7 +19,11 @@ _NOBODY, _OWN, _ENEMY = range(3)  # One bit each.
 
 @kernel
 def write_numbers(planes: Array) -> None:
-    """planes: uint8[size, size, PLANES + NUMBERINGS], with the stones written, and no numbers."""
+    """Number the chains and the groups, in the last two planes.
+
+    `planes` is uint8[size, size, PLANES + NUMBERINGS], with the stones written and those two planes
+    0.
+    """
     stones, claims = scratch(POINTS, np.uint8), scratch(POINTS, np.uint8)
     for point in range(POINTS):
         stones[point] = claims[point] = _NOBODY
@@ -36,6 +40,7 @@ def write_numbers(planes: Array) -> None:
 
 @inline
 def _claim(stones: Array, point: int, kind: int) -> int:
+    """Return the player whose chain or group the point belongs to, if any."""
     if stones[point] != _NOBODY or kind == CHAIN:
         return stones[point]
     beside = _NOBODY
@@ -57,7 +62,7 @@ def _number(stones: Array, claims: Array, kind: int, planes: Array) -> None:
 
 @inline
 def _gather(stones: Array, claims: Array, kind: int, start: int, members: Array) -> int:
-    """List the points that go with `start`, and take away their claims. Returns their count."""
+    """List the chain or group of `start`, and clear the claims of its points. Return its size."""
     owner = claims[start]
     members[0], claims[start] = start, _NOBODY
     done, count = 0, 1

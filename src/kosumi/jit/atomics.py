@@ -1,7 +1,7 @@
-"""Atomic operations on a field of a struct, for kernels that share memory between threads.
+"""Atomic operations on a field of a record, for kernels that share memory between threads.
 
-A write here releases and a read acquires: whoever sees the new value also sees all that its writer
-did before. The field is named by a literal string.
+Writes have release order and reads have acquire order: a thread that sees the new value also sees
+everything that the writer did before. The field is named by a literal string.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from kosumi.jit.kernels import operation
 
 
 def _on_field(record: Any, field: Any, result: Any, emit: Callable[..., Any], *values: Any) -> Any:
-    """Type a call. `emit` gets the builder, the field's address and the values in its type."""
+    """Define an operation whose code `emit` writes, given the field's address and the values."""
     if not isinstance(field, types.StringLiteral):
         return None
     kind = record.typeof(field.literal_value)
@@ -31,7 +31,7 @@ def _on_field(record: Any, field: Any, result: Any, emit: Callable[..., Any], *v
 
 @operation
 def atomic_add(_: Any, record: Any, field: Any, amount: Any) -> Any:
-    """`atomic_add(node, "visits", 1)` returns the value from before."""
+    """`atomic_add(node, "visits", 1)` adds to the field and returns its value from before."""
 
     def emit(builder: Any, address: Any, kind: Any, amount: Any) -> Any:
         name = "fadd" if isinstance(kind, types.Float) else "add"
@@ -55,7 +55,7 @@ def compare_and_swap(_: Any, record: Any, field: Any, expected: Any, new: Any) -
 
 @operation
 def store_release(_: Any, record: Any, field: Any, value: Any) -> Any:
-    """`store_release(node, "state", NEW)`"""
+    """`store_release(node, "state", NEW)` writes the field."""
 
     def emit(builder: Any, address: Any, kind: Any, value: Any) -> None:
         builder.store_atomic(value, address, "release", kind.bitwidth // 8)
@@ -65,7 +65,7 @@ def store_release(_: Any, record: Any, field: Any, value: Any) -> Any:
 
 @operation
 def load_acquire(_: Any, record: Any, field: Any) -> Any:
-    """`load_acquire(node, "state")`"""
+    """`load_acquire(node, "state")` reads the field."""
 
     def emit(builder: Any, address: Any, kind: Any) -> Any:
         return builder.load_atomic(address, "acquire", kind.bitwidth // 8)

@@ -1,23 +1,24 @@
-"""How kernels are compiled, and the few machine operations that Numba lacks.
+"""Kernels: Python functions that Numba compiles to machine code.
 
-A kernel runs without the GIL, checks no bounds and allocates nothing: its caller validates the
-input and owns the memory. Every use of Numba's private interfaces is in this package.
+A kernel runs without the GIL, checks no bounds and allocates nothing. Its caller validates the
+input and owns the memory. This module also has the few machine operations that Numba lacks.
 """
 
 import functools
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
 
 from kosumi.jit.cache import cache_for
-from kosumi.jit.linking import Part
+from kosumi.jit.linking import LinkedKernel
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Struct: TypeAlias = Any
@@ -30,14 +31,29 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    seconds_compiling = 0.0  # For all kernels together.
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            started = time.monotonic()
+            try:
+                return super().compile(signature)
+            finally:
+                _Kernel.seconds_compiling += time.monotonic() - started
+
     @functools.cached_property
-    def _part(self) -> Part:
-        return Part(self.py_func, self.targetoptions)
+    def _linked(self) -> LinkedKernel:
+        return LinkedKernel(self.py_func, self.targetoptions)
 
     @property
     def _numba_type_(self) -> Any:
-        """What another kernel sees of this one."""
-        return types.Dispatcher(self._part)
+        """Tell Numba what to compile when another kernel calls this one."""
+        return types.Dispatcher(self._linked)
+
+
+def seconds_compiling() -> float:
+    """Return how long this process has spent so far on compiling kernels and loading them."""
+    return _Kernel.seconds_compiling
 
 
 def _compile(function: _Function, **options: bool) -> _Function:
@@ -48,19 +64,20 @@ def _compile(function: _Function, **options: bool) -> _Function:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` at its first call, from Python or from another kernel."""
+    """Make `function` a kernel. It is compiled at its first call."""
     return _compile(function, nogil=True)
 
 
 def inline(function: _Function) -> _Function:
-    """A small kernel that is copied into its callers."""
+    """Make `function` a kernel whose code is copied into each kernel that calls it."""
     return _compile(function, forceinline=True)
 
 
 def with_cached_dispatch(function: _Function) -> _Function:
-    """A kernel for a caller whose arguments keep their types: only the first call checks them.
+    """Wrap a kernel so that only its first call checks the types of the arguments.
 
-    The check holds the GIL, and for nested tuples takes longer than the work of a small batch.
+    Every later call must pass the same types. Numba's check holds the GIL, and for nested tuples it
+    takes longer than the work on a small batch.
     """
     dispatcher: Any = function
     compiled = None
@@ -74,21 +91,29 @@ def with_cached_dispatch(function: _Function) -> _Function:
 
 
 def struct(dtype: np.dtype) -> Struct:
-    """A new zeroed record, whose fields Python too can read as attributes."""
+    """Return a zeroed record. Python can read its fields as attributes, as kernels do."""
     return structs(dtype, 1)[0]
 
 
 def structs(dtype: np.dtype, count: int) -> Array:
+    """Return an array of zeroed records."""
     return np.zeros(count, dtype).view(np.recarray)
 
 
 def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """A machine operation for kernels. `definition` gives its signature and writes its code."""
+    """Define an operation for kernels in LLVM's own instructions.
+
+    `definition` receives the types of the arguments. It returns the operation's signature, and a
+    function that generates its code.
+    """
     return intrinsic(prefer_literal=True)(definition)
 
 
 def kernel_for_class(kernels: Mapping[type, Any]) -> Callable[..., Any]:
-    """An operation that gives the kernel for a named tuple's class. No other is compiled."""
+    """Make an operation that picks one of `kernels` by the class of a named tuple.
+
+    The choice is made at compile time, so only the chosen kernel is compiled.
+    """
 
     def choose(_: Any, item: Any) -> Any:
         chosen = kernels[item.instance_class]._numba_type_
@@ -99,7 +124,7 @@ def kernel_for_class(kernels: Mapping[type, Any]) -> Callable[..., Any]:
 
 @operation
 def scratch(_: Any, length: Any, dtype: Any) -> Any:
-    """`scratch(LENGTH, np.int32)`: an uninitialised array that lasts until the kernel returns."""
+    """`scratch(LENGTH, np.int32)` is an uninitialised array on the stack of the calling kernel."""
     if not isinstance(length, types.IntegerLiteral):
         return None
     kind = types.Array(dtype.instance_type, 1, "C")
@@ -122,20 +147,8 @@ def scratch(_: Any, length: Any, dtype: Any) -> Any:
 
 
 @operation
-def ticks(_: Any) -> Any:
-    """`ticks()`: an x86 processor's count of its cycles."""
-
-    def generate(_: Any, builder: Any, *__: Any) -> Any:
-        kind = ir.FunctionType(cgutils.intp_t, [])
-        counter = cgutils.get_or_insert_function(builder.module, kind, "llvm.readcyclecounter")
-        return builder.call(counter, [])
-
-    return types.intp(), generate
-
-
-@operation
 def copy_struct(_: Any, target: Any, source: Any) -> Any:
-    """`copy_struct(target, source)`: one memcpy."""
+    """`copy_struct(target, source)` copies a whole record with one memcpy."""
     if target != source:
         return None
 

@@ -1,4 +1,4 @@
-"""Random numbers for kernels: SplitMix64, with its state in a one-item array."""
+"""Random numbers for kernels, from the SplitMix64 generator. Its state is a one-item array."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ _SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
 
 def new_rng(*seed: int) -> Array:
-    """A generator's state, uint64[1]. Any whole numbers make a seed."""
+    """Return a generator's state, uint64[1], seeded by any whole numbers."""
     return np.random.SeedSequence([part % 2**64 for part in seed]).generate_state(1, np.uint64)
 
 
 @inline
 def mix_bits(number: int) -> int:
-    """Mix the 64 bits of `number`, one to one."""
+    """Hash a 64-bit number. No two numbers have the same hash."""
     bits = np.uint64(number)
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
@@ -31,11 +31,11 @@ def _bits(rng: Array) -> int:
 
 @inline
 def random_below(rng: Array, limit: int) -> int:
-    """A whole number from 0 to `limit` - 1, for a limit under 2**31."""
+    """Draw a whole number from 0 to `limit` - 1. The limit must be under 2**31."""
     return ((_bits(rng) & 0xFFFFFFFF) * limit) >> 32
 
 
 @inline
 def random_fraction(rng: Array) -> float:
-    """A number from 0 up to, but not including, 1."""
+    """Draw a number from 0 up to, but not including, 1."""
     return (_bits(rng) & (2**53 - 1)) / 2**53

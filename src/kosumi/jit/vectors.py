@@ -1,8 +1,8 @@
-"""Short vectors that kernels keep in the processor's registers.
+"""SIMD operations: short vectors that kernels keep in the processor's registers.
 
-A compiler vectorises simple loops by itself, but will not keep a block of a matrix product in
-registers. These say so outright. An array is addressed as if flat, and never checked for bounds.
-A lane holds a float32, unless an operation says otherwise.
+A compiler vectorises simple loops by itself, but it will not keep a block of a matrix product in
+registers. These operations do that explicitly. They address an array as if it were flat, and never
+check its bounds. Each lane of a register holds a float32, unless an operation says otherwise.
 """
 
 import math
@@ -22,13 +22,13 @@ Vector: TypeAlias = Any
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 INSTRUCTIONS = {each[1:] for each in _FEATURES.split(",") if each.startswith("+")}
-"""The sets that kernels may use, by LLVM's names: this processor's, unless Numba is told others."""
+"""The instruction sets that kernels may use, by LLVM's names. NUMBA_CPU_FEATURES overrides them."""
 LANES = 16 if "avx512f" in INSTRUCTIONS else 8
-"""The numbers in a register. A vector is one register or several."""
-CACHE_LINE = 16  # Numbers.
+"""How many numbers a register holds. A vector is one register or several."""
+CACHE_LINE = 16  # In float32 numbers.
 QUAD = 4  # The bytes in a lane.
-HAS_BYTE_PRODUCTS = ("avx512vnni" if "avx512f" in INSTRUCTIONS else "avxvnni") in INSTRUCTIONS
-"""Whether `add_byte_products` is one instruction. Elsewhere it is right, but slow."""
+HAS_VNNI = ("avx512vnni" if "avx512f" in INSTRUCTIONS else "avxvnni") in INSTRUCTIONS
+"""With VNNI, `add_byte_products` is one instruction. Without, it is correct but slow."""
 
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
 _WHOLE_NUMBERS = ir.VectorType(cgutils.int32_t, LANES)
@@ -49,7 +49,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """float32, beginning at a line of the cache. A register that straddles two is slow to load."""
+    """Return float32 zeros that begin at a cache line, since a load across two lines is slow."""
     count = math.prod(shape)
     numbers = np.zeros(count + CACHE_LINE, np.float32)
     first = -numbers.ctypes.data // numbers.itemsize % CACHE_LINE
@@ -78,7 +78,7 @@ def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
 
 
 def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    if HAS_BYTE_PRODUCTS:
+    if HAS_VNNI:
         kind = ir.FunctionType(_WHOLE_NUMBERS, [_WHOLE_NUMBERS] * 3)
         name = f"llvm.x86.avx512.vpdpbusd.{32 * LANES}"
         function = cgutils.get_or_insert_function(builder.module, kind, name)
@@ -91,8 +91,8 @@ def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> 
     return total
 
 
-def _spread(builder: Any, address: Any) -> Any:
-    """One number, in every lane."""
+def _broadcast(builder: Any, address: Any) -> Any:
+    """Load one number into every lane of a register."""
     number = builder.load(address)
     lanes = ir.VectorType(number.type, LANES)(None)
     first = builder.insert_element(lanes, number, cgutils.int32_t(0))
@@ -106,7 +106,7 @@ def _by_register(builder: Any, emit: Callable[..., Any], *vectors: Any) -> Any:
 
 @operation
 def zeros(_: Any, registers: Any) -> Any:
-    """`zeros(REGISTERS)`, for a constant."""
+    """`zeros(REGISTERS)` is a vector of zeros. The number of registers must be a constant."""
     if not isinstance(registers, types.IntegerLiteral):
         return None
     kind = _VectorType(registers.literal_value)
@@ -115,7 +115,7 @@ def zeros(_: Any, registers: Any) -> Any:
 
 @operation
 def load(_: Any, array: Any, at: Any, like: Any) -> Any:
-    """`load(array, at, like)`: as many numbers as the vector `like` has."""
+    """`load(array, at, like)` reads as many numbers as the vector `like` holds."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         first = _address(context, builder, array, *arguments[:2])
@@ -127,7 +127,7 @@ def load(_: Any, array: Any, at: Any, like: Any) -> Any:
 
 @operation
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
-    """`store(array, at, vector)`"""
+    """`store(array, at, vector)` writes a vector to the array, from the index `at` on."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         first = _address(context, builder, array, *arguments[:2])
@@ -139,7 +139,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @operation
 def add(_: Any, first: Any, second: Any) -> Any:
-    """`add(first, second)`"""
+    """`add(first, second)` adds two vectors, lane by lane."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return _by_register(builder, builder.fadd, *arguments)
@@ -152,7 +152,7 @@ def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
     """`add_product(total, array, at, vector)` is total + array[at] * vector."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        factor = _spread(builder, _address(context, builder, array, *arguments[1:3]))
+        factor = _broadcast(builder, _address(context, builder, array, *arguments[1:3]))
 
         def emit(total: Any, register: Any) -> Any:
             return _add_product(builder, total, factor, register)
@@ -164,11 +164,14 @@ def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @operation
 def add_byte_products(_: Any, total: Any, quads: Any, at: Any, vector: Any) -> Any:
-    """Like `add_product`, but `total` holds an int32 in each lane, and gains four products there:
-    those of the unsigned bytes of quads[at] with the signed bytes of the vector's lane."""
+    """`add_byte_products(total, quads, at, vector)` is the int8 form of `add_product`.
+
+    Each lane of `total` holds an int32. It gains four products: those of the four unsigned bytes in
+    `quads[at]` with the four signed bytes in the same lane of `vector`.
+    """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        quad = _spread(builder, _address(context, builder, quads, *arguments[1:3]))
+        quad = _broadcast(builder, _address(context, builder, quads, *arguments[1:3]))
 
         def emit(*registers: Any) -> Any:
             total, line = (builder.bitcast(each, _WHOLE_NUMBERS) for each in registers)
@@ -181,7 +184,7 @@ def add_byte_products(_: Any, total: Any, quads: Any, at: Any, vector: Any) -> A
 
 @operation
 def scaled(_: Any, totals: Any, factors: Any) -> Any:
-    """`scaled(totals, factors)` is the product in float, where `totals` holds int32."""
+    """`scaled(totals, factors)` converts int32 lanes to float and multiplies them by `factors`."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         def emit(total: Any, factor: Any) -> Any:
@@ -195,7 +198,7 @@ def scaled(_: Any, totals: Any, factors: Any) -> Any:
 
 @operation
 def where_positive(_: Any, test: Any, vector: Any) -> Any:
-    """`where_positive(test, vector)` is 0 in the lanes where `test` is at most 0."""
+    """`where_positive(test, vector)` is `vector`, with 0 in the lanes where `test` is at most 0."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         def emit(test: Any, register: Any) -> Any:
@@ -209,7 +212,7 @@ def where_positive(_: Any, test: Any, vector: Any) -> Any:
 
 @operation
 def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """`prefetch(array, at)` has the cache fetch that place while other work goes on."""
+    """`prefetch(array, at)` starts to load that place into the cache while other work goes on."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
@@ -221,10 +224,10 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 def linear_map(matrix: Array) -> Callable[..., None]:
-    """An operation that multiplies registers by a small fixed matrix, and skips its zeros.
+    """Make an operation that multiplies a column of registers by a small fixed matrix.
 
-    `apply(source, start, step, target, start, step)` finds those of each side at such steps.
-    It reads all before it writes any.
+    In `apply(source, start, step, target, start, step)`, each array's registers begin at `start`
+    and lie `step` apart. It reads all of them before it writes any, and skips the matrix's zeros.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

@@ -1,4 +1,4 @@
-"""Keeping a search away from some moves, or to them."""
+"""Keeping a search away from some moves, as the `avoid` and `allow` options of GTP ask."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -20,18 +20,19 @@ class AvoidedMoves(NamedTuple):
 
 
 def avoiding(size: int, colour: Colour, moves: Iterable[str], plies: int) -> AvoidedMoves:
+    """Keep a player from making these moves."""
     points = frozenset(parse_move(move, size) for move in moves)
     return AvoidedMoves(parse_colour(colour), points, min(plies, LONGEST_PATH))
 
 
 def allowing(size: int, colour: Colour, moves: Iterable[str], plies: int) -> AvoidedMoves:
-    """Bans every other move, and the pass unless it is named."""
+    """Keep a player to these moves. Passing is allowed only if it is among them."""
     named = avoiding(size, colour, moves, plies)
     return named._replace(moves=frozenset([*grid(size).ravel().tolist(), PASS]) - named.moves)
 
 
 def mark_avoided(avoided_for: Array, avoided: Iterable[AvoidedMoves]) -> None:
-    """banned_for: uint16[colours, POINTS], a root's."""
+    """Write the avoided moves into a root's `avoided_for`, uint16[colours, POINTS]."""
     avoided_for[:] = 0
     for colour, moves, plies in avoided:
         np.maximum.at(avoided_for[colour], list(moves), plies)

@@ -1,4 +1,7 @@
-"""Taking back the memory of nodes that are no longer wanted. No search may run meanwhile."""
+"""Garbage collection: freeing the nodes that a search no longer needs.
+
+The nodes that stay are moved to the front of their arrays, so no search may run meanwhile.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from kosumi.mcts.tree import NO_EDGE, NO_NODE, NOT_YET, Tree
 
 
 def prune(tree: Tree, fewest_visits: int = 0) -> None:
-    """Keep what hangs from the roots, and make a leaf of each node with fewer visits than that."""
+    """Keep only the subtrees of the roots, and turn each node with too few visits into a leaf."""
     new_numbers = np.zeros(min(tree.used.nodes, len(tree.nodes)), np.int32)
     _pack_nodes(tree, new_numbers, fewest_visits)
     _pack_edges(tree, np.argsort(tree.nodes["first_edge"][: tree.used.nodes]))
@@ -23,7 +26,7 @@ def make_room(tree: Tree) -> None:
 
 @kernel
 def _pack_nodes(tree: Tree, new_numbers: Array, fewest_visits: int) -> None:
-    """new_numbers: int32[nodes], all NO_NODE."""
+    """Move the nodes that stay. `new_numbers`, int32[nodes], must be all NO_NODE."""
     is_root = -1
     for root in tree.roots:
         if root.node != NO_NODE:
@@ -54,14 +57,14 @@ def _pack_nodes(tree: Tree, new_numbers: Array, fewest_visits: int) -> None:
 
 @kernel
 def _pack_edges(tree: Tree, in_order: Array) -> None:
-    """in_order: the nodes, by where their candidates lie."""
+    """Move the edges that stay. `in_order` lists the nodes by where their edges lie."""
     count = NO_EDGE + 1
     for number in in_order:
         node = tree.nodes[number]
         if node.edge_count == 0:
             continue
-        for place in range(node.edge_count):
-            tree.edges[count + place] = tree.edges[node.first_edge + place]
+        for index in range(node.edge_count):
+            tree.edges[count + index] = tree.edges[node.first_edge + index]
         if node.next_to_try != NO_EDGE:
             node.next_to_try += count - node.first_edge
         node.first_edge = count

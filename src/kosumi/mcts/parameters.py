@@ -1,4 +1,4 @@
-"""The search's settings and knowledge, in the form that kernels read."""
+"""A search's settings, rollout policy and cache, in the form that kernels read."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from kosumi.jit.kernels import Array, Struct, struct
 from kosumi.mcts.settings import SearchSettings
-from kosumi.nn.evaluation import new_cache
+from kosumi.nn.cache import new_cache
 from kosumi.nn.model import Model
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import new_replies
@@ -40,7 +40,7 @@ _SETTINGS = np.dtype(
 
 
 class SearchParameters(NamedTuple):
-    """All threads of a search share it."""
+    """What all threads of a search share, besides the tree."""
 
     settings: Struct
     tables: Tables
@@ -52,7 +52,7 @@ def new_parameters(settings: SearchSettings, model: Model, cache_bytes: int) -> 
     flat = struct(_SETTINGS)
     for name in _NUMBERS:
         flat[name] = getattr(settings, name) or 0
-    # Without a network that counts, the lead is the rollouts' alone.
+    # If the network predicts no lead, the lead comes from the rollouts alone.
     flat.lead_weight = settings.rollout_weight if model.capabilities.has_lead else 1.0
     flat.untried_is_draw = settings.fpu_reduction is None
     flat.plays_most_visited = settings.caution is None

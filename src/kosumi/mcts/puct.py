@@ -1,94 +1,91 @@
-"""AlphaGo's selection rule: the move with the best sum of its worth and a bonus for its prior."""
+"""PUCT: the rule by which AlphaGo's search selects a move at each node on its way down the tree.
 
-from typing import Any
+In position s it takes the move a with the highest Q(s,a) + u(s,a) (Silver et al. 2016, Methods,
+"Selection"). Q is the mean value of the simulations that took the move so far, and
+
+    u(s,a) = c_puct P(s,a) sqrt(Σ_b N(s,b)) / (1 + N(s,a))
+
+is a bonus for exploring it. P is the move's prior probability, from the policy network, and N
+counts visits. So the search begins with the moves that the policy likes, and comes to prefer those
+that turn out well.
+
+A move that has not been tried has no Q. The paper takes it for a draw, which is 0. By default
+kosumi uses KataGo's first-play urgency (Wu 2019) instead, which expects it to be a little worse
+than the position itself:
+
+    Q(s,a) = Q(s) - fpu_reduction sqrt(the sum of P over the moves already tried)
+"""
 
 import numpy as np
 
 from kosumi.jit.atomics import load_acquire
-from kosumi.jit.kernels import Struct, inline, kernel, signed, ticks
+from kosumi.jit.kernels import (
+    Struct,
+    kernel,
+    signed,
+)
+from kosumi.mcts.expansion import expand_leaf
 from kosumi.mcts.parameters import SearchParameters
 from kosumi.mcts.simulation import (
     Leaf,
     LeafBatch,
     begin_simulation,
-    can_go_on,
+    can_descend,
     cancel_simulation,
-    expand_leaf,
-    finish_simulations,
     move_to_child,
-    roll_out_leaves,
 )
-from kosumi.mcts.tree import (
-    NO_EDGE,
-    NO_NODE,
-    Node,
-    Tree,
-    edge_of,
-    mean_outcome,
-    try_edge,
-)
-from kosumi.nn.backends.numba.resnet import answer
-from kosumi.nn.outputs import NetworkOutputs
-
-_LEAD_OF_HALF_WORTH = 1.0  # Times the board's width: this much more lead earns half the weight.
-
-
-@inline
-def utility(node: Node, settings: Struct, expected_lead: float, width: int) -> float:
-    """The node's mean win, plus a little for points.
-
-    Points are measured from the lead expected at the root. So the next point always matters,
-    however far ahead or behind the player is.
-    """
-    win, lead = mean_outcome(node, settings)
-    gain = lead - expected_lead
-    return win + settings.score_weight * gain / (abs(gain) + _LEAD_OF_HALF_WORTH * width)
+from kosumi.mcts.tree import NO_EDGE, NO_NODE, Tree, add_child, edge_of
+from kosumi.mcts.utility import mean_outcome, utility
+from kosumi.mcts.virtual_loss import with_virtual_losses
 
 
 @kernel
 def select_child(
     tree: Tree, settings: Struct, parent: int, expected_lead: float, width: int
 ) -> int:
-    """The child to visit, made if it is new. NO_NODE if there is none to be had just now."""
+    """Return the child of `parent` with the highest Q + u, and create it if its move is new.
+
+    Return NO_NODE if it cannot be created just now. `expected_lead` and the board's `width` set
+    the scale on which points add to Q.
+    """
     node = tree.nodes[parent]
-    exploration = settings.c_puct * np.sqrt(max(node.visits + node.virtual_losses - 1, 1))
+    # The first visit to a node expanded it, and each of the others went on to a child.
+    child_visits = max(node.visits + node.virtual_losses - 1, 1)
+    exploration = settings.c_puct * np.sqrt(child_visits)
+
     best, best_score, tried_prior = NO_NODE, -np.inf, 0.0
     number = signed(load_acquire(node, "first_child"))
-    while number != NO_NODE:
+    while number != NO_NODE:  # The children form a linked list.
         child = tree.nodes[number]
-        prior, losses = (
-            edge_of(tree, node, child).prior,
-            settings.virtual_loss * child.virtual_losses,
-        )
-        count = child.visits + losses
-        total = child.visits * utility(child, settings, expected_lead, width) - losses
-        score = (total / count if count > 0 else 0.0) + exploration * prior / (1 + count)
-        if score > best_score:
-            best, best_score = number, score
+        prior = edge_of(tree, node, child).prior
+        q = utility(child, settings, expected_lead, width)
+        visits, q = with_virtual_losses(child, q, settings.virtual_loss)
+        u = exploration * prior / (1 + visits)
+        if q + u > best_score:
+            best, best_score = number, q + u
         tried_prior += prior
         number = signed(child.sibling)
 
+    # All untried moves have the same Q, so only the one with the highest prior can be the best.
     untried = load_acquire(node, "next_to_try")
     if untried > NO_EDGE:
-        guess = 0.0
+        q = 0.0
         if not settings.untried_is_draw:
-            guess = -utility(node, settings, -expected_lead, width)
-            guess -= settings.fpu_reduction * np.sqrt(tried_prior)
-        if guess + exploration * tree.edges[untried].prior > best_score:
-            return try_edge(tree, parent, untried)
+            q = -utility(node, settings, -expected_lead, width)  # A node's sums are its opponent's.
+            q -= settings.fpu_reduction * np.sqrt(tried_prior)
+        if q + exploration * tree.edges[untried].prior > best_score:
+            return add_child(tree, parent, untried)
     return best
 
 
 @kernel
 def descend(tree: Tree, settings: Struct, leaf: Leaf) -> bool:
-    """Take the leaf from where it is to the edge of the tree. False if it cannot get there."""
+    """Select moves until the simulation reaches a leaf. Return False if it cannot get there."""
     lead_at_root = mean_outcome(tree.nodes[leaf.path[0]], settings)[1]
-    while can_go_on(tree, leaf):
-        # The root's sums are from the view of the opponent of its player.
+    while can_descend(tree, leaf):
         expected_lead = -lead_at_root if leaf.length % 2 else lead_at_root
-        child = select_child(
-            tree, settings, leaf.path[leaf.length - 1], expected_lead, leaf.board.width
-        )
+        parent = leaf.path[leaf.length - 1]
+        child = select_child(tree, settings, parent, expected_lead, leaf.board.width)
         if child == NO_NODE:
             return False
         move_to_child(tree, leaf, child)
@@ -97,7 +94,7 @@ def descend(tree: Tree, settings: Struct, leaf: Leaf) -> bool:
 
 @kernel
 def select_leaves(tree: Tree, parameters: SearchParameters, batch: LeafBatch) -> int:
-    """Fill the batch with leaves, as far as they can be had. Returns their number."""
+    """Fill the batch with expanded leaves, as far as that is possible. Return their number."""
     for _ in range(len(batch.leaves)):
         if not begin_simulation(tree, batch):
             break
@@ -105,31 +102,3 @@ def select_leaves(tree: Tree, parameters: SearchParameters, batch: LeafBatch) ->
         if not (descend(tree, parameters.settings, leaf) and expand_leaf(tree, parameters, batch)):
             cancel_simulation(tree, leaf)
     return batch.counts.leaves
-
-
-@kernel
-def visit(
-    tree: Tree,
-    parameters: SearchParameters,
-    batch: LeafBatch,
-    network: Any,
-    outputs: NetworkOutputs,
-    times: int,
-) -> tuple[int, int, float]:
-    """The whole loop, when nothing in it needs Python. `network` is an Evaluator, or None.
-
-    Returns the visits, the evaluations, and the network's share of the time.
-    """
-    visits = evaluations = network_ticks = 0
-    first_tick = ticks() if network is not None else 0
-    for _ in range(times):
-        visits += select_leaves(tree, parameters, batch)
-        if parameters.settings.rollout_weight > 0:
-            roll_out_leaves(tree, parameters, batch)
-        if network is not None:
-            rows, asked_at = batch.counts.rows, ticks()
-            answer(network, batch.inputs.planes[:rows], batch.inputs.scalars[:rows], outputs)
-            evaluations, network_ticks = evaluations + rows, network_ticks + ticks() - asked_at
-        finish_simulations(tree, parameters, batch, outputs)
-    share = network_ticks / max(ticks() - first_tick, 1) if network is not None else 0.0
-    return visits, evaluations, share

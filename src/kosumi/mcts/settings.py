@@ -8,11 +8,11 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, check_ranges
 
 DEFAULT_SECONDS = 1.0  # For a search with no limit of its own.
-MOST_DEPTH = 60  # For alpha-beta.
+MOST_DEPTH = 60  # The deepest that alpha-beta may search.
 GUIDES = ("pass", "opening", "joseki", "shape")
 
 Stop: TypeAlias = Callable[[], bool]
-"""Asked again and again during a search, from any of its threads: should it end now?"""
+"""Says whether a search should end now. It is called often, from any thread of the search."""
 
 
 def never() -> bool:
@@ -26,16 +26,16 @@ class SearchSettings:
     rollout_weight: float = between(0.0, 0, 1)
     """The paper's λ. 0 trusts the value network alone, 1 the rollouts alone."""
     c_puct: float = between(0.85, 0)
-    """Higher explores more."""
+    """The weight of exploration in PUCT. A higher value spreads the visits over more moves."""
     fpu_reduction: float | None = between(0.2, 0)
-    """How much worse than its parent an untried move is taken to be. None takes it for a draw."""
+    """How much worse than its position an untried move is taken to be. None makes it a draw."""
     score_weight: float = between(0.4, 0)
-    """What a very large lead adds to a win's worth of 1. With 0, points do not matter."""
+    """The most that points add to the utility, in which a win is 1. With 0 they do not matter."""
     caution: float | None = between(2.0, 0)
-    """Play the best move by its worth less so many standard errors. None: the most visited."""
+    """Play the move with the best utility minus so many standard errors, or the most visited."""
     priors: Literal["network", "tree", "uniform"] = "network"
     prior_temperature: float = between(1.3, 0.01)
-    """The paper's β. Lower sharpens the network's priors in the search, but not in its result."""
+    """The paper's β. A lower value sharpens the priors. A result shows them without it."""
     expansion_threshold: int = between(0, 0, 10**6)
     """The visits that a leaf gets before it is expanded."""
     placeholder_priors: bool = False
@@ -46,9 +46,9 @@ class SearchSettings:
     symmetry: Literal["random", "all", "none"] = "random"
     """Evaluate under one random symmetry, average all eight, or take the board as it lies."""
     virtual_loss: float = between(1.0, 0)
-    """How many losses an unfinished visit counts for, to send the others elsewhere."""
+    """How many losses an unfinished simulation counts for, to send the others elsewhere."""
     batch: int | None = between(None, 1, 1024)
-    """Leaves to one call of the network. None suits it to the board and the processor."""
+    """How many leaves the network evaluates at once. By default the backend chooses."""
     threads: int = between(1, 1, 1024)
     int8: bool | None = None
     """By default the network runs in int8 on a processor where that is quickest."""
@@ -58,7 +58,7 @@ class SearchSettings:
     """Remember evaluations, in a sixth of the memory."""
     reuse_tree: bool = True
     memory_mb: int = between(160, 1, 16_000)
-    """For the tree and the cache. A full tree drops its least visited branches."""
+    """The memory for the tree and the cache. A full tree drops its least visited branches."""
     seed: int | None = None
     """With a seed, one thread and a limit of visits, a search repeats exactly."""
 
@@ -77,34 +77,34 @@ class SearchSettings:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class UctSettings:
-    """The selection rule of the classic players."""
+    """The settings of UCT, the selection rule of the classic players."""
 
     exploration: float = between(0.4, 0)
     """UCT's c, where a win counts 1 and a loss 0."""
     sharing: Literal["none", "amaf", "rave"] = "none"
     alpha: float = between(0.5, 0, 1)
-    """For `amaf`: the weight of the shared results."""
+    """For `amaf`: the weight of the AMAF value."""
     schedule: Literal["least-error", "simple"] = "least-error"
-    """For `rave`: they fade with the move's own visits, or with those of its position."""
+    """For `rave`: that weight falls with the visits of the move, or with those of its position."""
     equivalence: float = between(1000.0, 1)
-    """For `rave`: the visits at which they weigh half, however many they are."""
+    """For `rave`: the number of visits at which the AMAF value has half of the weight."""
     first_moves: int | None = between(None, 1)
     """Only so many of a rollout's moves share in its result."""
     prior_visits: float | None = between(None, 0)
-    """What a first guess counts for. By default 20 with `priors=tree` or `guides`, and else 0."""
+    """How many visits a prior counts for. By default 20 with `priors=tree` or `guides`, else 0."""
     trees: int = between(1, 1, 256)
-    """Each has a thread."""
+    """How many separate trees to search, each in a thread of its own."""
     guides: str | None = None
     """The filters that give priors, such as opening+shape."""
     filters: str | None = None
-    """Their file. By default the shipped one."""
+    """The file that holds the filters. By default it is the shipped one."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
 
     @property
     def guiding(self) -> list[str]:
-        """By their names in the file."""
+        """The filters in `guides`, by the names that they have in their file."""
         names = self.guides.split("+") if self.guides else []
         if set(names) - {*GUIDES}:
             raise KosumiError(f"guides must be none, or some of {'+'.join(GUIDES)}")

@@ -1,7 +1,11 @@
-"""The search tree as arrays, which threads share without ever waiting for one another.
+"""The search tree, stored in arrays that threads share without locks.
 
-A node is made when its move is first tried. Until then the move is only a candidate of its parent.
-Nodes and candidates are handed out in order, so a child always comes after its parent.
+A node is a position, and each of its legal moves is an edge with a prior P(s,a). Most edges are
+never tried, so an edge is small. Its child node is made when a simulation first takes it, and the
+child holds the edge's statistics: the paper's N(s,a) and W(s,a), kept apart for the value network
+and for rollouts (Silver et al. 2016, Methods, "Search algorithm").
+
+Nodes and edges are allocated in order, so a child always comes after its parent.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -18,37 +22,37 @@ from kosumi.jit.kernels import Array, Struct, inline, kernel, signed, struct, st
 Node: TypeAlias = Struct
 
 NO_NODE = 0  # Node 0 is never used, so a zeroed node is a new one.
-NO_EDGE = 0  # Likewise.
-_BEING_TRIED = -1
+NO_EDGE = 0  # Edge 0 is never used either.
+_ADDING_CHILD = -1
 
 NOT_YET, UNDER_WAY, DONE = range(3)
 
-# Sums are from the view of the player who moved into the node. Wins count 1 and losses -1.
+# The sums are for the player who moved into the node. A win counts 1, and a loss -1.
 NODE = np.dtype(
     [
         # The edge from the parent.
         ("parent", np.int32),
         ("sibling", np.int32),
-        ("place", np.int32),  # Among the parent's candidates.
-        ("visits", np.int32),  # Finished.
-        ("virtual_losses", np.int32),  # Unfinished: each is a virtual loss.
+        ("edge_index", np.int32),  # Among the parent's edges.
+        ("visits", np.int32),  # N: the finished simulations.
+        ("virtual_losses", np.int32),  # The simulations under way.
         # The moves from here.
         ("expansion", np.int32),  # NOT_YET, UNDER_WAY or DONE.
         ("first_edge", np.int32),
         ("edge_count", np.int32),
-        ("next_to_try", np.int32),  # The untried candidate with the best prior.
+        ("next_to_try", np.int32),  # The untried edge with the best prior.
         ("first_child", np.int32),
-        # The position's worth.
-        ("valuation", np.int32),  # NOT_YET, UNDER_WAY or DONE.
-        ("own_win", np.float32),
+        # What is known of the position's value.
+        ("evaluation", np.int32),  # NOT_YET, UNDER_WAY or DONE.
+        ("own_win", np.float32),  # The network's outputs here, for the player to move.
         ("own_lead", np.float32),
-        ("values", np.int32),
-        ("rollouts", np.int32),
-        ("value_wins", np.float64),
+        ("values", np.int32),  # N_v
+        ("rollouts", np.int32),  # N_r
+        ("value_wins", np.float64),  # W_v
         ("value_leads", np.float64),
-        ("rollout_wins", np.float64),
+        ("rollout_wins", np.float64),  # W_r
         ("rollout_leads", np.float64),
-        ("win_squares", np.float64),  # Of values and rollouts alike.
+        ("win_squares", np.float64),  # For the variance, over values and rollouts.
     ],
     align=True,
 )
@@ -59,8 +63,8 @@ ROOT = np.dtype(
         ("rules", PACKED_RULES),
         ("node", np.int32),
         ("history_length", np.int32),
-        ("visits_left", np.int64),  # To begin.
-        ("avoided_for", np.uint16, (3, POINTS)),  # By colour and move: plies from the root.
+        ("visits_left", np.int64),  # The simulations that are still to be started.
+        ("avoided_for", np.uint16, (3, POINTS)),  # By colour and move, for so many plies.
     ],
     align=True,
 )
@@ -72,14 +76,14 @@ class Tree(NamedTuple):
     """One or many roots, of one board size, that grow in the same memory."""
 
     nodes: Array  # NODE[most nodes]
-    edges: Array  # CANDIDATE[most candidates]
-    used: Struct  # It passes the length of an array when that array is full.
+    edges: Array  # EDGE[most edges]
+    used: Struct  # How many nodes and edges are in use. In a full tree, more than there are.
     roots: Array  # ROOT[roots]
     histories: Array  # int64[roots, most positions]: the situation hashes of each root's game.
 
 
 def new_tree(most_bytes: int, roots: int, most_positions: int) -> Tree:
-    """The system provides the memory only as the tree comes to use it."""
+    """Return an empty tree. The system provides its memory only as the tree comes to use it."""
     tree = Tree(
         structs(NODE, int(most_bytes * _SHARE_FOR_NODES) // NODE.itemsize),
         structs(EDGE, int(most_bytes * (1 - _SHARE_FOR_NODES)) // EDGE.itemsize),
@@ -97,7 +101,7 @@ def clear_tree(tree: Tree) -> None:
 
 
 def set_root(tree: Tree, number: int, position: Position, node: int = NO_NODE) -> None:
-    """Set a root to `position`, with a subtree that was grown for it or else a new node."""
+    """Set a root to `position`, with the subtree of `node` or else with a new node."""
     root = tree.roots[number]
     root.board, root.rules = position.board, position.rules
     root.history_length = len(position.history)
@@ -111,54 +115,60 @@ def is_full(tree: Tree) -> bool:
 
 
 @kernel
-def new_node(tree: Tree, parent: int, place: int) -> int:
-    """NO_NODE if the tree is full."""
+def new_node(tree: Tree, parent: int, index: int) -> int:
+    """Allocate a node and return its number, or NO_NODE if the tree is full."""
     number = atomic_add(tree.used, "nodes", 1)
     if number >= len(tree.nodes):
         return NO_NODE
     tree.nodes[number] = tree.nodes[NO_NODE]
-    tree.nodes[number].parent, tree.nodes[number].place = parent, place
+    tree.nodes[number].parent, tree.nodes[number].edge_index = parent, index
     return number
 
 
 @inline
 def edges_of(node: Node) -> slice:
-    """Where they lie in `tree.edges`."""
+    """Return the slice of `tree.edges` that holds a node's edges."""
     return slice(signed(node.first_edge), signed(node.first_edge + node.edge_count))
 
 
 @inline
 def edge_of(tree: Tree, parent: Node, child: Node) -> Struct:
-    return tree.edges[parent.first_edge + child.place]
+    """Return the edge that leads from `parent` to `child`."""
+    return tree.edges[parent.first_edge + child.edge_index]
 
 
 @inline
 def list_children(tree: Tree, node: Node, children: Array) -> None:
-    """children: int32[MAX_MOVES], set by place. NO_NODE for a move that is untried."""
-    for place in range(node.edge_count):
-        children[place] = NO_NODE
+    """Set `children`, int32[MAX_MOVES], to each edge's child, or to NO_NODE if it is untried."""
+    for index in range(node.edge_count):
+        children[index] = NO_NODE
     number = node.first_child
     while number != NO_NODE:
-        children[tree.nodes[number].place] = number
+        children[tree.nodes[number].edge_index] = number
         number = tree.nodes[number].sibling
 
 
 @kernel
-def give_edges(tree: Tree, node: Node, moves: Array) -> bool:
-    """For the thread that is expanding `node`. False if the tree is full."""
+def add_edges(tree: Tree, node: Node, moves: Array) -> bool:
+    """Give the node that this thread is expanding an edge for each move. Return False if the tree
+    is full.
+    """
     first = atomic_add(tree.used, "edges", len(moves))
     if first + len(moves) > len(tree.edges):
         return False
     node.first_edge, node.edge_count = first, len(moves)
-    for place in range(len(moves)):
-        edge = tree.edges[first + place]
-        edge.move, edge.prior, edge.tried = moves[place], 0.0, False
+    for index in range(len(moves)):
+        edge = tree.edges[first + index]
+        edge.move, edge.prior, edge.tried = moves[index], 0.0, False
     return True
 
 
 @kernel
 def set_priors(tree: Tree, node: Node, logits: Array) -> None:
-    """Open the node to the search, or replace its priors. logits: float32[POINTS], by move."""
+    """Set the priors of a node's edges to the softmax of `logits`, and mark it as expanded.
+
+    `logits` is float32[POINTS], indexed by move, and is overwritten.
+    """
     edges = tree.edges[edges_of(node)]
     best, total = np.float32(-np.inf), np.float32(0)
     for edge in edges:
@@ -169,17 +179,20 @@ def set_priors(tree: Tree, node: Node, logits: Array) -> None:
     for edge in edges:
         edge.prior = logits[edge.move] / total
     waiting = load_acquire(node, "next_to_try")
-    if waiting != _BEING_TRIED and compare_and_swap(node, "next_to_try", waiting, _BEING_TRIED):
+    if waiting != _ADDING_CHILD and compare_and_swap(node, "next_to_try", waiting, _ADDING_CHILD):
         store_release(node, "next_to_try", _best_untried(tree, node))
     store_release(node, "expansion", DONE)
 
 
 @kernel
-def try_edge(tree: Tree, parent: int, edge: int) -> int:
-    """Make the child for the parent's `next_to_try`. NO_NODE if another thread was first."""
+def add_child(tree: Tree, parent: int, edge: int) -> int:
+    """Make the child for `edge`, which must be the parent's `next_to_try`, and return it.
+
+    Return NO_NODE if another thread got there first, or if the tree is full.
+    """
     node = tree.nodes[parent]
     # Invariant: only the thread that holds `next_to_try` changes the list of children.
-    if not compare_and_swap(node, "next_to_try", edge, _BEING_TRIED):
+    if not compare_and_swap(node, "next_to_try", edge, _ADDING_CHILD):
         return NO_NODE
     child = new_node(tree, parent, edge - node.first_edge)
     if child != NO_NODE:
@@ -198,44 +211,3 @@ def _best_untried(tree: Tree, node: Node) -> int:
         if edge.prior > best_prior and not edge.tried:
             best, best_prior = signed(number), edge.prior
     return best
-
-
-@inline
-def mean_outcome(node: Node, settings: Struct) -> tuple[float, float]:
-    """The win and the lead, each mixed from values and rollouts."""
-    return (
-        _mix(node, node.value_wins, node.rollout_wins, settings.rollout_weight),
-        _mix(node, node.value_leads, node.rollout_leads, settings.lead_weight),
-    )
-
-
-@inline
-def squared_deviations(node: Node) -> float:
-    """Their sum, over the wins of values and rollouts alike."""
-    wins = node.value_wins + node.rollout_wins
-    return max(node.win_squares - wins * wins / max(node.values + node.rollouts, 1), 0.0)
-
-
-@inline
-def _mix(node: Node, by_value: float, by_rollout: float, rollout_weight: float) -> float:
-    """While one kind has no count, the other is all."""
-    values, rollouts = node.values, node.rollouts
-    weight = 0.0 if rollouts == 0 else 1.0 if values == 0 else rollout_weight
-    return (1 - weight) * by_value / max(values, 1) + weight * by_rollout / max(rollouts, 1)
-
-
-@kernel
-def back_up(tree: Tree, path: Array, win: float, lead: float, is_rollout: bool) -> None:
-    """Add an outcome, as seen by the player to move at the path's end, to every node on it."""
-    for depth in range(len(path) - 1, -1, -1):
-        win, lead = -win, -lead
-        node = tree.nodes[path[depth]]
-        atomic_add(node, "win_squares", win * win)
-        if is_rollout:
-            atomic_add(node, "rollout_wins", win)
-            atomic_add(node, "rollout_leads", lead)
-            atomic_add(node, "rollouts", 1)
-        else:
-            atomic_add(node, "value_wins", win)
-            atomic_add(node, "value_leads", lead)
-            atomic_add(node, "values", 1)

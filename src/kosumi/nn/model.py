@@ -1,6 +1,8 @@
-"""A model, ready to play."""
+"""A model that is ready to play: its network, and its rollout and tree policies."""
 
+import copy
 import functools
+from typing import Self
 
 import numpy as np
 
@@ -10,62 +12,76 @@ from kosumi.features.encoder import new_inputs
 from kosumi.game.game import Position
 from kosumi.jit.kernels import Array
 from kosumi.nn.evaluation import ALL_SYMMETRIES, encode_symmetries
-from kosumi.nn.evaluator import Capabilities
-from kosumi.nn.loading import Networks
+from kosumi.nn.evaluator import Capabilities, Evaluator
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import PATTERNS, ModelFile
 from kosumi.nn.outputs import LEAD, WIN, NetworkOutputs
 from kosumi.rollout.policy import PatternPolicies
 
 
 class Model:
-    """It holds no state of a game, so any number of searches and threads may share it."""
+    """A model holds no state of a game, so any number of searches and threads may share it."""
 
     def __init__(
         self, file: ModelFile, int8: bool | None = None, device: str | None = None
     ) -> None:
         self.file = file
-        self.networks = Networks(file, int8, device)
+        self.evaluator = load_evaluator(file, int8, device)
         try:
             self.patterns = PatternPolicies.from_bytes(file.member(PATTERNS))
         except ModelError as error:
             raise ModelError(f"{file.name}: damaged: {error}") from None
 
+    def with_evaluator(self, evaluator: Evaluator) -> Self:
+        """Return a model with the same rollout and tree policies, and another network."""
+        other = copy.copy(self)
+        other.evaluator = evaluator
+        return other
+
+    @property
+    def networks(self) -> Evaluator:  # TEMPORARY
+        return self.evaluator
+
     @property
     def capabilities(self) -> Capabilities:
-        return self.networks.capabilities
+        return self.evaluator.capabilities
 
     def check_size(self, size: int) -> None:
-        if size not in self.file.sizes:
-            sizes = ", ".join(map(str, self.file.sizes))
+        """Raise `KosumiError` unless the model plays on boards of this size."""
+        if size not in self.capabilities.sizes:
+            sizes = ", ".join(map(str, self.capabilities.sizes))
             raise KosumiError(f"{self.file.name} plays only on boards of size {sizes}")
 
     def ownership(self, position: Position, all_symmetries: bool = True) -> Array:
-        """float32[size, size], top row first: 1 where Black will own the point, -1 for White."""
+        """Predict who will own each point, as float32[size, size]: 1 for Black, -1 for White."""
         size = int(position.board.width)
-        outputs = self._look(position, ALL_SYMMETRIES if all_symmetries else 0).ownership
+        outputs = self._evaluate(position, ALL_SYMMETRIES if all_symmetries else 0).ownership
         unturned = np.take_along_axis(outputs, turned_indices(size)[: len(outputs)], 1)
         return sign(position.board.to_play) * unturned.mean(0).reshape(size, size)
 
     def glance(self, position: Position, symmetry: int = 0) -> tuple[Array, Array]:
-        """By one look, each float32[size, size]: the policy's chances, legal or not; ownership."""
-        size, outputs = int(position.board.width), self._look(position, symmetry)
-        chances = np.exp(outputs.policy[0] - outputs.policy[0].max())
+        """Return the policy and the ownership from one evaluation, each as float32[size, size].
+
+        The policy's probabilities include those of illegal moves.
+        """
+        size, outputs = int(position.board.width), self._evaluate(position, symmetry)
+        odds = np.exp(outputs.policy[0] - outputs.policy[0].max())
         ownership = sign(position.board.to_play) * outputs.ownership[0]
         unturned = turned_indices(size)[symmetry].reshape(size, size)
-        return (chances / chances.sum())[unturned], ownership[unturned]
+        return (odds / odds.sum())[unturned], ownership[unturned]
 
-    def value(self, position: Position) -> tuple[float, float]:
-        """Black's expected result, from -1 to 1, and Black's lead, by one look."""
-        value = sign(position.board.to_play) * self._look(position, 0).value[0]
+    def value(self, position: Position, symmetry: int = 0) -> tuple[float, float]:
+        """Return Black's expected result, from -1 to 1, and Black's lead, from one evaluation."""
+        value = sign(position.board.to_play) * self._evaluate(position, symmetry).value[0]
         return float(value[WIN]), float(value[LEAD])
 
-    def _look(self, position: Position, symmetry: int) -> NetworkOutputs:
-        inputs = new_inputs(self.file.encoder, SYMMETRIES, int(position.board.width))
+    def _evaluate(self, position: Position, symmetry: int) -> NetworkOutputs:
+        inputs = new_inputs(self.evaluator.encoder, SYMMETRIES, int(position.board.width))
         rows = encode_symmetries(position.board, position.rules, symmetry, inputs, 0)
-        return self.networks.evaluate(inputs, rows)
+        return self.evaluator.evaluate(inputs, rows)
 
 
 @functools.lru_cache(maxsize=4)
 def open_model(file: ModelFile, int8: bool | None = None, device: str | None = None) -> Model:
-    """Equal files give the same model."""
+    """Return the model of a file. A process loads each of the last few only once."""
     return Model(file, int8, device)

@@ -1,6 +1,6 @@
 """The model file: one zip with a manifest. docs/formats.md describes it.
 
-This module needs only the standard library, so a bad file is refused before anything slow starts.
+This module imports neither NumPy nor Numba, so a bad file is refused before anything slow starts.
 """
 
 import dataclasses
@@ -12,19 +12,27 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from kosumi.base.errors import ModelError
 from kosumi.base.files import write_atomically
+from kosumi.base.validation import InvalidValueError, validate
 
 FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "model" / "kosumi.zip"
 MOST_BYTES = 2**30  # Unpacked. AlphaGo Zero's largest network would take half of it.
 
+# The roles of a network, and the outputs of each. A model has one joint network, or else a policy
+# network with or without a value network.
+JOINT, POLICY, VALUE = "joint", "policy", "value"
+OUTPUTS = {JOINT: ["policy", "value", "ownership"], POLICY: ["policy"], VALUE: ["value"]}
+
 PATTERNS, PROBE = "patterns.npz", "probe.npz"
 _MANIFEST = "manifest.json"
-_MANIFEST_TYPES = {"encoder": str, "sizes": list, "networks": dict, "training": dict}
 _DAMAGE = (
+    InvalidValueError,
     OSError,
     EOFError,
     RuntimeError,
@@ -35,8 +43,21 @@ _DAMAGE = (
 )
 
 
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Manifest(msgspec.Struct):
+    encoder: str
+    sizes: Annotated[list[Annotated[int, msgspec.Meta(ge=2, le=19)]], msgspec.Meta(min_length=1)]
+    networks: dict[str, dict[str, Any]]
+    training: dict[str, Any]
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelFile:
+    """A model file's manifest. `members` has the zip's other files by name."""
+
     name: str = "the model"  # For messages.
     encoder: str
     sizes: list[int]  # Of the boards that it plays on.
@@ -49,7 +70,7 @@ class ModelFile:
 
     @staticmethod
     def read(path: str | os.PathLike[str] | None = None) -> "ModelFile":
-        """Read and check a model; by default the shipped one."""
+        """Read a model file, by default the shipped one. Raise `ModelError` if it is bad."""
         path = SHIPPED if path is None else Path(path)
         if not path.is_file():
             raise ModelError(f"{path}: no such model file")
@@ -75,7 +96,9 @@ class ModelFile:
         return self.members[name]
 
     def write(self, path: Path) -> None:
-        manifest = {"format": FORMAT} | {key: getattr(self, key) for key in _MANIFEST_TYPES}
+        manifest = {"format": FORMAT} | {
+            key: getattr(self, key) for key in _Manifest.__struct_fields__
+        }
         contents = {_MANIFEST: json.dumps(manifest, indent=1).encode(), **self.members}
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
@@ -86,18 +109,9 @@ class ModelFile:
 
 
 def _checked(manifest: Any, path: Path) -> dict[str, Any]:
-    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
-        raise ValueError("its manifest gives no format")
-    if manifest["format"] > FORMAT:
+    if (version := validate(manifest, _Version, "manifest").format) > FORMAT:
         raise ModelError(
-            f"{path}: has format {manifest['format']}, from a newer kosumi. "
+            f"{path}: has format {version}, from a newer kosumi. "
             f"This one reads up to {FORMAT}: upgrade to use it"
         )
-    for key, kind in _MANIFEST_TYPES.items():
-        if not isinstance(manifest.get(key), kind):
-            raise ValueError(f"its manifest has no valid {key!r}")
-    if not manifest["sizes"] or any(
-        type(n) is not int or not 2 <= n <= 19 for n in manifest["sizes"]
-    ):
-        raise ValueError("its manifest has no valid 'sizes'")
-    return {key: manifest[key] for key in _MANIFEST_TYPES}
+    return msgspec.structs.asdict(validate(manifest, _Manifest, "manifest"))

@@ -1,4 +1,4 @@
-"""What a model says of a batch of positions."""
+"""A network's outputs for a batch of positions."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,17 @@ WIN, LEAD = range(2)
 
 
 class NetworkOutputs(NamedTuple):
-    """All from the view of the player to move, and under the symmetry of the question.
+    """Each output is for the player to move, under the symmetry that the input had.
 
-    What the model cannot say is 0.
+    An output that the network lacks is 0.
     """
 
     policy: Array  # float32[rows, size * size + 1] logits, row by row, the pass last.
     value: Array  # float32[rows, 2]: WIN from -1 to 1, and LEAD in points.
     ownership: Array  # float32[rows, size * size], from -1 to 1.
+
+
+NO_OUTPUTS = NetworkOutputs(*np.zeros((3, 0, 0), np.float32))
 
 
 def new_outputs(rows: int, size: int) -> NetworkOutputs:

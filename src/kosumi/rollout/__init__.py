@@ -1,1 +1,1 @@
-"""Internal: the linear rollout and tree policies."""
+"""Rollouts, and the fast linear policies of AlphaGo: the rollout policy and the tree policy."""

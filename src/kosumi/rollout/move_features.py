@@ -1,6 +1,8 @@
-"""Which features each move has. Learning and play both read these lists.
+"""The features of each move, for the rollout policy and the tree policy.
 
-A list is two arrays: `points[i]` has the feature whose weight is at `features[i]`.
+They are those of Silver et al. 2016, Extended Data Table 4. Training and play both use these lists.
+A list is a pair of arrays: the move at `points[i]` has the feature whose weight is number
+`features[i]`.
 """
 
 import numpy as np
@@ -43,7 +45,7 @@ NO_CHANCE = -1e9  # The logit of a move that the policies never play.
 
 @kernel
 def list_local(board: Board, states: Array, tables: Tables, points: Array, features: Array) -> int:
-    """The features that answer the last move. Returns their number, at most MOST_LOCAL."""
+    """List the features that depend on the last move. Return their number, at most MOST_LOCAL."""
     last, count = board.last_move, 0
     if last <= PASS:
         return 0
@@ -74,7 +76,7 @@ def _add(points: Array, features: Array, count: int, point: int, feature: int) -
 
 @kernel
 def _list_saves(board: Board, points: Array, features: Array, count: int) -> int:
-    """The moves that get a chain beside the last move out of atari."""
+    """List the moves that get a chain beside the last move out of atari."""
     moves = scratch(MOST_RESCUES, np.uint16)
     saves = scratch(_MOST_SAVES, np.uint16)
     found = 0
@@ -91,7 +93,7 @@ def _list_saves(board: Board, points: Array, features: Array, count: int) -> int
 
 @inline
 def _list_nakade(board: Board, points: Array, features: Array, count: int) -> int:
-    """Each point of a small eye space that a capture has just made, by the shape around it."""
+    """List each point of a small eye space that a capture has just made, with its shape."""
     if not 3 <= board.just_captured <= _LARGEST_NAKADE:
         return count
     first = board.empty_count - board.just_captured
@@ -107,7 +109,7 @@ def _list_nakade(board: Board, points: Array, features: Array, count: int) -> in
 
 @inline
 def shape_number(board: Board, point: int, tables: Tables) -> int:
-    """The mover's shape at an empty point; FORBIDDEN for suicide, an own eye or a ko."""
+    """Return the number of the 3x3 pattern at a point, or FORBIDDEN for suicide, an eye or a ko."""
     if point == board.ko:
         return FORBIDDEN
     return tables.shape_numbers[shape_code(board, point), board.to_play - BLACK]
@@ -115,7 +117,7 @@ def shape_number(board: Board, point: int, tables: Tables) -> int:
 
 @kernel
 def list_all(board: Board, tables: Tables, for_tree: bool, points: Array, features: Array) -> int:
-    """Every feature of every move, worked out afresh. Returns at most MOST_FEATURES."""
+    """List every feature of every move. Return their number, at most MOST_FEATURES."""
     states = scratch(POINTS, np.uint8)
     for point in range(POINTS):
         states[point] = state_of(board, point)
@@ -141,7 +143,7 @@ def list_all(board: Board, tables: Tables, for_tree: bool, points: Array, featur
 
 @kernel
 def sum_logits(points: Array, features: Array, weights: Array, logits: Array) -> None:
-    """logits: float32[POINTS], set at the empty points from a whole list."""
+    """Set each listed point of `logits`, float32[POINTS], to the sum of its features' weights."""
     for point in points:
         logits[point] = 0.0
     for index in range(len(points)):
@@ -151,7 +153,7 @@ def sum_logits(points: Array, features: Array, weights: Array, logits: Array) ->
 
 @kernel
 def tree_logits(board: Board, tables: Tables, logits: Array) -> None:
-    """The tree policy. logits: float32[POINTS], set at the empty points."""
+    """Set the empty points of `logits`, float32[POINTS], to the tree policy's logits."""
     points = scratch(MOST_FEATURES, np.uint16)
     features = scratch(MOST_FEATURES, np.int32)
     count = list_all(board, tables, True, points, features)

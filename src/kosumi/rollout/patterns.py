@@ -1,9 +1,11 @@
-"""Patterns as numbers: 3x3 shapes, 12-point diamonds, and tables that find them however turned.
+"""Local patterns as numbers, and tables that find a pattern under any symmetry.
 
-A point's state takes three bits: empty, edge, or a stone's colour with 1, 2 or 3+ liberties.
-A diamond is the state of the 12 points within two steps, then of its centre. A shape is the state
-of the four sides, then the plain colour of the four diagonals in two bits each, which keeps every
-shape in one table of 2**20 entries.
+A point's state takes three bits: empty, off the board, or a stone's colour with 1, 2 or more
+liberties. There are two kinds of pattern:
+
+- A diamond is the states of the 12 points within two steps of a point, and of the point itself.
+- A shape is a 3x3 pattern: the states of the four sides, and the colours of the four diagonals in
+  two bits each. That is few enough bits to keep every shape in one table of 2**20 entries.
 """
 
 import functools
@@ -74,7 +76,7 @@ def shape_code(board: Board, point: int) -> int:
 
 @inline
 def diamond_key(states: Array, point: int, mover: int) -> int:
-    """The diamond around `point`, with the mover's stones as Black's."""
+    """Return the diamond around `point` as a number, with the mover's stones shown as Black's."""
     key = signed(states[point]) << 3 * DIAMOND_POINTS
     for place in range(DIAMOND_POINTS):
         key |= signed(states[point + DIAMOND[place]]) << 3 * place
@@ -89,7 +91,7 @@ def _swap_colours(states: int) -> int:
 
 @kernel
 def turn_diamond(key: int, symmetry: int, bits: int) -> int:
-    """A key with `bits` to a place, under `symmetry`. Anything above the 12 places stays."""
+    """Apply a symmetry to a key that has `bits` for each of its 12 places. Higher bits stay."""
     turned = key >> bits * DIAMOND_POINTS << bits * DIAMOND_POINTS
     for place in range(DIAMOND_POINTS):
         turned |= (key >> bits * place & (1 << bits) - 1) << bits * TURNED_PLACE[symmetry, place]
@@ -98,7 +100,7 @@ def turn_diamond(key: int, symmetry: int, bits: int) -> int:
 
 @kernel
 def standard_form(key: int, bits: int) -> int:
-    """The one key that stands for all eight turns of a diamond."""
+    """Return the one key that stands for a diamond under all eight symmetries."""
     least = key
     for symmetry in range(1, SYMMETRIES):
         least = min(least, turn_diamond(key, symmetry, bits))
@@ -106,7 +108,10 @@ def standard_form(key: int, bits: int) -> int:
 
 
 def diamond_table(keys: Array) -> Array:
-    """A hash table of all turns of `keys`: int64[slots], each a key under a number and a turn."""
+    """Return a hash table of `keys` under every symmetry, as int64[slots].
+
+    An entry holds a key in its low bits, and above it the pattern's number and the symmetry.
+    """
     table = np.full(1 << (len(keys) * SYMMETRIES * 3 // 2).bit_length(), _FREE_SLOT, np.int64)
     _fill_diamond_table(keys, table)
     return table
@@ -132,14 +137,17 @@ def _slot_of(table: Array, key: int) -> int:
 
 @inline
 def find_diamond(table: Array, key: int) -> tuple[int, int]:
-    """The pattern's number or NOT_FOUND, and the symmetry that turns the pattern into `key`."""
+    """Return the pattern's number or NOT_FOUND, and the symmetry that turns it into `key`."""
     found = table[_slot_of(table, key)] >> _KEY_BITS
     return found >> 3, found & SYMMETRIES - 1
 
 
 @functools.cache
 def shape_numbers() -> Array:
-    """uint16[code, mover - BLACK]: one number for all turns of a shape, as the mover sees it."""
+    """Number the shapes so that all symmetries of a shape get the same number.
+
+    The result is uint16[code, mover - BLACK], since a shape is seen from the mover's side.
+    """
     numbers = np.zeros((_SHAPE_CODES, 2), np.uint16)
     _number_shapes(numbers)
     return numbers
@@ -182,7 +190,7 @@ def _can_occur(code: int) -> bool:
 
 @inline
 def _is_forbidden(code: int) -> bool:
-    """Is Black's move in this shape suicide, or into Black's own eye?"""
+    """Say whether Black's move in this shape is suicide, or fills Black's own eye."""
     breathes = on_edge = False
     walled_in, white_diagonals = True, 0
     for place in range(4):

@@ -1,10 +1,14 @@
-"""A board that also keeps each move's chance under the rollout policy, updated move by move."""
+"""A board for rollouts, which also keeps each move's chance under the rollout policy.
+
+A move changes only the patterns near it, so only those are looked up again. A chance is a whole
+number in proportion to the move's probability.
+"""
 
 from typing import TypeAlias
 
 import numpy as np
 
-from kosumi.board.geometry import BLACK, DIAGONALS, EMPTY, PASS, POINTS, SIDES
+from kosumi.board.geometry import BLACK, DIAGONALS, EMPTY, MAX_AREA, PASS, POINTS, SIDES
 from kosumi.board.stones import BOARD, Board, play
 from kosumi.jit.kernels import Array, Struct, copy_struct, inline, kernel
 from kosumi.jit.rng import random_fraction
@@ -13,6 +17,7 @@ from kosumi.rollout.policy import Tables
 
 Playout: TypeAlias = Struct
 
+MOVES_FOR_EACH_POINT = 3  # Limits the length of a rollout.
 _GROUP = 16  # Points that share a subtotal, so that a draw need not walk the whole board.
 
 PLAYOUT = np.dtype(
@@ -26,7 +31,10 @@ PLAYOUT = np.dtype(
         ("is_stale", np.uint8, (POINTS,)),
         ("stale", np.uint16, (POINTS,)),
         ("stale_count", np.int64),
-        ("cautious", np.uint8),  # A colour that sacrifices no chain, or EMPTY. `begin` keeps it.
+        ("moves", np.uint16, (MOVES_FOR_EACH_POINT * MAX_AREA,)),  # Those of the last rollout.
+        # The caller sets these two, and they hold for every rollout.
+        ("is_uniform", np.bool_),  # Draw all sensible moves alike, and ignore the learned policy.
+        ("cautious", np.uint8),  # A colour that sacrifices no chain, or EMPTY.
     ],
     align=True,
 )
@@ -34,7 +42,7 @@ PLAYOUT = np.dtype(
 
 @kernel
 def begin(playout: Playout, board: Board, tables: Tables) -> None:
-    """Start from a copy of `board`."""
+    """Copy `board` into the playout, and look up the pattern of every empty point."""
     copy_struct(playout.board, board)
     for mover in range(2):
         playout.total[mover] = 0
@@ -52,7 +60,7 @@ def begin(playout: Playout, board: Board, tables: Tables) -> None:
 
 @kernel
 def advance(playout: Playout, move: int, colour: int, tables: Tables) -> None:
-    """Play a move, and look again at the shapes that it changed."""
+    """Play a move, and update the chances of the points whose patterns it changed."""
     board = playout.board
     play(board, move, colour)
     if move == PASS:
@@ -71,7 +79,7 @@ def advance(playout: Playout, move: int, colour: int, tables: Tables) -> None:
 
 @kernel
 def _note_change(playout: Playout, point: int) -> None:
-    """A stone came to or left `point`: so may the chains beside it have changed their state."""
+    """Mark the patterns that change when a stone comes to `point` or leaves it."""
     board = playout.board
     playout.state[point] = state_of(board, point)
     for diagonal in DIAGONALS:
@@ -115,7 +123,7 @@ def set_chance(playout: Playout, mover: int, point: int, chance: int) -> None:
 
 @inline
 def draw(playout: Playout, rng: Array) -> int:
-    """A point, in proportion to the mover's chances; PASS if they are all 0."""
+    """Draw a point in proportion to the mover's chances. Return PASS if they are all 0."""
     mover = playout.board.to_play - BLACK
     if playout.total[mover] == 0:
         return PASS

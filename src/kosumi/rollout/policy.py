@@ -1,7 +1,9 @@
-"""The rollout and tree policies as data: linear softmaxes over the features of a move.
+"""The weights of the rollout policy and the tree policy.
 
-A move's logit is the sum of the weights of its features (Silver et al. 2016, Extended Data
-Table 4). Both policies lay their weights out alike; the rollout policy leaves some at 0.
+Each policy is a linear softmax: a move's logit is the sum of the weights of its features (Silver et
+al. 2016, Methods, "Rollout policy", and Extended Data Table 4). The rollout policy plays the
+rollouts. The tree policy has a few more features, and gives priors when there is no policy network.
+Both lay their weights out alike, and the rollout policy leaves some at 0.
 """
 
 import dataclasses
@@ -47,6 +49,8 @@ class Tables(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PatternPolicies:
+    """Both policies, with the patterns that they know."""
+
     responses: Array  # int64[patterns]: diamonds around the last move, in standard form.
     diamonds: Array  # int64[patterns]: diamonds around the move itself.
     rollout_weights: Array  # float32[weights]
@@ -56,7 +60,7 @@ class PatternPolicies:
     def untrained(
         responses: Array | None = None, diamonds: Array | None = None
     ) -> "PatternPolicies":
-        """Policies that choose evenly among the moves that fill no own eye."""
+        """Return policies that choose evenly among the moves that fill no own eye."""
         responses = np.zeros(0, np.int64) if responses is None else responses
         diamonds = np.zeros(0, np.int64) if diamonds is None else diamonds
         weights = np.zeros(_weight_count(responses, diamonds), np.float32)

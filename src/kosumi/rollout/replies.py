@@ -1,6 +1,9 @@
-"""Last good reply: the tree tells the rollouts how it answers a move in a given context.
+"""Last good reply: the search tree tells the rollouts how it answers a move.
 
-The table is shared by threads without a lock: an entry is one word, written whole.
+The tree stores its likeliest reply to each move, under the 3x3 patterns around both. A rollout that
+meets the same patterns plays that reply with high probability (Silver et al. 2016, Methods,
+"Rollout policy"). Threads share the table without a lock, because an entry is one word that is
+written whole.
 """
 
 import numpy as np
@@ -25,27 +28,28 @@ def _context(board: Board, point: int) -> int:
 
 
 @inline
-def _question(board: Board) -> int:
+def _last_move_context(board: Board) -> int:
     return _context(board, board.last_move) * 4 + board.to_play
 
 
 @inline
 def remember_reply(replies: Array, board: Board, move: int) -> None:
+    """Store `move` as the reply to the board's last move."""
     if board.last_move > PASS and move > PASS:
-        question = _question(board)
-        replies[mix_bits(question) & _SLOTS - 1] = question << _CONTEXT_BITS | _context(board, move)
+        key = _last_move_context(board)
+        replies[mix_bits(key) & _SLOTS - 1] = key << _CONTEXT_BITS | _context(board, move)
 
 
 @inline
 def recall_reply(replies: Array, board: Board) -> int:
-    """The stored answer to the last move, if both points look as they did; else NO_POINT."""
+    """Return the stored reply to the last move if both patterns match, and else NO_POINT."""
     if board.last_move <= PASS:
         return NO_POINT
-    question = _question(board)
-    entry = replies[mix_bits(question) & _SLOTS - 1]
+    key = _last_move_context(board)
+    entry = replies[mix_bits(key) & _SLOTS - 1]
     move = entry & POINTS - 1
     if (
-        entry >> _CONTEXT_BITS == question
+        entry >> _CONTEXT_BITS == key
         and entry & (1 << _CONTEXT_BITS) - 1 == _context(board, move)
         and is_playable(board, move, board.to_play)
     ):

@@ -1,14 +1,18 @@
-"""Playing a position out, by the learned policy or uniformly. Neither fills its own eyes."""
+"""Rollouts: playing a position out to the end with quick moves, to see who wins.
+
+The moves come from the learned rollout policy (Silver et al. 2016, Methods, "Rollout policy"), or
+are drawn uniformly. Neither kind fills a player's own eyes.
+"""
 
 import numpy as np
 
 from kosumi.board.geometry import BLACK, EDGE, MAX_AREA, NO_POINT, PASS, SIDES
 from kosumi.board.stones import Board, chains_around, is_playable, play
 from kosumi.board.tactics import capture_size, is_eye, liberties_after, stones_after
-from kosumi.jit.kernels import Array, inline, kernel, scratch, signed
+from kosumi.jit.kernels import Array, copy_struct, inline, kernel, scratch, signed
 from kosumi.jit.rng import random_below, random_fraction
 from kosumi.rollout.move_features import MOST_LOCAL, list_local
-from kosumi.rollout.playout import Playout, advance, begin, draw, set_chance
+from kosumi.rollout.playout import MOVES_FOR_EACH_POINT, Playout, advance, begin, draw, set_chance
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import recall_reply
 
@@ -19,31 +23,35 @@ _ALWAYS_NAKADE, _LARGEST_NAKADE = 3, 6  # Stones.
 
 @inline
 def move_limit(board: Board) -> int:
-    """The move number at which a rollout is cut off: it knows only simple ko, and may cycle."""
-    return board.move_number + 3 * board.width * board.width
+    """Return the move number at which to cut a rollout off. It ignores superko, so may cycle."""
+    return board.move_number + MOVES_FOR_EACH_POINT * board.width * board.width
 
 
 @inline
 def _throws_away_a_chain(playout: Playout, move: int) -> bool:
-    """A self-atari that kills nothing: with an eye, or in a living shape. It would spoil a seki."""
+    """Say whether a move is a self-atari that kills nothing, and so would only spoil a seki.
+
+    It kills nothing if the sacrificed chain has an eye, or leaves a living shape when it is
+    captured.
+    """
     board = playout.board
     mover = board.to_play
     stones = stones_after(board, move, mover)
-    is_dear = mover == playout.cautious and stones > 1
+    is_costly = mover == playout.cautious and stones > 1
     for head in chains_around(board, move):
         if board.colour[head] == mover and board.liberties[head] == 2:
-            is_dear |= is_eye(board, signed(board.liberty_sum[head]) - move, mover)
+            is_costly |= is_eye(board, signed(board.liberty_sum[head]) - move, mover)
     return (
-        (is_dear or stones > _ALWAYS_NAKADE)
+        (is_costly or stones > _ALWAYS_NAKADE)
         and liberties_after(board, move, mover, 2) == 1
         and capture_size(board, move, mover) == 0
-        and (is_dear or stones > _LARGEST_NAKADE or not _makes_nakade(board, move))
+        and (is_costly or stones > _LARGEST_NAKADE or not _makes_nakade(board, move))
     )
 
 
 @kernel
 def _makes_nakade(board: Board, move: int) -> bool:
-    """Would the chain that `move` makes leave only one eye when it is captured?"""
+    """Say whether the chain that `move` makes would leave only one eye when it is captured."""
     mover = board.to_play
     points = scratch(_LARGEST_NAKADE, np.int64)
     points[0], count = move, 1
@@ -94,28 +102,9 @@ def learned_move(playout: Playout, tables: Tables, rng: Array) -> int:
     return move
 
 
-@kernel
-def roll_out(
-    playout: Playout, start: Board, tables: Tables, replies: Array, reply_chance: float, rng: Array
-) -> None:
-    """Play from `start` until both sides pass. The result is `playout.board`."""
-    begin(playout, start, tables)
-    board = playout.board
-    board.passes = 0
-    limit = move_limit(board)
-    while board.passes < 2 and board.move_number < limit:
-        move = recall_reply(replies, board) if reply_chance > 0 else NO_POINT
-        if (
-            move == NO_POINT
-            or random_fraction(rng) >= reply_chance
-            or is_eye(board, move, board.to_play)
-        ):
-            move = learned_move(playout, tables, rng)
-        advance(playout, move, board.to_play, tables)
-
-
 @inline
 def uniform_move(board: Board, rng: Array) -> int:
+    """Draw a legal move that fills no own eye, with equal chances. Return PASS if there is none."""
     # Invariant: the empties from `untried` on have been drawn and refused.
     for untried in range(board.empty_count, 0, -1):
         place = random_below(rng, untried)
@@ -126,6 +115,35 @@ def uniform_move(board: Board, rng: Array) -> int:
         board.empties[place], board.empties[untried - 1] = other, point
         board.place_in_empties[other], board.place_in_empties[point] = place, untried - 1
     return PASS
+
+
+@kernel
+def roll_out(
+    playout: Playout, start: Board, tables: Tables, replies: Array, reply_chance: float, rng: Array
+) -> None:
+    """Play from `start` until both sides pass. The final position is left in `playout.board`.
+
+    `reply_chance` is the probability of playing a last good reply, where `replies` has one.
+    """
+    board = playout.board
+    if playout.is_uniform:
+        copy_struct(board, start)
+    else:
+        begin(playout, start, tables)
+    board.passes, limit = 0, move_limit(board)
+    while board.passes < 2 and board.move_number < limit:
+        if playout.is_uniform:
+            play(board, uniform_move(board, rng), board.to_play)
+        else:
+            move = recall_reply(replies, board) if reply_chance > 0 else NO_POINT
+            if (
+                move == NO_POINT
+                or random_fraction(rng) >= reply_chance
+                or is_eye(board, move, board.to_play)
+            ):
+                move = learned_move(playout, tables, rng)
+            advance(playout, move, board.to_play, tables)
+        playout.moves[board.move_number - start.move_number - 1] = board.last_move
 
 
 @kernel

@@ -17,9 +17,11 @@ from kosumi.game.rules import Rules
 from kosumi.jit.kernels import Array, Struct, inline, kernel, scratch, with_cached_dispatch
 from kosumi.jit.rng import new_rng
 from kosumi.mcts import gumbel, puct
+from kosumi.mcts.backup import finish_simulations
+from kosumi.mcts.dirichlet_noise import add_dirichlet_noise
 from kosumi.mcts.parameters import new_parameters
 from kosumi.mcts.settings import SearchSettings
-from kosumi.mcts.simulation import finish_simulations, new_batch
+from kosumi.mcts.simulation import new_batch
 from kosumi.mcts.tree import (
     EDGE,
     NO_NODE,
@@ -27,11 +29,11 @@ from kosumi.mcts.tree import (
     Tree,
     clear_tree,
     edges_of,
-    mean_outcome,
     new_node,
     new_tree,
     set_priors,
 )
+from kosumi.mcts.utility import mean_outcome
 from kosumi.nn.model import Model
 from kosumi.nn.outputs import NetworkOutputs
 from kosumi.rollout.move_features import NO_CHANCE
@@ -47,8 +49,6 @@ Evaluate: TypeAlias = Callable[[Inputs, int], NetworkOutputs]
 
 RULES = Rules.named("chinese")
 _CACHE_BYTES = 16 << 20
-_NOISE_SHARE = 0.25
-_NOISE_CONCENTRATION = 10.83  # AlphaGo Zero's 0.03 for each of 361 points, on any board.
 _FULL_SHARE_WHEN_DECIDED = 0.25
 
 _SLOT = np.dtype(
@@ -84,7 +84,7 @@ class GameBatch:
         evaluate: Evaluate | None = None,
     ) -> None:
         self._settings, self._size, self.slots = settings, size, slots
-        self._evaluate = evaluate or model.networks.evaluate
+        self._evaluate = evaluate or model.evaluator.evaluate
         self._rng = np.random.default_rng(seed)
         self.network_seconds, self.evaluations = 0.0, 0
         self._by_puct, self._by_gumbel = (
@@ -108,7 +108,9 @@ class GameBatch:
         self._tree = new_tree(most_bytes, slots, longest + 1)
         self._tree.roots["rules"] = pack_rules(RULES, 0)
         self._tree.roots["rules"]["ending"] = PASS_ALIVE  # A network that is learning cannot agree.
-        self._batch = new_batch(slots, self._parameters, model.file.encoder, size, new_rng(*seed))
+        self._batch = new_batch(
+            slots, self._parameters, model.evaluator.encoder, size, new_rng(*seed)
+        )
         self._log = _Log(
             np.zeros(slots, _SLOT),
             np.zeros((slots, longest), np.uint16),
@@ -150,20 +152,19 @@ class GameBatch:
         # For PUCT, a little noise breaks ties.
         heat = np.where(in_opening, 1.0, settings.temperature if by_gumbel else 1e-6)
         noise = _gumbel_noise(rng, shape) * heat[:, None].astype(np.float32)
-        plan = gumbel.Plan(noise, visits, settings.drawn_moves, settings.value_scale)
+        plan = gumbel.GumbelRoots(noise, visits, settings.drawn_moves, settings.value_scale)
         if by_gumbel:
-            _prepare_roots(tree, np.zeros(shape))
+            _forbid_pass_alive_points(tree)
             self._visit(self._by_gumbel, plan)
         else:
-            moves = np.maximum(tree.nodes["edge_count"][tree.roots["node"]], 1)
-            dirichlet = rng.gamma(_NOISE_CONCENTRATION / moves[:, None], size=shape)
-            _prepare_roots(tree, dirichlet * full[:, None])
+            add_dirichlet_noise(tree, rng, full)
+            _forbid_pass_alive_points(tree)
             self._visit(self._by_puct)
         _play_moves(tree, self._parameters.settings, plan, by_gumbel, full, self._log)
         ended = np.flatnonzero(were_playing & ~slots["playing"])
         return {slot: self._pack(slot) for slot in ended.tolist()}
 
-    def _visit(self, descend: Callable[..., int], *plan: gumbel.Plan) -> None:
+    def _visit(self, descend: Callable[..., int], *plan: gumbel.GumbelRoots) -> None:
         while descend(self._tree, self._parameters, self._batch, *plan):
             outputs = self._ask(int(self._batch.counts["rows"]))
             self._finish_simulations(self._tree, self._parameters, self._batch, outputs)
@@ -234,28 +235,23 @@ def _even_komis(tree: Tree, slots: Array) -> None:
 
 
 @kernel
-def _prepare_roots(tree: Tree, noise: Array) -> None:
-    """Ban the moves in pass-alive land, and mix in noise: float64[roots, places], unscaled."""
+def _forbid_pass_alive_points(tree: Tree) -> None:
+    """Give the prior 0 to the moves in pass-alive territory, at every root."""
     owners = scratch(POINTS, np.uint8)
     logits = scratch(POINTS, np.float32)
-    for number, root in enumerate(tree.roots):
+    for root in tree.roots:
         if root.node == NO_NODE:
             continue
         node = tree.nodes[root.node]
-        total = 0.0
-        for place in range(node.edge_count):
-            total += noise[number, place]
         mark_pass_alive(root.board, False, owners)
-        for place, edge in enumerate(tree.edges[edges_of(node)]):
-            prior = (1 - _NOISE_SHARE) * edge.prior
-            prior += _NOISE_SHARE * noise[number, place] / max(total, 1e-300)
-            logits[edge.move] = np.log(prior) if owners[edge.move] == EMPTY else NO_CHANCE
+        for edge in tree.edges[edges_of(node)]:
+            logits[edge.move] = np.log(edge.prior) if owners[edge.move] == EMPTY else NO_CHANCE
         set_priors(tree, node, logits)
 
 
 @kernel
 def _play_moves(
-    tree: Tree, settings: Struct, plan: gumbel.Plan, by_gumbel: bool, full: Array, log: _Log
+    tree: Tree, settings: Struct, plan: gumbel.GumbelRoots, by_gumbel: bool, full: Array, log: _Log
 ) -> None:
     logits = scratch(MAX_MOVES, np.float64)
     children = scratch(MAX_MOVES, np.int32)
@@ -270,10 +266,10 @@ def _play_moves(
         else:
             # Adding Gumbel noise to the logits draws a move by its visits.
             noise = plan.noise[number]
-            for place in range(node.edge_count):
-                logits[place] = np.log(tree.nodes[children[place]].visits)
-                if logits[place] + noise[place] > logits[best] + noise[best]:
-                    best = place
+            for index in range(node.edge_count):
+                logits[index] = np.log(tree.nodes[children[index]].visits)
+                if logits[index] + noise[index] > logits[best] + noise[best]:
+                    best = index
 
         advice = log.advice[number, board.move_number]
         advice.win, advice.lead = mean_outcome(tree.nodes[children[best]], settings)
@@ -294,9 +290,9 @@ def _note_policy(edges: Array, logits: Array, advice: Struct) -> None:
     highest = 0.0
     for rank in range(min(TOP_MOVES, len(edges))):
         best, its_logit = 0, logits[0]
-        for place in range(len(edges)):
-            if logits[place] > its_logit:
-                best, its_logit = place, logits[place]
+        for index in range(len(edges)):
+            if logits[index] > its_logit:
+                best, its_logit = index, logits[index]
         highest = its_logit if rank == 0 else highest
         advice.moves[rank] = edges[best].move if its_logit > -np.inf else PASS
         advice.shares[rank] = round(WHOLE_SHARE * np.exp(its_logit - highest))

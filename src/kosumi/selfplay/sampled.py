@@ -16,7 +16,7 @@ from kosumi.game.packed_rules import pack_rules
 from kosumi.game.rules import Rules
 from kosumi.jit.kernels import Array, Struct, kernel, structs
 from kosumi.jit.rng import new_rng, random_fraction
-from kosumi.nn.loading import Networks
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import ModelFile
 from kosumi.rollout.rollouts import uniform_move
 from kosumi.selfplay.packing import JobResult, job_result, pack_game
@@ -42,7 +42,7 @@ class SampledGames:
 
 def play_sampled_games(job: SampledGames) -> JobResult:
     started, network_seconds = time.process_time(), 0.0
-    networks = [Networks(model, device=job.device) for model in job.models]
+    networks = [load_evaluator(model, device=job.device) for model in job.models]
     inputs = [new_inputs(model.encoder, _MOST_ROWS, job.size) for model in job.models]
     boards, moves = structs(BOARD, len(job.movers)), np.zeros(job.movers.shape, np.uint16)
     rules, rng = pack_rules(SIMPLE_RULES, job.komi), new_rng(*job.seed)

@@ -1,4 +1,4 @@
-"""The workers' half of the distributed search: from paths of moves to evaluations and rollouts."""
+"""A worker of the distributed search, which evaluates leaves and plays their rollouts."""
 
 import secrets
 from collections.abc import Callable
@@ -11,22 +11,22 @@ from kosumi.features.encoder import Inputs, new_inputs
 from kosumi.game.packed_rules import PACKED_RULES
 from kosumi.jit.kernels import Array, Struct, copy_struct, kernel, struct
 from kosumi.jit.rng import new_rng
+from kosumi.mcts.leaf_evaluation import rolled_out_area
 from kosumi.mcts.parameters import SearchParameters, new_parameters
 from kosumi.mcts.settings import SearchSettings
-from kosumi.mcts.simulation import LONGEST_PATH, LeafBatch, rolled_out_area
+from kosumi.mcts.simulation import LONGEST_PATH, LeafBatch, new_playout
 from kosumi.mcts.tree import Tree, edge_of
 from kosumi.nn.evaluation import encode_symmetries
 from kosumi.nn.model import Model
 from kosumi.nn.model_file import ModelFile
-from kosumi.rollout.playout import PLAYOUT
 
-# The columns of an errand's leaves. The moves from the root follow.
+# The columns of a task's leaves. The moves from the root follow.
 ROW, SYMMETRY, DEPTH, MOVES = range(4)
 LEAF_COLUMNS = MOVES + LONGEST_PATH
 
 
 class Task(NamedTuple):
-    """Plain bytes travel far faster than arrays."""
+    """A batch of leaves for a worker. It holds plain bytes, which travel far faster than arrays."""
 
     board: bytes  # BOARD: the root's.
     rules: bytes  # TERMS
@@ -45,7 +45,7 @@ class TaskResult(NamedTuple):
 
 @kernel
 def list_leaves(tree: Tree, batch: LeafBatch, leaves: Array) -> int:
-    """Fill leaves: int16[leaves, LEAF_COLUMNS]. Returns how many columns are in use."""
+    """Describe the batch in `leaves`, int16[leaves, LEAF_COLUMNS]. Return the columns in use."""
     deepest = 0
     for number, leaf in enumerate(batch.leaves[: batch.counts.leaves]):
         line = leaves[number]
@@ -60,32 +60,37 @@ def list_leaves(tree: Tree, batch: LeafBatch, leaves: Array) -> int:
 def prepare_worker(
     file: ModelFile, int8: bool | None, device: str | None
 ) -> Callable[[Task], TaskResult]:
-    """A worker has no tree, so its rollouts know no last good replies."""
+    """Load the model, and return the function that runs a task.
+
+    A worker has no tree, so its rollouts know no last good replies.
+    """
     model, rng = Model(file, int8, device), new_rng(secrets.randbits(63))
-    board, playout = struct(BOARD), struct(PLAYOUT)
+    board = struct(BOARD)
     parameterss = {
         rollouts: new_parameters(SearchSettings(rollouts=rollouts), model, 0)
         for rollouts in ("learned", "uniform")
     }
 
-    def answer(task: Task) -> TaskResult:
+    def run_task(task: Task) -> TaskResult:
         root = np.frombuffer(bytearray(task.board), BOARD)[0]
         rules = np.frombuffer(bytearray(task.rules), PACKED_RULES)[0]
         leaves = np.frombuffer(task.leaves, np.int16).reshape(task.count, -1)
         inputs = new_inputs(file.encoder, task.rows, int(root["width"]))
         areas = np.zeros(task.count if task.rollouts else 0, np.int64)
         parameters = parameterss["uniform" if task.rollouts == "uniform" else "learned"]
-        _visit(root, rules, leaves, parameters, board, playout, rng, inputs, areas)
-        said = model.networks.evaluate(inputs, task.rows, *task.wanted)
-        return TaskResult(said.policy.tobytes(), said.value.tobytes(), areas.tobytes())
+        _replay_leaves(
+            root, rules, leaves, parameters, board, new_playout(parameters), rng, inputs, areas
+        )
+        outputs = model.evaluator.evaluate(inputs, task.rows, *task.wanted)
+        return TaskResult(outputs.policy.tobytes(), outputs.value.tobytes(), areas.tobytes())
 
     empty, rules = new_board(min(file.sizes)).tobytes(), struct(PACKED_RULES).tobytes()
-    answer(Task(empty, rules, bytes(2 * MOVES), 1, 1, (True, True), "learned"))  # Compiles.
-    return answer
+    run_task(Task(empty, rules, bytes(2 * MOVES), 1, 1, (True, True), "learned"))  # Compiles.
+    return run_task
 
 
 @kernel
-def _visit(
+def _replay_leaves(
     root: Struct,
     rules: Struct,
     leaves: Array,
@@ -96,6 +101,7 @@ def _visit(
     inputs: Inputs,
     areas: Array,
 ) -> None:
+    """Play the moves to each leaf, encode it for the network, and play its rollout."""
     for number, line in enumerate(leaves):
         copy_struct(board, root)
         for move in line[MOVES : MOVES + line[DEPTH]]:

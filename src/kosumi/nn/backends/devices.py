@@ -1,4 +1,4 @@
-"""Which of ONNX Runtime's providers runs a network."""
+"""Choosing the device that ONNX Runtime runs a network on, which it calls a provider."""
 
 from typing import TypeAlias
 
@@ -9,18 +9,18 @@ from kosumi.base.errors import KosumiError
 Provider: TypeAlias = tuple[str, dict[str, str]]
 
 CPU: Provider = ("CPUExecutionProvider", {})
-# With the package that has each.
+# Each device has a provider, which comes with a package.
 _PROVIDERS = {
     "cpu": (CPU[0], "onnxruntime"),
     "cuda": ("CUDAExecutionProvider", "onnxruntime-gpu"),
     "directml": ("DmlExecutionProvider", "onnxruntime-directml"),
     "coreml": ("CoreMLExecutionProvider", "onnxruntime on macOS"),
 }
-_BY_DEFAULT = ("cuda", "directml", "cpu")  # Every Mac has Core ML, so having it is no request.
+_BY_DEFAULT = ("cuda", "directml", "cpu")  # Every Mac has Core ML, so it is used only on request.
 
 
 def provider_for(device: str | None) -> Provider:
-    """By default a GPU's, if a package for one is installed."""
+    """Return the provider for a device. The default is a GPU, if a package for one is installed."""
     present = onnxruntime.get_available_providers()
     device = device or next(kind for kind in _BY_DEFAULT if _PROVIDERS[kind][0] in present)
     kind, _, number = device.partition(":")

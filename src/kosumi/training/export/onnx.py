@@ -22,8 +22,9 @@ from kosumi.base.settings import change
 from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
 from kosumi.features.encoder import Inputs, new_inputs
 from kosumi.jit.kernels import Array
-from kosumi.nn.loading import JOINT, OUTPUTS, POLICY, VALUE, Network
-from kosumi.nn.model_file import PATTERNS, PROBE, ModelFile
+from kosumi.nn.backends.onnx import OnnxEvaluator
+from kosumi.nn.evaluator import Capabilities
+from kosumi.nn.model_file import JOINT, OUTPUTS, PATTERNS, POLICY, PROBE, VALUE, ModelFile
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.training.export.gptq import round_weights
 from kosumi.training.networks.layers import folded
@@ -34,7 +35,6 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 _OPSET = 17
 _PROBE_ROWS = 4
-_WIDEST_LANES = 16
 _ROUNDING_ROWS = 20  # Of each batch.
 _CALIBRATION_ROWS = 16  # The quantiser averages the extremes of groups of this size.
 
@@ -138,7 +138,8 @@ def _members(
     calibration: Sequence[Inputs],
     blank: Inputs,
 ) -> dict[str, bytes]:
-    feed = _feed(calibration[0] if calibration else blank, slice(_PROBE_ROWS))
+    examples = calibration[0] if calibration else blank
+    feed = _feed(examples, slice(_PROBE_ROWS))
     members, probe = {PATTERNS: policies.to_bytes()}, feed.copy()
     for role, anywhere in networks.items():
         network = copy.deepcopy(anywhere).cpu()
@@ -148,16 +149,12 @@ def _members(
             forms[f"{role}.int8"] = rounded = _rounded(network, calibration)
             members[f"{role}.int8.onnx"] = _quantise(_to_onnx(role, rounded, feed), calibration)
         members[f"{role}.safetensors"] = safetensors.torch.save(network.state_dict())
-        if role == JOINT and _suits_the_kernels(network):
+        if role == JOINT:
             members |= {f"{name}.npz": _packed(forms[name].network.state_dict()) for name in forms}
-        probe |= Network(role, exact).run(feed)
+        evaluator = OnnxEvaluator({role: exact}, "", Capabilities(()))
+        outputs = evaluator.evaluate(examples, len(feed["planes"]))._asdict()
+        probe |= {name: outputs[name] for name in OUTPUTS[role]}
     return members | {PROBE: _packed(probe)}
-
-
-def _suits_the_kernels(network: nn.Module) -> bool:
-    """On every processor: its channels and planes must fill the widest registers."""
-    channels, planes, _, _ = network.get_parameter("stem.weight").shape
-    return not (channels % _WIDEST_LANES or planes % _WIDEST_LANES)
 
 
 def _packed(arrays: Mapping[str, Any]) -> bytes:

@@ -73,13 +73,13 @@ class GroupPooling(nn.Module):
 
     def _by_kernels(self, points: Tensor, groups: Groups) -> Tensor:
         numbers, sizes = groups.numbered_through
-        add_up: Any = _AddUp.apply
-        hand_out: Any = _HandOut.apply
-        same_points, sums = add_up(points.flatten(0, 1).contiguous(), numbers, len(sizes))
-        return hand_out(same_points, numbers, self._shifts(sums, sizes))
+        sum_by_group: Any = _SumByGroup.apply
+        add_to_points: Any = _AddToPoints.apply
+        same_points, sums = sum_by_group(points.flatten(0, 1).contiguous(), numbers, len(sizes))
+        return add_to_points(same_points, numbers, self._shifts(sums, sizes))
 
 
-class _AddUp(torch.autograd.Function):
+class _SumByGroup(torch.autograd.Function):
     """It passes the points on too, so that their two gradients meet here, with no copy."""
 
     @staticmethod
@@ -93,7 +93,7 @@ class _AddUp(torch.autograd.Function):
         return _shifted(by_sums, context.numbers, by_points, by_points, False), None, None
 
 
-class _HandOut(torch.autograd.Function):
+class _AddToPoints(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, points: Tensor, numbers: Tensor, shifts: Tensor) -> Tensor:
         result = _shifted(shifts, numbers, points, torch.empty_like(points), True)
@@ -110,7 +110,7 @@ class _HandOut(torch.autograd.Function):
 
 def _sums(points: Tensor, numbers: Tensor, groups: int) -> Tensor:
     sums = points.new_zeros(groups, points.shape[1])
-    pooling.add_up(points.detach().numpy(), numbers.numpy(), sums.numpy())
+    pooling.sum_by_group(points.detach().numpy(), numbers.numpy(), sums.numpy())
     return sums
 
 
@@ -118,5 +118,5 @@ def _shifted(
     shifts: Tensor, numbers: Tensor, points: Tensor, result: Tensor, rectifies: bool
 ) -> Tensor:
     arrays = [each.detach().numpy() for each in (shifts, numbers, points, result)]
-    pooling.hand_out(arrays[0], arrays[1], arrays[2], arrays[3], rectifies)
+    pooling.add_to_points(arrays[0], arrays[1], arrays[2], arrays[3], rectifies)
     return result

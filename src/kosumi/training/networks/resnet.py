@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from kosumi.base.settings import between, check_ranges
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
-from kosumi.nn.backends.numba.resnet import (
+from kosumi.nn.architecture import (
     CERTAINTY_SHIFT,
     LEAD_UNIT,
     LEAST_CERTAINTY,

@@ -15,7 +15,7 @@ from kosumi.jit.vectors import LANES
 from kosumi.nn.backends.numba import winograd
 
 _SMALLEST_BOARD = 7  # Below this, the tiles waste too much.
-_FILTER_TO_SPECTRUM = torch.from_numpy(winograd.FILTER_TO_SPECTRUM)
+_FILTER_TRANSFORM = torch.from_numpy(winograd.FILTER_TRANSFORM)
 
 
 def pays(boards: Tensor, weight: Tensor) -> bool:
@@ -79,23 +79,23 @@ def _convolve(
     boards: Tensor, weight: Tensor, biases: Tensor, added: Tensor, gates: Tensor, result: Tensor
 ) -> Tensor:
     outputs, inputs = weight.shape[:2]
-    filters = _FILTER_TO_SPECTRUM @ weight.permute(2, 3, 1, 0).reshape(9, -1)
-    source, target, by_band = _arrays(boards, result, filters.view(-1, inputs, outputs))
-    finish = winograd.Finish(*_arrays(biases, added, gates))
-    room = winograd.spectra_for(boards.shape[1], inputs, outputs)
-    winograd.convolve(source, by_band, finish, target, *room)
+    filters = _FILTER_TRANSFORM @ weight.permute(2, 3, 1, 0).reshape(9, -1)
+    source, target, by_element = _arrays(boards, result, filters.view(-1, inputs, outputs))
+    epilogue = winograd.Epilogue(*_arrays(biases, added, gates))
+    workspace = winograd.new_workspace(boards.shape[1], inputs, outputs)
+    winograd.convolve(source, by_element, epilogue, target, *workspace)
     return result
 
 
 def _gradients(boards: Tensor, by_sums: Tensor) -> tuple[Tensor, Tensor]:
     """By a layer's weight, and by its bias in each row."""
     inputs, outputs = boards.shape[3], by_sums.shape[3]
-    by_filters = boards.new_zeros(winograd.BANDS**2, inputs, outputs)
+    by_filters = boards.new_zeros(winograd.PATCH**2, inputs, outputs)
     by_biases = boards.new_zeros(len(boards), outputs)
-    room = winograd.spectra_for(boards.shape[1], inputs, outputs, overlap=False)
+    workspace = winograd.new_workspace(boards.shape[1], inputs, outputs, overlap=False)
     source, by_result, *sums = _arrays(boards, by_sums, by_filters, by_biases)
-    winograd.add_gradients(source, by_result, sums[0], sums[1], *room)
-    by_weight = _FILTER_TO_SPECTRUM.T @ by_filters.flatten(1)
+    winograd.add_gradients(source, by_result, sums[0], sums[1], *workspace)
+    by_weight = _FILTER_TRANSFORM.T @ by_filters.flatten(1)
     return by_weight.view(3, 3, inputs, outputs).permute(3, 2, 0, 1), by_biases
 
 

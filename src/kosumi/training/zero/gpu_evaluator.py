@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from kosumi.features.encoder import Inputs, new_inputs
+from kosumi.nn.evaluator import Capabilities, Evaluator
 from kosumi.nn.outputs import NetworkOutputs, new_outputs
 from kosumi.training.export.onnx import ForPlay
 from kosumi.training.networks.resnet import JointNetwork
@@ -55,10 +56,11 @@ class _Desk:
             answer.copy_(its_part.float().contiguous(), non_blocking=True)
 
 
-class GpuPlayer:
+class GpuPlayer(Evaluator):
     """Any number of threads may ask it at once."""
 
     def __init__(self, network: JointNetwork, sizes: set[int]) -> None:
+        self.encoder, self.capabilities = network.architecture.encoder, Capabilities((*sizes,))
         self._network = ForPlay(network).to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._free: queue.SimpleQueue[_Desk] = queue.SimpleQueue()
         slots = {size: slots_for(size) for size in sizes}
@@ -69,7 +71,9 @@ class GpuPlayer:
         """A batch that is under way may see old weights and new, which differ little."""
         self._network.load_state_dict(ForPlay(network).state_dict())
 
-    def evaluate(self, inputs: Inputs, rows: int) -> NetworkOutputs:
+    def evaluate(
+        self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
+    ) -> NetworkOutputs:
         desk = self._free.get()
         try:
             return desk.evaluate(inputs, rows)

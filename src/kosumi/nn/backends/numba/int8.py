@@ -1,7 +1,7 @@
-"""The direct convolution in bytes, for processors that multiply and add four in one step (VNNI).
+"""Convolution in 8-bit integers, for processors with VNNI, which multiply four bytes in one step.
 
-Boards come and go in float. Each is rounded to bytes on its own scale, so nothing is clipped and
-no row of a batch depends on another. Their numbers must not be negative.
+Activations come and go in float, and must not be negative. Each board is quantised with its own
+scale, so nothing is clipped and no row of a batch depends on another.
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from kosumi.jit.vectors import (
     where_positive,
     zeros,
 )
-from kosumi.nn.backends.numba.winograd import BLOCK, Finish
+from kosumi.nn.backends.numba.winograd import BLOCK, Epilogue
 
 WEIGHT_LEVELS = 64  # On each side of 0. With more, ONNX Runtime's products saturate without VNNI.
 _BOARD_LEVELS = 255
@@ -30,7 +30,7 @@ _TINY = 1e-12
 
 
 class Int8Layers(NamedTuple):
-    """Convolutions of one shape, with a thread's room for one board. A quad is four bytes."""
+    """Convolutions of one shape, with one thread's workspace. A quad is four bytes in an int32."""
 
     filters: Array  # int32[layers, 9 * inputs / QUAD, outputs]: quads of signed weights.
     units: Array  # [layers, outputs]: what a weight of 1 stands for.
@@ -40,7 +40,7 @@ class Int8Layers(NamedTuple):
 
     @staticmethod
     def arranged(weights: Array) -> tuple[Array, ...]:
-        """From [layers, 9, inputs, outputs]."""
+        """Quantise and pack filters of the shape [layers, 9, inputs, outputs]."""
         layers, _, _, outputs = weights.shape
         units = abs(weights).max((1, 2)).clip(min=_TINY) / np.float32(WEIGHT_LEVELS)
         levels = np.rint(weights / units[:, None, None]).astype(np.int8)
@@ -50,7 +50,7 @@ class Int8Layers(NamedTuple):
         return filters, np.ascontiguousarray(units)
 
     @staticmethod
-    def with_room(size: int, filters: Array, units: Array) -> "Int8Layers":
+    def with_workspace(size: int, filters: Array, units: Array) -> "Int8Layers":
         quads, outputs = filters.shape[1] // 9, filters.shape[2]
         rows, columns = np.divmod(np.arange(size * size), size)
         return Int8Layers(
@@ -64,9 +64,9 @@ class Int8Layers(NamedTuple):
 
 @kernel
 def convolve_in_int8(
-    layers: Int8Layers, layer: int, boards: Array, finish: Finish, result: Array
+    layers: Int8Layers, layer: int, boards: Array, epilogue: Epilogue, result: Array
 ) -> None:
-    """It always ends in a ReLU, and `finish` must have biases."""
+    """Convolve `boards` with one layer, and apply a ReLU. The epilogue must have biases."""
     registers = result.shape[3] // LANES
     for row in range(len(boards)):
         unit = _round_board(boards[row], layers.framed)
@@ -75,19 +75,19 @@ def convolve_in_int8(
         done = 0
         while done < registers:
             if registers - done == 1:
-                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(1))
+                _convolve_panel(layers, layer, epilogue, result, row, done * LANES, zeros(1))
                 done += 1
             elif registers - done in (2, 4):
-                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(2))
+                _convolve_panel(layers, layer, epilogue, result, row, done * LANES, zeros(2))
                 done += 2
             else:
-                _convolve_panel(layers, layer, finish, result, row, done * LANES, zeros(3))
+                _convolve_panel(layers, layer, epilogue, result, row, done * LANES, zeros(3))
                 done += 3
 
 
 @inline
 def _round_board(board: Array, framed: Array) -> float:
-    """Returns what a byte of 1 stands for."""
+    """Quantise a board into `framed`, and return what a byte of 1 stands for."""
     size, _, channels = board.shape
     # Floats that are not negative have the order of their bits, and whole numbers vectorise.
     bits, most = board.reshape(-1).view(np.int32), np.int32(0)
@@ -106,7 +106,7 @@ def _round_board(board: Array, framed: Array) -> float:
 def _convolve_panel(
     layers: Int8Layers,
     layer: int,
-    finish: Finish,
+    epilogue: Epilogue,
     result: Array,
     row: int,
     column: int,
@@ -114,25 +114,25 @@ def _convolve_panel(
 ) -> None:
     _, size, _, outputs = result.shape
     filters, quads = layers.filters[layer], layers.framed.view(np.int32)
-    area, rules, corners = size * size, len(filters) // 3, layers.corners
+    area, terms, corners = size * size, len(filters) // 3, layers.corners
     for point in range(0, area, BLOCK):
         a = b = c = d = zero
         for y in range(3):  # The three points of a patch's line lie end to end.
-            for term in range(rules):
-                line = load(filters, (y * rules + term) * outputs + column, zero)
+            for term in range(terms):
+                line = load(filters, (y * terms + term) * outputs + column, zero)
                 at = y * quads.shape[1] + term
                 a = add_byte_products(a, quads, corners[point] + at, line)
                 b = add_byte_products(b, quads, corners[point + 1] + at, line)
                 c = add_byte_products(c, quads, corners[point + 2] + at, line)
                 d = add_byte_products(d, quads, corners[point + 3] + at, line)
         factors = load(layers.factors, column, zero)
-        bias = load(finish.biases, row * outputs + column, zero)
+        bias = load(epilogue.biases, row * outputs + column, zero)
         to = (row * area + point) * outputs + column
-        _put(add(scaled(a, factors), bias), finish.added, result, to)
+        _put(add(scaled(a, factors), bias), epilogue.added, result, to)
         if point + 1 < area:  # A square leaves 0 or 1 over whole blocks.
-            _put(add(scaled(b, factors), bias), finish.added, result, to + outputs)
-            _put(add(scaled(c, factors), bias), finish.added, result, to + 2 * outputs)
-            _put(add(scaled(d, factors), bias), finish.added, result, to + 3 * outputs)
+            _put(add(scaled(b, factors), bias), epilogue.added, result, to + outputs)
+            _put(add(scaled(c, factors), bias), epilogue.added, result, to + 2 * outputs)
+            _put(add(scaled(d, factors), bias), epilogue.added, result, to + 3 * outputs)
 
 
 @inline

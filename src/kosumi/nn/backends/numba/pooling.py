@@ -1,9 +1,9 @@
-"""The kernels that pool a board's channels over each group, and hand a result back to its points.
+"""Pooling over groups: summing the channels of each group of stones, and adding a result back.
 
-All arrays are float32 but the numbers, and the channels are a multiple of LANES.
+All arrays but `numbers` are float32, and the channels are a multiple of LANES.
 
     points:  [points, channels]
-    numbers: int32[points]: each one's row among the groups, or 0 if it has none.
+    numbers: int32[points], the number of each point's group, or 0 if it has none
 """
 
 from typing import NamedTuple
@@ -17,24 +17,26 @@ from kosumi.nn.backends.numba.winograd import BLOCK, multiply
 _ROWS = 256 + BLOCK  # For whatever number a byte holds.
 
 
-class PoolingRoom(NamedTuple):
+class PoolingWorkspace(NamedTuple):
     sizes: Array  # [groups]
     sums: Array  # [groups, channels]
     features: Array  # [groups, 2 * channels]
     hidden: Array  # [groups, channels]
 
     @staticmethod
-    def with_channels(channels: int) -> "PoolingRoom":
+    def with_channels(channels: int) -> "PoolingWorkspace":
         widths = channels, 2 * channels, channels
-        return PoolingRoom(aligned_zeros(_ROWS), *(aligned_zeros(_ROWS, each) for each in widths))
+        return PoolingWorkspace(
+            aligned_zeros(_ROWS), *(aligned_zeros(_ROWS, each) for each in widths)
+        )
 
 
 @kernel
 def pool_groups(
-    points: Array, numbers: Array, first: Array, second: Array, room: PoolingRoom
+    points: Array, numbers: Array, first: Array, second: Array, workspace: PoolingWorkspace
 ) -> None:
-    """Change one board in place, as `GroupPooling` does. The last row of `first` is its bias."""
-    sizes, sums, features, hidden = room
+    """Apply `GroupPooling` to one board, in place. The last row of `first` is its bias."""
+    sizes, sums, features, hidden = workspace
     channels, groups, one = points.shape[1], 1, np.float32(1)
     for number in numbers:
         groups = max(groups, number + 1)
@@ -44,7 +46,7 @@ def pool_groups(
             sums[group, channel] = 0
     for number in numbers:
         sizes[number] += one
-    add_up(points, numbers, sums)
+    sum_by_group(points, numbers, sums)
     for group in range(groups):
         share = one / max(sizes[group], one)
         for channel in range(channels):
@@ -57,11 +59,12 @@ def pool_groups(
             total = hidden[group, channel] + first[2 * channels, channel]
             hidden[group, channel] = max(total, np.float32(0))
     multiply(hidden, (groups, channels), (channels, 1), second, sums, False)
-    hand_out(sums, numbers, points, points, True)
+    add_to_points(sums, numbers, points, points, True)
 
 
 @kernel
-def add_up(points: Array, numbers: Array, sums: Array) -> None:
+def sum_by_group(points: Array, numbers: Array, sums: Array) -> None:
+    """Add each point's channels to its group's row of `sums`."""
     channels, zero = points.shape[1], zeros(1)
     for point in range(len(numbers)):
         for channel in range(0, channels if numbers[point] else 0, LANES):
@@ -70,7 +73,9 @@ def add_up(points: Array, numbers: Array, sums: Array) -> None:
 
 
 @kernel
-def hand_out(shifts: Array, numbers: Array, points: Array, result: Array, rectifies: bool) -> None:
+def add_to_points(
+    shifts: Array, numbers: Array, points: Array, result: Array, rectifies: bool
+) -> None:
     """Add each group's row of `shifts` to its points. `result` may be `points` itself."""
     channels, zero = points.shape[1], zeros(1)
     for point in range(len(numbers)):

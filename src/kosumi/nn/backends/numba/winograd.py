@@ -1,14 +1,16 @@
-"""The kernels of Winograd's convolution F(5x5, 3x3) (Lavin and Gray 2016).
+"""Winograd's fast convolution, F(5x5, 3x3), in float (Lavin and Gray 2016).
 
-It needs 49 products for a tile of 5x5 points, where the direct way needs 225. Boards and filters
-are taken to their spectra, multiplied there as 49 matrices, and taken back. Only a few boards are
-at work at a time, so that their spectra stay in the processor's cache.
+A tile of 5x5 outputs depends on a patch of 7x7 inputs. Computed directly it takes 225 products for
+each pair of channels. Winograd's method transforms the patch and the filter, multiplies them
+element by element, and transforms the result back, which takes only 49. Over all channels, each of
+the 49 elements is one matrix product. A few boards are worked on at a time, so that their
+transforms stay in the processor's cache.
 
 All arrays are float32, and the channels are a multiple of LANES.
 
-    boards:   [rows, size, size, channels]
-    spectrum: [BANDS ** 2, tiles, channels], for the tiles of a few boards
-    filters:  [BANDS ** 2, inputs, outputs]
+    boards:      [rows, size, size, channels]
+    transformed: [PATCH ** 2, tiles, channels], for the tiles of a few boards
+    filters:     [PATCH ** 2, inputs, outputs]
 """
 
 from typing import NamedTuple
@@ -31,26 +33,25 @@ from kosumi.jit.vectors import (
     zeros,
 )
 
-TILE, BANDS = 5, 7  # Along one axis: the points of a tile, and the bands of its spectrum.
-BLOCK = 4  # The rows of a product that are worked out together. A spectrum has room for whole ones.
+TILE, PATCH = 5, 7  # The widths of a tile of outputs, and of the inputs that it needs.
+BLOCK = 4  # So many rows of a matrix product are worked out together.
 
 _LINE = (4 * TILE + 2) * LANES  # The four tiles across a 19x19 board, and their margins.
-_STRIP = BANDS * _LINE
-_TILES_A_CHANNEL = 1 / 3  # At work together. Wider filters take longer to fetch, and serve more.
-_BAND_OF_TOTALS = BANDS + 1  # A polynomial's value at 1 is the sum of its coefficients.
+_STRIP = PATCH * _LINE
+_TILES_A_CHANNEL = 1 / 3  # Wider filters take longer to fetch, so they serve more tiles at once.
+_ELEMENT_OF_TOTALS = PATCH + 1  # A polynomial's value at 1 is the sum of its coefficients.
 
 
 def _evaluation(coefficients: int) -> Array:
-    """From a polynomial's coefficients to its bands: its values at six points and at infinity."""
+    """Return the matrix that takes a polynomial's coefficients to its values at seven points."""
     finite = np.vander([0, 1, -1, 2, -2, 0.5], coefficients, increasing=True)
     return np.vstack([finite, np.eye(coefficients)[-1]])
 
 
-FILTER_TO_SPECTRUM = np.kron(_evaluation(3), _evaluation(3)).astype(np.float32)
-# A patch is a tile with a margin of one point.
-_patch_to_bands = linear_map(np.linalg.inv(_evaluation(BANDS)).T.round(12))
-_tile_to_bands = linear_map(np.pad(_evaluation(TILE), ((0, 0), (1, 1))))
-_bands_to_tile = linear_map(_evaluation(TILE).T)
+FILTER_TRANSFORM = np.kron(_evaluation(3), _evaluation(3)).astype(np.float32)
+_transform_patch = linear_map(np.linalg.inv(_evaluation(PATCH)).T.round(12))
+_transform_tile = linear_map(np.pad(_evaluation(TILE), ((0, 0), (1, 1))))
+_untransform_tile = linear_map(_evaluation(TILE).T)
 
 
 @inline
@@ -58,71 +59,81 @@ def tiles_across(size: int) -> int:
     return (size + TILE - 1) // TILE
 
 
-def spectra_for(size: int, inputs: int, outputs: int, overlap: bool = True) -> tuple[Array, Array]:
-    """Room for a few boards, before the filters and after.
+def new_workspace(
+    size: int, inputs: int, outputs: int, overlap: bool = True
+) -> tuple[Array, Array]:
+    """Return memory for the transforms of a few boards, before the filters and after them.
 
-    With `overlap`, each band's product takes the place of the band before, which spares the cache.
+    With `overlap`, each element's product overwrites the element before it, which spares the cache.
     """
     each = tiles_across(size) ** 2
     tiles = each * max(1, round(_TILES_A_CHANNEL * outputs / each))
     tiles += -tiles % BLOCK
-    after = aligned_zeros(BANDS**2 + 1, tiles, outputs)
-    before = after[1:] if overlap and inputs == outputs else aligned_zeros(BANDS**2, tiles, inputs)
+    after = aligned_zeros(PATCH**2 + 1, tiles, outputs)
+    before = after[1:] if overlap and inputs == outputs else aligned_zeros(PATCH**2, tiles, inputs)
     return before, after[:-1]
 
 
-class Finish(NamedTuple):
-    """What becomes of a convolution's sums. An array with no rows is left out."""
+class Epilogue(NamedTuple):
+    """What is done to a convolution's sums as they are stored. An array with no rows is skipped."""
 
     biases: Array  # [rows, outputs]
-    added: Array  # Like the result.
-    gates: Array  # Like the result, which is 0 wherever this is. The result itself makes a ReLU.
+    added: Array  # A skip connection, shaped like the result.
+    gates: Array  # The result is 0 wherever this is at most 0. Give the result itself for a ReLU.
 
 
 class FloatLayers(NamedTuple):
-    """Convolutions of one shape, with a thread's room for a few boards."""
+    """Convolutions of one shape, with one thread's workspace for them."""
 
     filters: Array  # [layers, BANDS ** 2, inputs, outputs]
-    spectrum: Array
+    transformed: Array
     product: Array
 
     @staticmethod
     def arranged(weights: Array) -> tuple[Array, ...]:
-        """From [layers, 9, inputs, outputs]."""
-        filters = aligned_zeros(len(weights), BANDS**2, *weights.shape[2:])
-        filters[:] = np.einsum("bt,ltio->lbio", FILTER_TO_SPECTRUM, weights)
+        """Transform filters of the shape [layers, 9, inputs, outputs]."""
+        filters = aligned_zeros(len(weights), PATCH**2, *weights.shape[2:])
+        filters[:] = np.einsum("bt,ltio->lbio", FILTER_TRANSFORM, weights)
         return (filters,)
 
     @staticmethod
-    def with_room(size: int, filters: Array) -> "FloatLayers":
-        return FloatLayers(filters, *spectra_for(size, *filters.shape[2:]))
+    def with_workspace(size: int, filters: Array) -> "FloatLayers":
+        return FloatLayers(filters, *new_workspace(size, *filters.shape[2:]))
 
 
 @inline
 def convolve_in_float(
-    layers: FloatLayers, layer: int, boards: Array, finish: Finish, result: Array
+    layers: FloatLayers, layer: int, boards: Array, epilogue: Epilogue, result: Array
 ) -> None:
-    convolve(boards, layers.filters[layer], finish, result, layers.spectrum, layers.product)
+    convolve(boards, layers.filters[layer], epilogue, result, layers.transformed, layers.product)
 
 
 @kernel
 def convolve(
-    boards: Array, filters: Array, finish: Finish, result: Array, spectrum: Array, product: Array
+    boards: Array,
+    filters: Array,
+    epilogue: Epilogue,
+    result: Array,
+    transformed: Array,
+    product: Array,
 ) -> None:
+    """Set `result` to the convolution of `boards`. The last two arguments are the workspace."""
     tiles = tiles_across(boards.shape[1]) ** 2
-    inputs, few = filters.shape[1], spectrum.shape[1] // tiles
-    for first in range(0, len(boards), few):
-        end = min(first + few, len(boards))
+    inputs, chunk = filters.shape[1], transformed.shape[1] // tiles
+    for first in range(0, len(boards), chunk):
+        end = min(first + chunk, len(boards))
         for row in range(first, end):
-            _to_spectrum(boards[row], True, spectrum, (row - first) * tiles)
-        for band in range(BANDS**2):
-            _fetch_part(boards[end : end + few], band)
-            for soon in (finish.added, finish.gates, result):
-                _fetch_part(soon[first:end], band)
+            _input_transform(boards[row], True, transformed, (row - first) * tiles)
+        for element in range(PATCH**2):
+            _fetch_part(boards[end : end + chunk], element)
+            for soon in (epilogue.added, epilogue.gates, result):
+                _fetch_part(soon[first:end], element)
             shape = (end - first) * tiles, inputs
-            multiply(spectrum[band], shape, (inputs, 1), filters[band], product[band], False)
+            multiply(
+                transformed[element], shape, (inputs, 1), filters[element], product[element], False
+            )
         for row in range(first, end):
-            _to_board(product, (row - first) * tiles, finish, result, row)
+            _output_transform(product, (row - first) * tiles, epilogue, result, row)
 
 
 @kernel
@@ -131,87 +142,97 @@ def add_gradients(
     by_sums: Array,  # The gradient by the convolution's sums, before any ReLU.
     by_filters: Array,
     by_biases: Array,  # [rows, outputs]
-    spectrum: Array,
+    transformed: Array,
     by_product: Array,
 ) -> None:
+    """Add a convolution's gradients by its transformed filters and by its biases to the totals."""
     tiles = tiles_across(boards.shape[1]) ** 2
-    inputs, few = by_filters.shape[1], spectrum.shape[1] // tiles
-    for first in range(0, len(boards), few):
-        end = min(first + few, len(boards))
+    inputs, chunk = by_filters.shape[1], transformed.shape[1] // tiles
+    for first in range(0, len(boards), chunk):
+        end = min(first + chunk, len(boards))
         for row in range(first, end):
             first_tile = (row - first) * tiles
-            _to_spectrum(boards[row], True, spectrum, first_tile)
-            _to_spectrum(by_sums[row], False, by_product, first_tile)
-            for totals in by_product[_BAND_OF_TOTALS, first_tile : first_tile + tiles]:
+            _input_transform(boards[row], True, transformed, first_tile)
+            _input_transform(by_sums[row], False, by_product, first_tile)
+            for totals in by_product[_ELEMENT_OF_TOTALS, first_tile : first_tile + tiles]:
                 for channel in range(len(totals)):
                     by_biases[row, channel] += totals[channel]
-        for band in range(BANDS**2):
+        for element in range(PATCH**2):
             for soon in (boards, by_sums):
-                _fetch_part(soon[end : end + few], band)
+                _fetch_part(soon[end : end + chunk], element)
             shape = inputs, (end - first) * tiles
-            multiply(spectrum[band], shape, (1, inputs), by_product[band], by_filters[band], True)
+            multiply(
+                transformed[element],
+                shape,
+                (1, inputs),
+                by_product[element],
+                by_filters[element],
+                True,
+            )
 
 
 @inline
-def _fetch_part(boards: Array, band: int) -> None:
-    """Memory is idle while a band is multiplied. Let it fetch that band's share of the boards."""
-    share = CACHE_LINE * (boards.size // (CACHE_LINE * BANDS**2) + 1)
-    for at in range(band * share, min((band + 1) * share, boards.size), CACHE_LINE):
+def _fetch_part(boards: Array, element: int) -> None:
+    """Prefetch a share of the boards, since memory is idle while an element is multiplied."""
+    share = CACHE_LINE * (boards.size // (CACHE_LINE * PATCH**2) + 1)
+    for at in range(element * share, min((element + 1) * share, boards.size), CACHE_LINE):
         prefetch(boards, at)
 
 
 @kernel
-def _to_spectrum(board: Array, with_margins: bool, spectrum: Array, first_tile: int) -> None:
+def _input_transform(board: Array, with_margins: bool, transformed: Array, first_tile: int) -> None:
     size, _, channels = board.shape
-    across, band_step = tiles_across(size), spectrum.shape[1] * channels
+    across, element_step = tiles_across(size), transformed.shape[1] * channels
     # One row of tiles, for some channels. Invariant: its columns off the board are 0.
     strip, zero = scratch(_STRIP, np.float32), zeros(1)
     for at in range(0, _STRIP, LANES):
         store(strip, at, zero)
     for down in range(across):
         for channel in range(0, channels, LANES):
-            for line in range(BANDS):
+            for line in range(PATCH):
                 y = down * TILE + line - 1
                 for x in range(size):
                     at = (y * size + x) * channels + channel
                     point = load(board, at, zero) if 0 <= y < size else zero
                     store(strip, line * _LINE + (1 + x) * LANES, point)
             for at in range(LANES, (1 + size) * LANES, LANES):
-                _to_bands(with_margins, strip, at, _LINE, strip, at, _LINE)
-            for line in range(BANDS):
+                _transform(with_margins, strip, at, _LINE, strip, at, _LINE)
+            for line in range(PATCH):
                 for tile in range(across):
                     at = line * _LINE + tile * TILE * LANES
                     to = (first_tile + down * across + tile) * channels + channel
-                    to += line * BANDS * band_step
-                    _to_bands(with_margins, strip, at, LANES, spectrum, to, band_step)
+                    to += line * PATCH * element_step
+                    _transform(with_margins, strip, at, LANES, transformed, to, element_step)
 
 
 @inline
-def _to_bands(
-    with_margins: bool, source: Array, at: int, step: int, target: Array, to: int, band_step: int
+def _transform(
+    with_margins: bool, source: Array, at: int, step: int, target: Array, to: int, element_step: int
 ) -> None:
     if with_margins:
-        _patch_to_bands(source, at, step, target, to, band_step)
+        _transform_patch(source, at, step, target, to, element_step)
     else:
-        _tile_to_bands(source, at, step, target, to, band_step)
+        _transform_tile(source, at, step, target, to, element_step)
 
 
 @kernel
-def _to_board(spectrum: Array, first_tile: int, finish: Finish, boards: Array, row: int) -> None:
-    biases, added, gates = finish
+def _output_transform(
+    transformed: Array, first_tile: int, epilogue: Epilogue, boards: Array, row: int
+) -> None:
+    biases, added, gates = epilogue
     _, size, _, channels = boards.shape
-    across, band_step = tiles_across(size), spectrum.shape[1] * channels
+    across, element_step = tiles_across(size), transformed.shape[1] * channels
     strip, zero = scratch(_STRIP, np.float32), zeros(1)
     for down in range(across):
         for channel in range(0, channels, LANES):
-            for line in range(BANDS):
+            for line in range(PATCH):
                 for tile in range(across):
                     at = (first_tile + down * across + tile) * channels + channel
-                    at += line * BANDS * band_step
+                    at += line * PATCH * element_step
                     to = line * _LINE + tile * TILE * LANES
-                    _bands_to_tile(spectrum, at, band_step, strip, to, LANES)
+                    _untransform_tile(transformed, at, element_step, strip, to, LANES)
             for at in range(0, size * LANES, LANES):
-                _bands_to_tile(strip, at, _LINE, strip, at, _LINE)
+                _untransform_tile(strip, at, _LINE, strip, at, _LINE)
             bias = load(biases, row * channels + channel, zero) if len(biases) else zero
             for line in range(min(TILE, size - down * TILE)):
                 for x in range(size):
@@ -233,9 +254,9 @@ def multiply(
     result: Array,
     adds: bool,
 ) -> None:
-    """Set `result` to the product of two matrices, or add that to it.
+    """Set `result` to the product of two matrices, or add the product to it.
 
-    The rows of `left` and of `result` must have room to be rounded up to whole blocks.
+    `left` and `result` must have spare rows, so that their rows can be rounded up to whole blocks.
     """
     # A block of 4 rows by 3 registers, with its factors, just fits into the 16 of AVX2.
     done, registers = 0, right.shape[1] // LANES
@@ -262,7 +283,7 @@ def _multiply_panel(
     column: int,
     zero: Vector,  # As wide as the panel.
 ) -> None:
-    (rows, rules), (row_step, term_step) = shape, steps
+    (rows, terms), (row_step, term_step) = shape, steps
     columns = right.shape[1]
     for row in range(0, rows, BLOCK):
         to = row * columns + column
@@ -270,9 +291,9 @@ def _multiply_panel(
         if adds:
             a, b = load(result, to, zero), load(result, to + columns, zero)
             c, d = load(result, to + 2 * columns, zero), load(result, to + 3 * columns, zero)
-        for term in range(rules):
-            # The next band's matrix lies after this one. Fetch it a line at a time.
-            prefetch(right, right.size + (row // BLOCK * rules + term) * CACHE_LINE)
+        for term in range(terms):
+            # The next element's matrix lies after this one. Fetch it a line at a time.
+            prefetch(right, right.size + (row // BLOCK * terms + term) * CACHE_LINE)
             line, at = load(right, term * columns + column, zero), row * row_step + term * term_step
             a = add_product(a, left, at, line)
             b = add_product(b, left, at + row_step, line)
