@@ -6,6 +6,7 @@ import os
 import subprocess
 import threading
 import time
+import zipfile
 
 import pytest
 from helpers import KOSUMI, Table, ask, refusal, start, talk
@@ -60,6 +61,14 @@ def test_bad_commands_get_one_line_and_change_nothing():
         assert reply.startswith(f"? {cause}")
         assert "\n" not in reply
     assert replies[2] == replies[-1]
+
+
+def test_control_characters_from_a_record_are_shown_as_text(tmp_path):
+    (path := tmp_path / "game.sgf").write_text("(;SZ[9];B[aa];W[aa])", encoding="utf-8")
+    with zipfile.ZipFile(tmp_path / "games.zip", "w") as archive:
+        archive.write(path, "\x1b[2J.sgf")
+    (reply,) = talk(f"loadsgf {tmp_path / 'games.zip'}")
+    assert ("[2J.sgf" in reply, "\x1b" in reply) == (True, False)
 
 
 def test_a_seed_repeats_a_game():

@@ -14,7 +14,7 @@ from typer import Option
 from kosumi.base.errors import KosumiError
 from kosumi.base.streams import take_standard_streams
 from kosumi.cli import options
-from kosumi.game.komi import parse_komi, usual_komi
+from kosumi.game.komi import usual_komi
 from kosumi.gtp import bot
 from kosumi.gtp import server as protocol
 from kosumi.players.spec import ALPHABETA, STRONGEST, one_player, parse_own_player, parse_player
@@ -203,11 +203,7 @@ def terminal(
     ] = 0,
     komi: Annotated[
         float | None,
-        Option(
-            metavar="POINTS",
-            parser=parse_komi,
-            help="Points for White. The default suits the rules, and is 0.5 with a handicap.",
-        ),
+        options.komi("Points for White. The default suits the rules, and is 0.5 with a handicap."),
     ] = None,
     rules: options.Rules = "chinese",
     player: options.Player = None,

@@ -20,6 +20,7 @@ import kosumi
 from kosumi.base.errors import KosumiError
 from kosumi.base.log import log, report_failure
 from kosumi.base.streams import read_lines
+from kosumi.base.terminal import escape_controls
 from kosumi.mcts.settings import Stop
 
 HANDSHAKE = ("protocol_version", "name", "version", "known_command", "list_commands", "quit")
@@ -159,7 +160,8 @@ class _Reply(Client):
         log.info("%r: %s %r in %.2f s", asked, sign, answered, time.monotonic() - self._started)
 
     def _write(self, text: str) -> None:
-        self._sink.write(text.encode(errors="replace"))
+        # A reply can quote a file name or a record, and may be read in a terminal.
+        self._sink.write(escape_controls(text).encode(errors="replace"))
         self._sink.flush()
 
 
