@@ -82,8 +82,10 @@ class _Unpacker:
                     seekable = io.BytesIO(self._read_bytes(file)) if depth else file
                     yield from self._read_zip(seekable, name, depth + 1)
                 else:
-                    decompress = _COMPRESSIONS.get(Path(lower_name).suffix, lambda plain: plain)
-                    yield RecordFile(name, self._read_bytes(decompress(file)))
+                    decompress = _COMPRESSIONS.get(Path(lower_name).suffix)
+                    yield RecordFile(
+                        name, self._read_bytes(decompress(file) if decompress else file)
+                    )
         except _DAMAGE as error:
             yield _unreadable(name, error)
 

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 
-import chardetng_py
+import chardetng_py  # type: ignore[import-untyped]
 
 # Programs that name one of these charsets also use the characters of its Windows extension.
 _EXTENSIONS = {

@@ -12,61 +12,12 @@ from kosumi.records.sgf import Node, write_tree
 from kosumi.records.sources import read_entries
 
 # The standard allows these properties only one value. Servers such as Fox repeat some of them.
-_SINGLE_VALUED = frozenset(
-    [
-        "AN",
-        "BR",
-        "BT",
-        "C",
-        "CP",
-        "DT",
-        "EV",
-        "FF",
-        "GC",
-        "GM",
-        "GN",
-        "HA",
-        "KM",
-        "N",
-        "ON",
-        "OT",
-        "PB",
-        "PC",
-        "PW",
-        "RE",
-        "RO",
-        "RU",
-        "SO",
-        "SZ",
-        "TM",
-        "US",
-        "WR",
-        "WT",
-    ]
+_SINGLE_VALUED = (
+    *("AN", "BR", "BT", "C", "CP", "DT", "EV", "FF", "GC", "GM", "GN", "HA", "KM", "N", "ON"),
+    *("OT", "PB", "PC", "PW", "RE", "RO", "RU", "SO", "SZ", "TM", "US", "WR", "WT"),
 )
-_JOINED = frozenset(["C", "GC"])
-# These must not be empty.
-_NEED_A_VALUE = frozenset(
-    [
-        "AB",
-        "AE",
-        "AW",
-        "BL",
-        "CR",
-        "HA",
-        "KM",
-        "LB",
-        "MA",
-        "OB",
-        "OW",
-        "PL",
-        "SQ",
-        "SZ",
-        "TM",
-        "TR",
-        "WL",
-    ]
-)
+_COMMENTS = ("C", "GC")
+_NEVER_EMPTY = ("AB", "AE", "AW", "BL", "CR", "HA", "KM", "LB", "MA", "SQ", "SZ", "TM", "TR", "WL")
 
 
 def convert_records(paths: Iterable[Path], target: Path) -> int:
@@ -109,11 +60,11 @@ def standard_sgf(entry: Entry) -> bytes:
 def _tidy(node: Node) -> None:
     """Remove the empty and repeated values that the standard forbids."""
     for key, values in list(node.items()):
-        if len(values) > 1 or key in _NEED_A_VALUE:
+        if len(values) > 1 or key in _NEVER_EMPTY:
             distinct = list(dict.fromkeys(filter(bytes.strip, values)))
             if key in _SINGLE_VALUED:
-                node[key] = [b"\n".join(values)] if key in _JOINED else distinct[:1]
-            elif key in _NEED_A_VALUE:
+                node[key] = [b"\n".join(values)] if key in _COMMENTS else distinct[:1]
+            elif key in _NEVER_EMPTY:
                 node[key] = distinct
             if not node[key]:
                 del node[key]

@@ -86,11 +86,12 @@ def _as_utf8(text: bytes) -> bytes:
     except UnicodeDecodeError as error:
         end = text.rfind(b")", 0, error.start) + 1
     end = end if open_brackets(text[:end]) <= 0 else 0
-    return text[:end] + _decode_game(text[end:])
+    stated = _CHARSET.search(text)
+    return text[:end] + _decode_game(text[end:], stated[1].decode() if stated else "")
 
 
-def _decode_game(text: bytes) -> bytes:
-    """Decode a game that is not valid UTF-8. Its `CA` property may state its charset.
+def _decode_game(text: bytes, stated_charset: str) -> bytes:
+    """Decode a game that is not valid UTF-8.
 
     In East Asian charsets the second byte of a character can equal ']' or a backslash. Most
     programs expect the text to be decoded before it is parsed, but some escape those bytes. Both
@@ -98,7 +99,7 @@ def _decode_game(text: bytes) -> bytes:
     """
     with contextlib.suppress(UnicodeError):
         return _HALF_CHARACTER.sub(b"", text).decode().encode()
-    charset = charset_of(text, stated[1].decode() if (stated := _CHARSET.search(text)) else "")
+    charset = charset_of(text, stated_charset)
 
     def decode_value(value: re.Match[bytes]) -> bytes:
         decoded = _ESCAPE.sub(rb"\1", value[1]).decode(charset, errors="replace")

@@ -34,12 +34,12 @@ _TOKEN = re.compile(
     # Most of a file is nodes that hold one move and nothing else. A run of them is one token.
     SPACE
     + rb"(?:(?P<moves>(?:;[BW]\[[a-z]{2}\]\s*+(?=;)){1,99}+)"
-    + rb"|(?P<node>;%b)?(?P<key>[A-Za-z]*+)\s*+\[" % SPACE
+    + rb"|(?P<node>;%b)?(?P<name>[A-Za-z]*+)\s*+\[" % SPACE
     + rb"(?:(?P<plain_value>[^\\\[\]]*+)\](?=%b))?" % _SYNTAX
-    + rb"|(?P<sign>[;()])|(?P<stray>[A-Za-z]++|[^A-Za-z;()\[\\]++|\\))"
+    + rb"|(?P<sign>[;()]|[A-Za-z]++|[^A-Za-z;()\[\\]++|\\))"
 )
 _UP_TO_BRACKET = re.compile(rb"(?:[^\\\]]++|\\.)*+\]", re.DOTALL)
-# After a ']' that may close a '[' in the text, as in "ann [3k]: hi", it takes more to convince us.
+# After a ']' that may close a '[' in the text, as in "ann [3k]: hi", the test is stricter.
 _SURE_SYNTAX = re.compile(
     rb"(?:[\s;()]++|\\[rnt])*+(?:(?:[A-Z]*+\s*+|[A-Z][A-Za-z]++)\[(?![\w?* ]{1,9}\]:)|\Z)"
 )
@@ -48,7 +48,7 @@ _PROPERTY = re.compile(rb"(?<![A-Za-z])[A-Z]{1,2}\[")
 _NODE = re.compile(rb";%b[A-Z]{1,2}\s*+\[" % SPACE)
 # The end of a value that has lost its ']', and so has run on into a move or a fact of the game.
 _RUN_ON = re.compile(rb"(?<![A-Z])(?:A?[BW]\[(?:[a-z]{2})?|(?:SZ|KM|HA)\[[\d.]+)\Z")
-_MORE_OF_GAME = re.compile(rb"(?:[\s()]|\\[rnt]){0,99};%b([BW])\[" % SPACE)
+_NEXT_MOVE = re.compile(rb"(?:[\s()]|\\[rnt]){0,99};%b([BW])\[" % SPACE)
 _LOOSE_MOVE = re.compile(rb"[BW]\[[a-z]{2}\]")
 _CLOSING = re.compile(rb"%b\)" % SPACE)
 
@@ -76,12 +76,18 @@ class _Parser:
     def __init__(self, text: bytes) -> None:
         self._text, self._at = text, 0
         self._spare_closings = -open_brackets(text)
-        self._warnings: dict[str, str] = {}  # Each kind of flaw is reported once in a game.
+        # The rest describes the game that is being read.
+        self._branches: list[Tree] = []  # The variations that are open, the innermost last.
+        self._node: Node | None = None  # It is None just after a round bracket.
+        self._key = ""  # The property that the next value would belong to.
+        self._odd_points: list[tuple[Node, str]] = []  # Properties for `_repair_points` to check.
+        self._warnings: dict[str, str] = {}  # Each kind of flaw is reported once.
 
     def games(self) -> Iterator[ParsedGame | RecordError]:
+        """Yield each game. SGF that lies outside any game is parsed too, and counts as an error."""
         found = _GAME_OR_FRAGMENT.search(self._text)
         while start := found:
-            self._at, self._warnings = start.start() + 1, {}
+            self._at = start.start() + 1
             try:
                 tree = self._parse_game()
             except RecordError as error:
@@ -101,86 +107,104 @@ class _Parser:
 
     def _parse_game(self) -> Tree:
         """Read from just after a game's opening bracket to just after its closing one."""
-        text, root = self._text, line_tree([])
-        branches = [root]  # The variations that are open, the innermost last.
-        node: Node | None = None
-        odd_points: list[tuple[Node, str]] = []
-        key = ""
-        tokens = 0
-        while (tokens := tokens + 1) <= MOST_TOKENS:
-            if not (token := _TOKEN.match(text, self._at)):
-                self._warn("its closing ')' is missing, so it may be cut short")
-                while branches:
-                    _close(branches)
-                break
+        root = line_tree([])
+        self._branches, self._node, self._key = [root], None, ""
+        self._warnings, self._odd_points, tokens = {}, [], 0
+        while self._branches and (token := _TOKEN.match(self._text, self._at)):
             self._at = token.end()
-            moves, starts_node, name, value, sign, stray = token.groups()
-            if moves:
-                nodes = [{chr(move[0]): [move[2:4]]} for move in moves.split(b";")[1:]]
-                self._line_at(branches, token).extend(nodes)
+            if (tokens := tokens + 1) > MOST_TOKENS:
+                raise RecordError(f"it has over {MOST_TOKENS:,} nodes and values, the limit")
+            if token["moves"]:
+                nodes = [{chr(move[0]): [move[2:4]]} for move in token["moves"].split(b";")[1:]]
+                self._line_at(token).extend(nodes)
                 tokens += len(nodes)
-            elif name is not None:
-                if name:  # Old files spell names out, as in "SiZe". Only the capitals count.
-                    key = (name.translate(None, _LOWER_CASE) or name.upper()).decode()[:64]
-                elif starts_node:
-                    key = ""
-                if starts_node or node is None:
-                    self._line_at(branches, token).append(node := {})
-                elif name and key in _MOVE_KEYS and len(node.get("B") or node.get("W", [])) == 1:
-                    self._warn("a ';' is missing between two moves", token.start())
-                    self._line_at(branches, token).append(node := {})
-                if value is None:
-                    value = self._read_value(key)
-                if not key:
-                    self._warn("a value without a property was skipped", token.start())
-                    continue
-                node.setdefault(key, []).append(value)
-                if key in _POINT_KEYS and (value not in _STANDARD_POINTS or len(node[key]) == 2):
-                    odd_points.append((node, key))
-            elif stray:
-                key = ""
-                if re.search(rb"[\w\]\x80-\xff]", stray):
-                    self._warn("text that is not SGF was skipped", token.start("stray"))
-            elif sign == b";":
-                self._line_at(branches, token).append(node := {})
-                key = ""
-            elif sign == b"(":
-                if len(branches) >= MOST_DEPTH:
-                    raise RecordError(f"it has too many variations: over {MOST_DEPTH:,} deep")
-                branches.append(_add_variation(branches[-1]))
-                node, key = None, ""
-            elif len(branches) == 1 and self._goes_on(root, node):
-                self._spare_closings -= 1
-                self._warn("a ')' in the middle of the game was skipped", self._at - 1)
+            elif token["name"] is not None:
+                self._read_property(token)
             else:
-                _close(branches)
-                node, key = None, ""
-                if not branches:
-                    break
-        else:
-            raise RecordError(f"it has over {MOST_TOKENS:,} nodes and values, which is the limit")
+                self._read_sign(token)
+        if self._branches:
+            self._warn("its closing ')' is missing, so it may be cut short")
+        elif _CLOSING.match(self._text, self._at):
+            self._warn("it has a ')' too many, so its variations may be misread")
+        while self._branches:
+            self._close_variation()
         if self._warnings and not any(main_line(root)):
             raise RecordError("not valid SGF: " + next(iter(self._warnings.values())))
-        if _CLOSING.match(text, self._at):
-            self._warn("it has a ')' too many, so its variations may be misread")
-        if odd_points:
-            self._repair_points(root, odd_points)
+        if self._odd_points:
+            self._repair_points(root)
         return root
 
-    def _line_at(self, branches: list[Tree], token: re.Match[bytes]) -> list[Node]:
+    def _read_property(self, token: re.Match[bytes]) -> None:
+        """Read one value. A value without a name before it belongs to the last property."""
+        name, node = token["name"], self._node
+        if name or token["node"]:  # Old files spell names out, as in "SiZe". The capitals count.
+            self._key = (name.translate(None, _LOWER_CASE) or name.upper()).decode()[:64]
+        key = self._key
+        if token["node"] or node is None:
+            node = self._add_node(token)
+        elif name and key in _MOVE_KEYS and len(node.get("B") or node.get("W", [])) == 1:
+            self._warn("a ';' is missing between two moves", token.start())
+            node = self._add_node(token)
+        if (value := token["plain_value"]) is None:
+            value = self._read_value(key)
+        if not key:
+            self._warn("a value without a property was skipped", token.start())
+            return
+        node.setdefault(key, []).append(value)
+        if key in _POINT_KEYS and (value not in _STANDARD_POINTS or len(node[key]) == 2):
+            self._odd_points.append((node, key))
+
+    def _read_sign(self, token: re.Match[bytes]) -> None:
+        """Act on a semicolon, a round bracket, or text that has no place in SGF."""
+        sign, self._key = token["sign"], ""
+        if sign == b";":
+            self._add_node(token)
+        elif sign == b"(":
+            if len(self._branches) >= MOST_DEPTH:
+                raise RecordError(f"it has too many variations: over {MOST_DEPTH:,} deep")
+            self._branches.append(_add_variation(self._branches[-1]))
+            self._node = None
+        elif sign != b")":
+            if re.search(rb"[\w\]\x80-\xff]", sign):  # Mere punctuation is not worth a warning.
+                self._warn("text that is not SGF was skipped", token.start("sign"))
+        elif len(self._branches) == 1 and self._game_goes_on():
+            self._spare_closings -= 1
+            self._warn("a ')' in the middle of the game was skipped", token.start("sign"))
+        else:
+            self._close_variation()
+
+    def _add_node(self, token: re.Match[bytes]) -> Node:
+        self._node = {}
+        self._line_at(token).append(self._node)
+        return self._node
+
+    def _line_at(self, token: re.Match[bytes]) -> list[Node]:
         """Return the sequence of nodes to which the node that starts at `token` belongs."""
-        if branches[-1].children:
+        if self._branches[-1].children:
             # This line becomes one more variation, which the bracket of its parent will close.
             self._warn("moves follow a variation, and were read as another one", token.start())
-            branches[-1] = _add_variation(branches[-1])
-        return branches[-1].sequence
+            self._branches[-1] = _add_variation(self._branches[-1])
+        return self._branches[-1].sequence
 
-    def _goes_on(self, root: Tree, last_node: Node | None) -> bool:
-        """Return whether the ')' just read is a stray one, although it would end the game."""
-        more = self._spare_closings > 0 and _MORE_OF_GAME.match(self._text, self._at)
-        if not more or not root.sequence or root.sequence[0].keys().isdisjoint(HEADER_KEYS):
+    def _close_variation(self) -> None:
+        """End the innermost variation. An empty one is dropped, unless it is the whole game."""
+        closed, self._node = self._branches.pop(), None
+        if not closed.sequence and self._branches:
+            self._branches[-1].children.pop()
+        elif not closed.sequence:
+            closed.sequence.append({})
+
+    def _game_goes_on(self) -> bool:
+        """Return whether the ')' just read, which would end the game, is a stray one.
+
+        It is if the text has a ')' to spare, the game has a header, and what follows is the other
+        player's move. A next game would begin with a header too.
+        """
+        more = self._spare_closings > 0 and _NEXT_MOVE.match(self._text, self._at)
+        nodes = self._branches[0].sequence
+        if not more or not nodes or nodes[0].keys().isdisjoint(HEADER_KEYS):
             return False
-        return more[1].decode() not in (last_node or {})  # The colours take turns.
+        return more[1].decode() not in (self._node or {})
 
     def _read_value(self, key: str) -> bytes:
         """Read a value that has brackets or escapes in it, or that is not followed by SGF.
@@ -212,12 +236,12 @@ class _Parser:
             self._warn("a ']' is missing", self._at)
         return b"\\]".join(parts)
 
-    def _repair_points(self, root: Tree, places: list[tuple[Node, str]]) -> None:
-        """Rewrite the moves and set-up stones at `places` as standard points."""
+    def _repair_points(self, root: Tree) -> None:
+        """Rewrite the moves and set-up stones in `_odd_points` as standard points."""
         line = main_line(root)
         size = next((node["SZ"][0] for node in line if "SZ" in node), b"19").partition(b":")[0]
         size_number = int(size) if len(size) < 9 and size.strip().isdigit() else 19
-        for node, key in {(id(node), key): (node, key) for node, key in places}.values():
+        for node, key in {(id(node), key): (node, key) for node, key in self._odd_points}.values():
             node[key] = [self._standard_point(value, size_number) for value in node[key]]
         first = next((node for node in line if not _MOVE_KEYS.isdisjoint(node)), {})
         if any(len(first.get(key, [])) > 1 for key in _MOVE_KEYS):  # A game forked on OGS.
@@ -247,16 +271,8 @@ class _Parser:
 
 
 def _add_variation(parent: Tree) -> Tree:
+    """Give `parent` a new last variation, with no nodes yet, and return it."""
     if not parent.sequence:
         parent.sequence.append({})
     parent.children.append(line_tree([]))
     return parent.children[-1]
-
-
-def _close(branches: list[Tree]) -> None:
-    """End the innermost variation. One with no nodes is dropped, unless it is the whole game."""
-    if not (closed := branches.pop()).sequence:
-        if branches:
-            branches[-1].children.pop()
-        else:
-            closed.sequence.append({})
