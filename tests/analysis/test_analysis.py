@@ -44,8 +44,8 @@ class AnalysisClient:
 
 
 @pytest.fixture
-def client(model):
-    return AnalysisClient(model)
+def client(stub_model):
+    return AnalysisClient(stub_model)
 
 
 def test_a_handicap_that_is_sent_as_moves_earns_white_its_points(model):
@@ -104,8 +104,8 @@ def test_a_reply_has_what_katrain_needs(client):
 
 
 @pytest.mark.parametrize(("view", "sign"), [(None, 1), ("WHITE", -1), ("SIDETOMOVE", -1)])
-def test_figures_are_blacks_unless_asked_otherwise(client, view, sign):
-    reply = client.ask(
+def test_figures_are_blacks_unless_asked_otherwise(model, view, sign):
+    reply = AnalysisClient(model).ask(
         moves=[],
         initialStones=[[colour[0].upper(), point] for colour, point in finished().setup],
         initialPlayer="W",
@@ -217,8 +217,8 @@ _FIELDS += ["avoidMoves", "allowMoves", "overrideSettings", "whiteHandicapBonus"
 
 
 @pytest.fixture(scope="module")
-def shared_client(model):
-    return AnalysisClient(model)
+def shared_client(stub_model):
+    return AnalysisClient(stub_model)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Option
 
@@ -186,7 +186,7 @@ def play(
 
     from kosumi.web import server
 
-    def prepare() -> Callable[..., None]:
+    def prepare() -> Callable[..., Any]:
         from kosumi.web import tab
 
         return tab.prepare(settings, games or user_data_path("kosumi", appauthor=False) / "games")
