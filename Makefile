@@ -10,7 +10,7 @@ play: $(VENV)/player
 test: $(VENV)/developer
 	$(BIN)/python -m pytest $(ARGS)
 
-# The code of real Go clients, for tests/gtp/test_clients.py. It needs Node.js.
+# Installs the code of real Go clients, for tests/gtp/test_clients.py. This needs Node.js.
 clients: $(VENV)/developer
 	$(BIN)/python -m pip install --quiet --no-deps --requirement tests/clients/requirements.txt
 	cd tests/clients && npm install --silent --no-package-lock --ignore-scripts
@@ -21,15 +21,17 @@ lint: $(VENV)/developer
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Kernels check no bounds, except here.
+# Runs the tests with every array index in the kernels checked, which is normally off for speed.
 bounds: $(VENV)/developer
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(ARGS)
 
-$(VENV)/player: pyproject.toml requirements-dev.txt
+# Playing takes whichever versions have wheels for this machine. Development takes the pinned ones.
+$(VENV)/player: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable .
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable .
 	touch $@
 
-$(VENV)/developer: $(VENV)/player
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
-	touch $@
+$(VENV)/developer: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	touch $(VENV)/player $@

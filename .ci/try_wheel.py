@@ -1,6 +1,6 @@
-"""Build the wheel, install it alone in a new environment, and have it play a move elsewhere.
+"""Build the wheel, check that it is complete, install it alone, and have it play a move.
 
-It has nowhere to keep its kernels, as in a read-only container.
+The engine is given no folder to keep its kernels in, as in a read-only container.
 """
 
 import os
@@ -8,20 +8,27 @@ import re
 import subprocess
 import tempfile
 import venv
+import zipfile
 from pathlib import Path
+
+SOURCE = Path(__file__).parents[1] / "src"
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     venv.create(folder / "venv", with_pip=True)
     programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
     pip = [programs / "python", "-m", "pip", "--quiet"]
-    subprocess.run(
-        [*pip, "wheel", "--no-deps", "-w", folder, Path(__file__).parents[1]], check=True
-    )
-    subprocess.run([*pip, "install", "--only-binary", ":all:", *folder.glob("*.whl")], check=True)
+    subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, SOURCE.parent], check=True)
+    (wheel,) = folder.glob("*.whl")
+    files = (path for path in (SOURCE / "kosumi").rglob("[!.]*.*") if path.suffix != ".pyc")
+    expected = {path.relative_to(SOURCE).as_posix() for path in files}
+    with zipfile.ZipFile(wheel) as archive:
+        if missing := expected - set(archive.namelist()):
+            raise SystemExit(f"the wheel lacks {', '.join(sorted(missing))}")
+    subprocess.run([*pip, "install", "--only-binary", ":all:", wheel], check=True)
     if list((folder / "venv").rglob("site-packages/torch")):
         raise SystemExit("a plain install brought torch")
-    nowhere = str(next(folder.glob("*.whl")) / "home")
+    nowhere = str(wheel / "home")  # No folder can be made inside a file.
     replies = subprocess.check_output(
         [programs / "kosumi", "gtp", "--visits", "50"],
         input="boardsize 9\ngenmove b\nquit\n",

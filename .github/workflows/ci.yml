@@ -27,7 +27,10 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
+    env:
+      # The job "checks" runs the tests that need a browser or real clients.
+      PYTEST_ADDOPTS: --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -37,10 +40,29 @@ jobs:
         run: sudo apt-get update && sudo apt-get install -y gnugo
       - if: runner.os == 'macOS'
         run: brew install gnu-go
-      - if: runner.os == 'Windows'
-        # No package manager there has GNU Go. The other systems run the tests that need it.
-        run: echo "PYTEST_ADDOPTS=-k 'not gnu_go'" >> "$GITHUB_ENV"
-        shell: bash
       - run: python -m pip install --requirement requirements-dev.txt --editable .
-      - run: python -m pytest --ignore tests/gtp/test_clients.py --ignore tests/web/test_browser.py  # The job above runs those.
+      - if: runner.os != 'Windows'
+        run: python -m pytest
+      - if: runner.os == 'Windows'
+        # GNU Go is not installed here. Without CI set, the tests that need it are skipped.
+        run: CI= python -m pytest
+        shell: bash
       - run: python .ci/try_wheel.py
+
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      PYTEST_ADDOPTS: --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install -y gnugo
+      - run: python -m pip install --constraint requirements-dev.txt uv pytest hypothesis
+      - run: >-
+          uv pip install --system --only-binary :all: --resolution lowest-direct
+          --all-extras --requirements pyproject.toml
+      - run: python -m pip install --no-deps --editable .
+      - run: python -m pytest

@@ -1,13 +1,18 @@
 import dataclasses
+import importlib
+import inspect
 import math
+import pkgutil
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pytest
 
+import kosumi
 from kosumi import KosumiError, Rules, SearchSettings
 from kosumi.base.settings import between, change, check_ranges
+from kosumi.mcts.search import Search
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,16 +28,6 @@ class Example:
 
     def __post_init__(self):
         check_ranges(self)
-
-
-@pytest.mark.parametrize("kind", [Example, Rules, SearchSettings])
-@pytest.mark.parametrize(
-    "bad", [math.nan, math.inf, -1e308, 1e308, 10**5000, 1j, object()], ids=type
-)
-def test_no_field_takes_an_absurd_value(kind, bad):
-    for field in dataclasses.fields(kind):
-        with pytest.raises(KosumiError, match=f"^{field.name} must be"):
-            kind(**{field.name: bad})
 
 
 @pytest.mark.parametrize(
@@ -74,3 +69,33 @@ def test_text_and_tables_are_converted():
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(KosumiError, match=r"unknown setting 'cuont': did you mean count\?"):
         change(Example(), {"cuont": 1})
+
+
+def settings_classes():
+    """Every dataclass of the package that declares a range or is named as settings."""
+    for found in pkgutil.walk_packages(kosumi.__path__, "kosumi."):
+        for kind in vars(importlib.import_module(found.name)).values():
+            is_its_own = isinstance(kind, type) and kind.__module__ == found.name
+            if is_its_own and dataclasses.is_dataclass(kind) and not inspect.isabstract(kind):
+                has_range = any("range" in field.metadata for field in dataclasses.fields(kind))
+                if has_range or kind.__name__.endswith(("Settings", "Rules")):
+                    yield kind
+
+
+def test_no_field_of_any_settings_takes_an_absurd_value():
+    kinds = list(settings_classes())
+    assert {Rules, SearchSettings} < set(kinds)
+    for kind in [Example, *kinds]:
+        for field in dataclasses.fields(kind):
+            for bad in (math.nan, math.inf, -1e308, 1e308, 10**5000, 1j, object()):
+                with pytest.raises(KosumiError, match=f"^{field.name} must be"):
+                    kind(**{field.name: bad})
+
+
+def test_a_search_ends_with_any_one_number_at_its_limit(stub_model):
+    for field in dataclasses.fields(SearchSettings):
+        if field.type in (float, float | None):
+            least, most = field.metadata["range"]
+            for value in (least, most or 10**9):
+                settings = SearchSettings(memory_mb=4, batch=4, **{field.name: value})
+                assert Search(stub_model, settings).run(kosumi.Game(5), 40).visits == 40

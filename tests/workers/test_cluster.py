@@ -228,13 +228,13 @@ def test_workers_evaluate_as_the_master_does(actors, model, monkeypatch):
     search, alone = DistributedSearch(model, settings, actors, 1), Search(model, settings)
     search.warm_up()
     search.run(game, 1)
-    search.statistics.network_seconds, nodes = 0, search.tree.nodes
+    nodes = search.tree.nodes
+    monkeypatch.setattr(search._loop, "run", lambda *_: pytest.fail("the master has evaluated"))
     for move in (move for move in search.run(game, 200).moves if move.visits):
         after = game.copy()
         after.play(move.move)
         alone.forget()
         assert any(abs(nodes.own_lead[nodes.parent == 1] - alone.run(after, 1).lead) < 0.01)
-    assert search.statistics.network_seconds == 0  # The master has evaluated nothing more.
 
 
 def test_a_distributed_search_adds_up_whatever_befalls_its_workers(actors, model, monkeypatch):

@@ -84,7 +84,7 @@ def main() -> None:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except Exception as error:
-        # Usage errors have no one class: it is Click's or Typer's, depending on the version.
+        # Typer does not export the base class of its usage errors.
         if not hasattr(error, "format_message"):
             raise
         _fail(_with_hint(error.format_message()), _USAGE)
