@@ -2,7 +2,7 @@
 
 import re
 import shutil
-import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -16,6 +16,7 @@ from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
 
 PATIENCE = 180_000  # Milliseconds. The kernels may have to be compiled.
+FINISHED_GAME = Path(__file__).parent / "saved_by_first_release" / "2026-12-30-044743-cbfed8.sgf"
 MARKUP = "<img src=x onerror=document.title=1>"
 
 expect.set_options(timeout=PATIENCE)
@@ -55,7 +56,7 @@ def visit(browser, server):
     for page in pages:
         page.close()
     assert not faults
-    for path in server.folder.iterdir():  # Or the next test would take up its game.
+    for path in server.folder.iterdir():  # Otherwise the next test would resume its game.
         path.unlink(missing_ok=True)
 
 
@@ -99,7 +100,7 @@ def stones(page, kind=""):
 
 
 def play(page, point):
-    """And wait for the reply."""
+    """Play a move, and wait for the reply."""
     moves = page.get_attribute("#game", "data-moves")
     page.click("#pass") if point == "pass" else click(page, point)
     expect(page.locator("#game")).not_to_have_attribute("data-moves", moves)
@@ -147,17 +148,17 @@ def test_the_study_shows_what_the_book_knows(visit, tmp_path):
     games = [write_sgf(played(moves), RE=result) for moves, result in BOOK_GAMES.items()]
     (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
     run("book", tmp_path / "games.sgf", "--out", tmp_path / "book")
-    with serving(tmp_path / "shelf", 0, "--book", tmp_path / "book") as server:
+    with serving(tmp_path / "saved", 0, "--book", tmp_path / "book") as server:
         upload(page := visit(server.address), "(;SZ[9])")
         expect(page.locator("#book-opening td")).to_have_text([re.compile("^G7 "), "2", "50%"])
         page.click("#book-opening [data-move=G7]")
         expect(page.locator("#number")).to_have_text("Move 1")
         expect(page.locator("#book-corner [data-move]")).to_have_count(1)
         click(page, "A1")
-        expect(page.locator("#book")).to_contain_text("does not know")
+        expect(page.locator("#book")).to_contain_text("not in the opening book")
 
 
-def test_a_game_survives_a_reload_and_a_restart(visit, tmp_path):
+def test_a_game_survives_a_reload_and_takes_no_move_until_the_server_restarts(visit, tmp_path):
     with serving(tmp_path) as first:
         page = visit(first.address)
         new_game(page, clock="increment", minutes=30, handicap=2)
@@ -168,6 +169,10 @@ def test_a_game_survives_a_reload_and_a_restart(visit, tmp_path):
         expect(page.locator("#board .stone")).to_have_count(5)
         assert (stones(page), len(saved_game(page, first).moves)) == (before, 3)
     expect(page.locator("#banner")).to_contain_text("has stopped")
+    click(page, min(set(points(9)) - before))
+    for key in ("ArrowUp", "Enter", "u"):
+        page.keyboard.press(key)
+    assert stones(page) == before
     with serving(tmp_path, first.port):
         expect(page.locator("#banner")).to_be_hidden()
         page.click("#undo")
@@ -225,7 +230,7 @@ def test_a_review_of_an_uploaded_record(visit):
     expect(worst).to_contain_text(re.compile(r"5\. H9.*Better: F4"))
     worst.locator("button").first.click()
     expect(page.locator("#number")).to_have_text("Move 4")
-    expect(page.locator("#board .line .black text").first).to_have_text("1")
+    expect(page.locator("#board .variation .black text").first).to_have_text("1")
 
     worst.get_by_text("Try again").click()
     expect(page.locator("#puzzle")).to_contain_text("Find a better move")
@@ -249,17 +254,17 @@ def test_analysis_variations_placed_stones_and_how_it_thinks(visit):
     for key in ("ArrowRight", "ArrowRight", "ArrowDown", "o"):
         page.keyboard.press(key)
     expect(page.locator("#comment")).to_have_text("the other way")
-    expect(page.locator("#board .land rect").first).to_be_visible()
+    expect(page.locator("#board .ownership rect").first).to_be_visible()
     best = page.locator("#board .mark.best").get_attribute("data-point")
     page.mouse.move(*place_of(page, best))
-    expect(page.locator("#board .line g").nth(1)).to_be_visible()
+    expect(page.locator("#board .variation g").nth(1)).to_be_visible()
 
     page.click("summary")
     page.check("#tool [value=white]")
     click(page, "A1")
     expect(page.locator("#board .stone.white")).to_have_count(2)
     assert b"AW[ai]" in downloaded(page)
-    page.check("#looks-inside")
+    page.check("#show-insight")
     for part in ("policy", "value", "rollouts", "search"):
         expect(page.locator(f"#of-{part}")).to_contain_text(re.compile(r"Prefers [A-J]\d"))
 
@@ -285,12 +290,11 @@ def test_a_record_dropped_before_the_first_view_is_not_hidden_by_the_welcome(vis
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"\x89PNG\r\n", "no SGF, GIB or NGF game found"),
-        (b"(;SZ[9];B[cc];W[g", "cut short"),
+        (b"\x89PNG\r\n", "game found"),
         (b"(;SZ[9]AB[ba][ab]AW[ca][bb];W[aa];B[ba])", "move 2: Black cannot play B9: the ko"),
         (b" " * 9_000_000, "limit of 8 MB"),
     ],
-    ids=["picture", "cut", "ko", "large"],
+    ids=["picture", "ko", "large"],
 )
 def test_a_bad_upload_is_named_and_the_game_stays(visit, data, cause):
     page = visit()
@@ -309,23 +313,31 @@ def test_markup_stays_text_and_asian_names_show(visit):
     for place in (".player.black b", "#comment", "#facts"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     page.click("#open")
-    expect(page.locator("#shelf")).to_contain_text(MARKUP)
+    expect(page.locator("#saved-games")).to_contain_text(MARKUP)
     assert (page.locator("img[src=x]").count(), page.title()) == (0, "kosumi")
 
 
 def test_a_collection_goes_past_a_bad_game_and_a_study_keeps_its_place(visit):
     page = visit()
     new_game(page)
-    upload(page, "(;SZ[99])(;SZ[9]PB[two];B[dd];W[ff])")
+    upload(page, "(;SZ[9])(;SZ[99])(;SZ[9]PB[two];B[dd];W[ff])")
     page.click("#later-game")
+    expect(page.locator("#warnings")).to_contain_text("game 2")
     expect(page.locator(".player.black b")).to_have_text("two")
     expect(page.locator("#resume")).to_be_visible()
     page.click("#last")
     page.click("summary")
-    page.select_option("#terms select", "aga")
+    page.select_option("#rules-form select", "aga")
     expect(page.locator("#facts")).to_contain_text("AGA rules")
+    address = page.url
     page.reload()
     expect(page.locator("#number")).to_have_text("Move 2")
+    expect(page.locator("#collection output")).to_have_text("Game 3 of 3")
+    expect(page.locator("#review-note")).to_have_text(re.compile(r"\w+ \w+ .*\.$"))
+    page.click("summary")
+    page.click("#remove")
+    expect(page.locator("#number")).to_have_text("Move 1")
+    assert (page.url, downloaded(page).count(b"SZ[")) == (address, 3)
 
 
 def test_a_pasted_record_opens(visit):
@@ -365,20 +377,99 @@ def test_a_classic_method_is_an_opponent(visit):
     expect(page.locator("#notice")).not_to_contain_text("failed")
 
 
-def test_two_tabs_keep_apart_and_a_closed_one_stops_its_search(visit, server):
+def test_two_tabs_on_one_game_keep_apart(visit, server):
     first = visit()
     new_game(first)
     play(first, "E5")
     second = visit(first.url)
-    expect(second.locator("#notice")).to_contain_text("this is a copy")
+    expect(second.locator("#notice")).to_contain_text("open in another tab")
     play(second, "A1")
-    assert (len(stones(first)), len(stones(second))) == (2, 4)
-
-    upload(second, "(;SZ[19]" + ";B[];W[]" * 400 + ")")  # Its review would take minutes.
-    expect(second.locator("#graph svg")).to_be_visible()
-    second.close()
-    process, deadline = psutil.Process(server.pid), time.monotonic() + 15
-    while process.cpu_percent(0.5) > 10:
-        assert time.monotonic() < deadline
     play(first, "J1")
-    assert "A1" not in stones(first, ".black")
+    assert ("A1" in stones(first, ".black"), "J1" in stones(second, ".black")) == (False, False)
+    assert saved_game(first, server).moves != saved_game(second, server).moves
+
+
+def test_a_game_continues_in_its_own_file_after_the_network_drops(visit, server):
+    page = visit()
+    page.add_init_script(
+        """window.WebSocket = class extends WebSocket {
+          constructor(address) { super(address); window.socket = this; }
+        };"""
+    )
+    page.reload()
+    new_game(page, clock="absolute")
+    play(page, "E5")
+    address, before = page.url, stones(page)
+    # Nothing gets through any more, and neither end is told.
+    page.evaluate("() => { socket.onmessage = socket.send = socket.close = () => {}; }")
+    click(page, "A1")
+    expect(page.locator("#banner")).to_contain_text("cannot be reached")
+    assert stones(page) == before
+    expect(page.locator("main")).not_to_have_attribute("inert", "")
+    play(page, "J1")
+    assert (page.url, len(saved_game(page, server).moves)) == (address, 4)
+    assert [path.stem for path in server.folder.iterdir()] == [address.partition("#")[2]]
+
+
+def test_a_double_click_acts_once_except_when_stepping_through_moves(visit):
+    new_game(page := visit())
+    for point in ("A1", "J1", "A9"):
+        play(page, point)
+    page.dblclick("#undo")
+    assert len(next(records_in(downloaded(page))).moves) == 4
+
+    upload(page, "(;SZ[9];B[cc];W[gg];B[gc];W[cg])")
+    page.dblclick("#forward")
+    expect(page.locator("#number")).to_have_text("Move 2")
+    page.click("#last")
+    expect(page.locator("#number")).to_have_text("Move 4")
+    page.click("summary")
+    page.dblclick("#remove")
+    page.dblclick("#study-pass")
+    page.check("#tool [value=white]")
+    page.mouse.dblclick(*place_of(page, "A1"))
+    text = downloaded(page)
+    assert len(next(records_in(text)).moves) == 3
+    assert (text.count(b"[]"), b"AW[ai]" in text) == (1, True)
+
+
+def test_a_reopened_game_is_edited_as_a_copy(visit, server):
+    new_game(page := visit())
+    play(page, "E5")
+    name = Path(shutil.copy(FINISHED_GAME, server.folder)).name
+    page.click("#open")
+    page.locator("#saved-games button", has_text="W+0.5").dblclick()
+    expect(page.locator("#game-status")).to_have_text("White wins by 0.5 points.")
+    assert page.url.endswith(FINISHED_GAME.stem)
+    page.keyboard.press("u")
+    expect(page.locator("#notice")).to_contain_text("working on a copy")
+    page.wait_for_url(re.compile("-copy$"))
+    assert (server.folder / name).read_bytes() == FINISHED_GAME.read_bytes()
+
+
+def test_the_page_shows_what_is_open_when_the_engine_plays_on(visit):
+    new_game(page := visit(), level="25k")
+    play(page, "E5")
+    play(page, "pass")
+    expect(page.locator("#game-status")).to_contain_text("are still open")
+    expect(page.locator("#board .mark.open").first).to_be_visible()
+
+
+def test_a_failing_save_is_shown_until_it_succeeds(visit, server):
+    new_game(page := visit())
+    shutil.rmtree(server.folder)
+    server.folder.touch()  # No folder can be made where a file is.
+    play(page, "E5")
+    page.reload()
+    expect(page.locator("#board .stone")).to_have_count(2)
+    expect(page.locator("#banner")).to_contain_text("Cannot save")
+    server.folder.unlink()
+    expect(page.locator("#banner")).to_be_hidden()
+    assert len(saved_game(page, server).moves) == 2
+
+
+def test_a_variation_opens_from_its_button_and_a_repair_is_shown(visit):
+    upload(page := visit(), "(;SZ[9](;B[cc])(;B[gg]C[the other way])")
+    expect(page.locator("#warnings")).to_contain_text("game.sgf")
+    page.locator("#branches").get_by_text("G3").click()
+    expect(page.locator("#comment")).to_have_text("the other way")

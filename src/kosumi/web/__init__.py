@@ -1,1 +1,6 @@
-"""The board in the browser."""
+"""The Go board in the browser, which `kosumi play` serves.
+
+`server` serves the static page in `page/` and accepts one WebSocket from each browser tab. A `Tab`
+runs that tab's requests in a thread of its own. It has one session open at a time: a `GameSession`
+against the engine, or a `StudySession` on a record. `SavedGames` keeps the sessions as SGF files.
+"""

@@ -1,69 +1,82 @@
-"""Both clocks of a game in the browser. They run only while its tab is open."""
+"""The two players' clocks in a game in the browser."""
 
 import copy
 import math
-import time
+from collections.abc import Callable
+
+import msgspec
 
 from kosumi.game.clock import Clock, TimeControl
 from kosumi.game.notation import COLOUR_NAMES, Colour
 
 
-class Timer:
-    """`state` is what an earlier one's `state()` gave."""
+class ClockState(msgspec.Struct):
+    """The clocks as a saved game stores them."""
 
-    def __init__(self, control: TimeControl, state: dict | None = None) -> None:
+    running: Colour | None
+    used: float  # Seconds spent so far on the current move.
+    black: tuple[float, int]  # The seconds of main time and the byo-yomi periods that are left.
+    white: tuple[float, int]
+
+
+class GameClocks:
+    """Both clocks, of which at most one runs. `now` returns the current time in seconds."""
+
+    def __init__(
+        self, control: TimeControl, now: Callable[[], float], state: ClockState | None = None
+    ) -> None:
         self.clocks = {colour: Clock(control) for colour in COLOUR_NAMES.values()}
         self._running: Colour | None = None
-        self._since = time.monotonic()
+        self._now, self._since = now, now()
         if state:
-            self._running, self._since = state["running"], self._since - float(state["used"])
+            self._running, self._since = state.running, self._since - state.used
             for colour, clock in self.clocks.items():
-                clock.main_left, clock.periods_left = float(state[colour][0]), int(state[colour][1])
+                clock.main_left, clock.periods_left = getattr(state, colour)
 
-    def state(self) -> dict:
-        left = {
-            colour: [clock.main_left, clock.periods_left] for colour, clock in self.clocks.items()
-        }
-        return {"running": self._running, "used": self._used(self._running), **left}
+    def state(self) -> ClockState:
+        """Return what is needed to restore the clocks as they are now."""
+        black, white = ((clock.main_left, clock.periods_left) for clock in self.clocks.values())
+        return ClockState(self._running, self._used(self._running), black, white)
 
     def run_for(self, colour: Colour | None) -> None:
-        """Let that clock run, or neither. Time on a move that was never made is not counted."""
+        """Run that player's clock, or neither. Time spent on an unfinished move is forgiven."""
         if colour != self._running:
-            self._running, self._since = colour, time.monotonic()
+            self._running, self._since = colour, self._now()
 
-    def note_move(self, colour: Colour) -> None:
+    def charge_move(self, colour: Colour) -> None:
+        """Charge a player for the move that they have just made, and stop their clock."""
         self.clocks[colour].spend(self._used(colour))
         self._running = None
 
-    def take_back(self, colour: Colour) -> None:
-        """An undone move gives up its increment, but leaves the time to make another."""
+    def undo_move(self, colour: Colour) -> None:
+        """Take back a move's Fischer increment, but leave enough time to make another move."""
         clock = self.clocks[colour]
         added = clock.control.increment
         clock.main_left = max(clock.main_left - added, min(clock.main_left, added))
 
-    def empty(self, colour: Colour) -> None:
+    def set_to_zero(self, colour: Colour) -> None:
+        """Show no time left for a player who has lost on time."""
         self.clocks[colour].main_left, self.clocks[colour].periods_left = 0.0, 0
 
     def has_run_out(self, colour: Colour) -> bool:
+        """Return whether a move made now would be too late."""
         clock = copy.copy(self.clocks[colour])
-        clock.has_run_out = False  # A move that came just in time may have set it.
+        clock.has_run_out = False  # An earlier move that came just in time may have set it.
         clock.spend(self._used(colour))
         return clock.has_run_out
 
-    def faces(self) -> dict[Colour, str]:
-        """Such as 9:58, or 0:24 (3) in byo-yomi."""
-        return {
-            colour: self._face(clock, self._used(colour)) for colour, clock in self.clocks.items()
-        }
+    def times_left(self) -> dict[Colour, str]:
+        """Return each player's time as text: "9:58", or "0:24 (3)" with three periods left."""
+        return {colour: self._time_left(colour) for colour in self.clocks}
 
     def _used(self, colour: Colour | None) -> float:
-        return time.monotonic() - self._since if colour and colour == self._running else 0.0
+        return self._now() - self._since if colour and colour == self._running else 0.0
 
-    @staticmethod
-    def _face(clock: Clock, used: float) -> str:
-        seconds, period, ending = clock.main_left - used, clock.control.period, ""
+    def _time_left(self, colour: Colour) -> str:
+        clock = self.clocks[colour]
+        seconds, period, suffix = clock.main_left - self._used(colour), clock.control.period, ""
         if period and seconds <= 0:
             lost, into_period = divmod(-seconds, period)
             periods = max(0, clock.periods_left - int(lost))
-            seconds, ending = (period - into_period) * (periods > 0), f" ({periods})"
-        return "{}:{:02}{}".format(*divmod(max(0, math.ceil(seconds)), 60), ending)
+            seconds, suffix = (period - into_period) * (periods > 0), f" ({periods})"
+        return "{}:{:02}{}".format(*divmod(max(0, math.ceil(seconds)), 60), suffix)

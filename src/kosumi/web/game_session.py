@@ -1,4 +1,4 @@
-"""A game between the user and the engine, from its first move to its count."""
+"""A game between the user and the engine, from the first move to the final score."""
 
 import dataclasses
 import datetime
@@ -6,10 +6,12 @@ import json
 import time
 from typing import Any, Literal, Self
 
+import msgspec
 import numpy as np
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, change, check_ranges
+from kosumi.base.settings import between, check_ranges
+from kosumi.base.validation import validate
 from kosumi.board.geometry import EMPTY
 from kosumi.game.clock import TimeControl
 from kosumi.game.game import Game, chains_at, position_of, with_prisoners
@@ -24,26 +26,29 @@ from kosumi.players.player import RESIGN, MoveLimits
 from kosumi.players.registry import make_player
 from kosumi.players.simple import PatternPlayer
 from kosumi.players.spec import CLASSIC, parse_player
+from kosumi.records.formats import Entry
 from kosumi.records.sgf import write_sgf
 from kosumi.records.tree import MoveTree
+from kosumi.scoring.dead_stones import open_points
 from kosumi.scoring.report import score_game
+from kosumi.web.clocks import ClockState, GameClocks
 from kosumi.web.messages import Message
-from kosumi.web.room import Desk, Room, board_view
-from kosumi.web.timer import Timer
+from kosumi.web.session import Session, TabContext, board_view
 
-KEY, _FORMAT = "KSG", 1  # The root's property with what SGF has no word for.
+STATE_PROPERTY = "KSG"  # The private SGF property that holds a `_SavedState` as JSON.
 
-_QUICKEST_REPLY = 0.3  # Seconds. The eye needs a moment to see its own stone land.
+_FORMAT = 1
+_QUICKEST_REPLY_SECONDS = 0.3  # The user needs a moment to see their own stone land.
 _HINT_SECONDS = 1.0
-_TICK = 0.2  # Seconds between looks at the clock.
+_CLOCK_UPDATE_SECONDS = 0.2
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Choices:
-    """From the form for a new game. Times are in seconds, and with none there is no clock."""
+class GameSettings:
+    """The form for a new game. Times are in seconds. With no main time or period, no clock runs."""
 
     size: int = between(9, 2, 19)
-    colour: Literal["black", "white"] = "black"
+    colour: Literal["black", "white"] = "black"  # The user's colour.
     level: str = FULL
     handicap: int = between(0, 0, 9)
     komi: float = between(7.5, -100, 100)
@@ -57,222 +62,277 @@ class Choices:
         check_ranges(self)
 
 
-class Contest(Room):
-    """A game that goes on from `start` has its board, komi and rules."""
+class _SavedState(msgspec.Struct):
+    """What a saved game needs beyond standard SGF. docs/formats.md describes the fields."""
 
-    def __init__(self, desk: Desk, choices: Choices, start: Game | None = None) -> None:
-        self._desk, self._choices = desk, choices
-        self._level = choices.level if choices.level in CLASSIC else nearest_level(choices.level)
-        stones = free_handicap(choices.size, choices.handicap) if choices.handicap > 1 else []
-        start = start or Game(choices.size, choices.komi, choices.rules, handicap=stones)
+    format: int
+    choices: GameSettings
+    ending: str
+    is_dead: dict[str, bool]
+    timer: ClockState | None
+    to_play: Colour
+    given_moves: int
+    prisoners: tuple[int, int]
+
+
+class GameSession(Session):
+    """A game against the engine. Given `start`, it takes that game's moves, komi and rules."""
+
+    def __init__(
+        self, context: TabContext, settings: GameSettings, start: Game | None = None
+    ) -> None:
+        self._context, self._settings = context, settings
+        self._level = settings.level if settings.level in CLASSIC else nearest_level(settings.level)
+        stones = free_handicap(settings.size, settings.handicap) if settings.handicap > 1 else []
+        start = start or Game(settings.size, settings.komi, settings.rules, handicap=stones)
         self._game, self._given_moves = start.copy(), len(start.moves)
-        given = desk.settings
+        given = context.settings
         flags: dict[str, Any] = {"model": given.model, "seed": given.seed, "device": given.device}
         if self._level in (FULL, *CLASSIC):
             flags |= {"threads": given.threads, "seconds": given.seconds, "book": given.book}
-        if self._level in CLASSIC:  # These are compiled when they are first asked for.
-            desk.send({"notice": "Preparing the player. The first time, this can take a minute."})
+        if self._level in CLASSIC:  # These players are compiled on first use.
+            context.send({"notice": "Preparing the player. The first time can take a minute."})
         self._engine = make_player(parse_player(self._level, flags))
         self._engine.prepare(self._game)
-        self._timer = self._new_timer()
+        self._is_paused = False  # Whether the clocks wait for the next move.
+        self._clocks = self._new_clocks()
+        self._shown_times: dict[Colour, str] = {}
         self._date = f"{datetime.date.today()}"
-        self._ending = ""  # The result, if it came by resignation or on time.
-        self._is_dead: dict[str, bool] = {}  # The user's corrections, by stone.
-        self._count: dict[str, Any] | None = None
-        self._hint: str | None = None
-        self._wants_hint = False
-        self._faces: dict[Colour, str] = {}  # As the page last heard them.
-        self._moved_at, self.has_changed = time.monotonic(), True
+        self._ending = ""  # The result, if the game ended by resignation or on time.
+        self._note_change()
 
     @classmethod
-    def resumed(cls, desk: Desk, tree: MoveTree) -> Self:
+    def from_saved(cls, context: TabContext, entry: Entry, runs_clock: bool = True) -> Self:
+        """Open a saved game. Without `runs_clock`, the clocks wait until a move is made."""
+        # Komi and handicap mean what they say, even in a file that does not name kosumi.
+        entry.tree.sequence[0]["AP"] = [b"kosumi"]
+        tree = MoveTree(entry)
         try:
-            kept = json.loads(tree.root.text(KEY))
-            if kept["format"] != _FORMAT:
-                raise KosumiError(f"{tree.name}: it is from a newer kosumi: upgrade to go on")
+            fields = json.loads(tree.root.text(STATE_PROPERTY))
+            if fields["format"] != _FORMAT:
+                raise KosumiError("it was saved by a newer kosumi, so upgrade to open it")
+            state = validate(fields, _SavedState, STATE_PROPERTY)
             *_, last = tree.root.onward()
-            game = tree.game_at(last).copy(kept.get("to_play"))
-            if "prisoners" in kept:
-                game = with_prisoners(game, *kept["prisoners"])
-            contest = cls(desk, change(Choices(), kept["choices"]), game)
-            contest._given_moves = int(kept.get("given_moves", 0))
-            contest._timer = kept["timer"] and contest._new_timer(kept["timer"])
-            contest._date = tree.fact("DT")
-            contest._ending, contest._is_dead = str(kept["ending"]), dict(kept["is_dead"])
-            chains_at(contest._game, contest._is_dead)
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
-            raise KosumiError(f"{tree.name}: its {KEY} property is damaged") from None
-        contest.has_changed = False
-        return contest
+            game = with_prisoners(tree.game_at(last).copy(state.to_play), *state.prisoners)
+            chains_at(game, state.is_dead)  # Raises unless each of these points has a stone.
+        except KosumiError as error:
+            raise KosumiError(f"{tree.name}: {error}") from None
+        except (ValueError, TypeError, KeyError, OverflowError):
+            raise KosumiError(f"{tree.name}: its {STATE_PROPERTY} property is damaged") from None
+        session = cls(context, state.choices, game)
+        session._given_moves, session._is_paused = state.given_moves, not runs_clock
+        session._clocks = session._new_clocks(state.timer) if state.timer else None
+        session._date, session._recorded_result = tree.fact("DT"), tree.fact("RE")
+        session._ending, session._is_dead, session.has_changed = state.ending, state.is_dead, False
+        return session
 
     @property
-    def has_clock(self) -> bool:
-        return self._timer is not None
+    def is_clock_running(self) -> bool:
+        """Whether time is being used, which must be saved when the session closes."""
+        return bool(self._clocks) and not (self._is_paused or self._is_over)
 
     def view(self) -> Message:
         return board_view(self._game) | {
-            "room": "game",
-            "you": self._choices.colour,
+            "session": "game",
+            "you": self._settings.colour,
             "players": self._players,
             "number": len(self._game.moves),
             "is_over": self._is_over,
-            "can_undo": bool(self._ending or self._own_moves),
+            "can_undo": bool(self._ending or self._user_moves),
             "result": self._result,
-            "count": self._count,
+            "score": self._score,
             "hint": self._hint,
             "wants_hint": self._wants_hint,
-            "clocks": self._timer and self._timer.faces(),
+            "open_points": self._open_points,
+            "clocks": self._clocks and self._clocks.times_left(),
+            "is_paused": self._is_paused and bool(self._clocks),
         }
 
     def saved(self) -> bytes:
-        kept = {"format": _FORMAT, "choices": vars(self._choices), "ending": self._ending}
-        kept |= {"is_dead": self._is_dead, "timer": self._timer and self._timer.state()}
-        kept |= {"to_play": self._game.to_play, "given_moves": self._given_moves}
-        kept["prisoners"] = [self._game.prisoners("black"), self._game.prisoners("white")]
-        return self._sgf(**{KEY: json.dumps(kept)})
+        state = _SavedState(
+            format=_FORMAT,
+            choices=self._settings,
+            ending=self._ending,
+            is_dead=self._is_dead,
+            timer=self._clocks.state() if self._clocks else None,
+            to_play=self._game.to_play,
+            given_moves=self._given_moves,
+            prisoners=(self._game.prisoners("black"), self._game.prisoners("white")),
+        )
+        return self._sgf(**{STATE_PROPERTY: json.dumps(msgspec.to_builtins(state))})
 
     def exported(self) -> bytes:
         return self._sgf()
 
-    # What the user does.
+    # The user's requests.
 
     def do_play(self, move: str) -> None:
-        if self._is_over or self._game.to_play != self._choices.colour:
+        """Play the user's move, unless their time has run out."""
+        if self._is_over or self._game.to_play != self._settings.colour:
             raise KosumiError("it is not your turn")
-        if not self._look_at_clock():
+        if not self._end_if_out_of_time():
             self._play(move)
 
     def do_undo(self) -> None:
-        """Take back the resignation, or else the user's last move with the reply to it."""
+        """Take back the user's resignation or loss on time, or else their move and its reply."""
         if self._ending.endswith("T"):
-            self._timer = None  # There is no time left to play on with.
-        if not self._ending or self._ending.startswith(self._choices.colour[0].upper()):
-            if not (self._own_moves or self._ending):
+            self._clocks = None  # No time is left, so the game goes on without clocks.
+        if not self._ending or self._ending.startswith(self._settings.colour[0].upper()):
+            if not (self._user_moves or self._ending):
                 raise KosumiError("there is no move to take back")
-            length = self._own_moves[-1] if self._own_moves else len(self._game.moves)
+            length = self._user_moves[-1] if self._user_moves else len(self._game.moves)
             while len(self._game.moves) > length:
-                if self._timer:
-                    self._timer.take_back(self._game.moves[-1][0])
+                if self._clocks:
+                    self._clocks.undo_move(self._game.moves[-1][0])
                 self._game.undo()
         self._ending = ""
         self._engine.prepare(self._game)
-        if self._timer:
-            self._timer.run_for(None)
+        if self._clocks:
+            self._clocks.run_for(None)
         self._note_change()
 
     def do_resign(self) -> None:
+        """End the game with the user's resignation."""
         if not self._is_over:
-            self._end(self._choices.colour, "R")
+            self._end(self._settings.colour, "R")
 
     def do_hint(self) -> None:
-        self._wants_hint = not self._is_over and self._game.to_play == self._choices.colour
+        """Ask for the move that the engine would play at full strength."""
+        self._wants_hint = not self._is_over and self._game.to_play == self._settings.colour
 
-    def do_correct(self, point: str, alone: bool = False) -> None:
-        """Call a dead group alive, or a living one dead. A group is the chains that share
-        liberties, or with `alone` the one chain.
+    def do_toggle_dead(self, point: str, one_chain: bool = False) -> None:
+        """Mark the group at `point` as dead if it counts as alive, or the other way round.
+
+        A group is the chains of one colour and status that are linked by shared liberties.
         """
-        if self._count is None:
-            raise KosumiError("the game is not being counted")
+        if self._score is None:
+            raise KosumiError("dead stones can be marked only after two passes")
         game, board = self._game, position_of(self._game).board
-        group, was_dead = chains_at(game, [point]), chains_at(game, self._count["dead"])
+        group, was_dead = chains_at(game, [point]), chains_at(game, self._score["dead"])
         alike = (board.colour == board.colour[group][0]) & (was_dead == was_dead[group][0])
         is_empty = board.colour == EMPTY
-        while not alone and (more := beside(beside(group) & is_empty) & alike & ~group).any():
+        while not one_chain and (more := beside(beside(group) & is_empty) & alike & ~group).any():
             group |= np.isin(board.chain, board.chain[more])
         stones = (move_name(stone, game.size) for stone in np.flatnonzero(group).tolist())
         self._is_dead |= dict.fromkeys(stones, not was_dead[group][0])
-        self._recount()
+        self._recorded_result = ""
+        self._count()
 
-    # What the engine does.
+    # The engine's work.
 
     def think(self, stop: Stop) -> bool:
-        if self._timer:
-            self._timer.run_for(None if self._is_over else self._game.to_play)
-        if self._is_over and (self._ending or self._count):
+        if self._clocks:
+            self._clocks.run_for(None if self._is_over else self._game.to_play)
+        if self._is_over and (self._ending or self._score):
             return False
         if self._is_over:
-            self._recount()
-        elif self._look_at_clock():
+            self._count()
+        elif self._end_if_out_of_time():
             pass
-        elif self._game.to_play != self._choices.colour:
+        elif self._game.to_play != self._settings.colour:
             self._reply(stop)
         elif self._wants_hint:
             self._find_hint(stop)
         else:
             return False
         if not stop():
-            self._desk.send({"view": self.view()})
+            self._context.send({"view": self.view()})
         return True
 
     def _reply(self, stop: Stop) -> None:
-        clock = self._timer.clocks[self._game.to_play] if self._timer else None
+        game, model = self._game.copy(), self._context.model
+        clock = self._clocks.clocks[game.to_play] if self._clocks else None
         try:
-            move = self._engine.choose(self._game, MoveLimits(clock, stop, callback=self._ticking))
+            move = self._engine.choose(game, MoveLimits(clock, stop, callback=self._clock_updates))
         except Exception as error:
-            self._desk.send({"notice": f"The search failed, so this move is a guess: {error}"})
-            move = PatternPlayer(self._desk.model).choose(self._game)
-        while not (clock or stop()) and time.monotonic() < self._moved_at + _QUICKEST_REPLY:
+            self._context.send({"error": f"The search failed, so this move is a guess: {error}"})
+            move = PatternPlayer(model).choose(game)
+        while not (clock or stop()) and time.monotonic() < self._moved_at + _QUICKEST_REPLY_SECONDS:
             time.sleep(0.005)
-        if not stop():
-            self._end(self._game.to_play, "R") if move == RESIGN else self._play(move)
+        if stop():
+            return
+        if move == RESIGN:
+            return self._end(game.to_play, "R")
+        self._play(move)
+        if move != "pass" and game.moves[-1:] == [(self._settings.colour, "pass")]:
+            points = open_points(game, model)
+            self._open_points = [point for point in points if point != move]
 
     def _find_hint(self, stop: Stop) -> None:
-        search = self._desk.search
-        result = search.run(self._game, None, _HINT_SECONDS, stop, callback=self._ticking)
+        search = self._context.search
+        result = search.run(self._game, None, _HINT_SECONDS, stop, callback=self._clock_updates)
         if not stop():
             self._hint, self._wants_hint = move_or_pass(self._game, result, search), False
 
-    def _recount(self) -> None:
-        marks = ([p for p in self._is_dead if self._is_dead[p] == dead] for dead in (True, False))
-        self._count, self.has_changed = score_game(self._game, self._desk.model, *marks), True
+    def _count(self) -> None:
+        """Score the game. That changes the record only if it has no result yet."""
+        dead = [stone for stone, is_dead in self._is_dead.items() if is_dead]
+        alive = [stone for stone, is_dead in self._is_dead.items() if not is_dead]
+        self._score = score_game(self._game, self._context.model, dead, alive)
+        self.has_changed |= not self._recorded_result
 
-    # The clock.
+    # The clocks.
 
-    def _new_timer(self, state: dict | None = None) -> Timer | None:
-        times = {key: getattr(self._choices, key) for key in ("main", "increment", "period")}
+    def _new_clocks(self, state: ClockState | None = None) -> GameClocks | None:
+        times = {key: getattr(self._settings, key) for key in ("main", "increment", "period")}
         if not (times["main"] or times["period"]):
             return None
-        return Timer(TimeControl(**times, periods=self._choices.periods), state)
+        return GameClocks(TimeControl(**times, periods=self._settings.periods), self._now, state)
+
+    def _now(self) -> float:
+        return 0.0 if self._is_paused else self._context.connection.connected_time()
 
     @property
-    def _ticking(self) -> SearchCallback | None:
-        return SearchCallback(_TICK, lambda _: self._show_clocks()) if self._timer else None
+    def _clock_updates(self) -> SearchCallback | None:
+        """A callback that keeps the page's clocks moving during a search."""
+        if not self._clocks:
+            return None
+        return SearchCallback(_CLOCK_UPDATE_SECONDS, lambda _: self._show_clocks())
 
     def _show_clocks(self) -> None:
-        if self._timer and (faces := self._timer.faces()) != self._faces:
-            self._faces = faces
-            self._desk.send({"clocks": faces})
+        if self._clocks and (times := self._clocks.times_left()) != self._shown_times:
+            self._shown_times = times
+            self._context.send({"clocks": times})
 
-    def _look_at_clock(self) -> bool:
-        """Ends the game, and says so, if the player to move is out of time."""
+    def _end_if_out_of_time(self) -> bool:
+        """End the game if the player to move has no time left, and return whether it ended."""
         self._show_clocks()
-        if not (self._timer and self._timer.has_run_out(self._game.to_play)):
+        if not (self._clocks and self._clocks.has_run_out(self._game.to_play)):
             return False
-        self._timer.empty(self._game.to_play)
+        self._clocks.set_to_zero(self._game.to_play)
         self._end(self._game.to_play, "T")
         return True
 
-    # The state.
+    # The state of the game.
 
     def _play(self, move: str) -> None:
         mover = self._game.to_play
         self._game.play(move)
-        if self._timer:
-            self._timer.note_move(mover)
+        if self._clocks:
+            self._clocks.charge_move(mover)
         self._note_change()
 
-    def _end(self, loser: Colour, how: str) -> None:
-        self._ending = f"{other(loser)[0].upper()}+{how}"
+    def _end(self, loser: Colour, reason: Literal["R", "T"]) -> None:
+        self._ending = f"{other(loser)[0].upper()}+{reason}"
+        if self._clocks:
+            self._clocks.run_for(None)
         self._note_change()
 
     def _note_change(self) -> None:
-        self._count, self._is_dead, self._hint, self._wants_hint = None, {}, None, False
+        """Forget all that was known about the previous position."""
+        self._score: dict[str, Any] | None = None
+        self._is_dead: dict[str, bool] = {}  # The user's corrections to the status of stones.
+        self._recorded_result = ""  # A saved result stands, even if a recount would differ.
+        self._hint: str | None = None
+        self._open_points: list[str] | None = None  # Set when the engine plays on after a pass.
+        self._wants_hint = self._is_paused = False
         self._moved_at, self.has_changed = time.monotonic(), True
 
     @property
-    def _own_moves(self) -> list[int]:
+    def _user_moves(self) -> list[int]:
+        """The indices of the moves that the user has played, and so may take back."""
         moves = list(enumerate(self._game.moves))[self._given_moves :]
-        return [number for number, (colour, _) in moves if colour == self._choices.colour]
+        return [number for number, (colour, _) in moves if colour == self._settings.colour]
 
     @property
     def _is_over(self) -> bool:
@@ -280,14 +340,14 @@ class Contest(Room):
 
     @property
     def _result(self) -> str:
-        return self._ending or (self._count["result"] if self._count else "")
+        return self._ending or self._recorded_result or (self._score or {}).get("result", "")
 
     @property
     def _players(self) -> dict[Colour, str]:
         engine = "kosumi" if self._level == FULL else f"kosumi {self._level}"
-        return {self._choices.colour: "You", other(self._choices.colour): engine}
+        return {self._settings.colour: "You", other(self._settings.colour): engine}
 
-    def _sgf(self, **more: str) -> bytes:
-        facts = {"PB": self._players["black"], "PW": self._players["white"], "DT": self._date}
-        facts |= {"RE": self._result} if self._result else {}
-        return write_sgf(self._game, **facts, **more).encode()
+    def _sgf(self, **properties: str) -> bytes:
+        header = {"PB": self._players["black"], "PW": self._players["white"], "DT": self._date}
+        header |= {"RE": self._result} if self._result else {}
+        return write_sgf(self._game, **header, **properties).encode()

@@ -1,33 +1,36 @@
-"""What a tab and the server say to each other: JSON objects. Loads nothing slow.
+"""The JSON messages between the page and the server.
 
-A tab sends {"do": NAME, ...}, which calls the method `do_NAME` with the other fields. Each field
-of a reply names what it brings. The page and the server come together, so none of it is public.
+The page sends requests of the form {"do": NAME, ...}. Each calls the method `do_NAME`, with the
+other fields as its arguments. The server sends objects whose keys name what they carry, such as
+"view" or "error". The page ships with the server, so this protocol is private and may change.
 """
 
 import inspect
 import json
-from collections.abc import Callable
 from typing import Any
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.validation import validate
 
-LARGEST_UPLOAD = 8 * 2**20  # Bytes. A game with long comments on every move takes a tenth of it.
+# In bytes. A game with a long comment on every move takes about a tenth of this.
+LARGEST_UPLOAD = 8 * 2**20
 
 Message = dict[str, Any]
-Send = Callable[[Message], None]
 
 
-def obey(text: str, *servants: object) -> None:
-    """Carry out a tab's message by the first of `servants` that knows it."""
+def dispatch(text: str, *handlers: object) -> None:
+    """Carry out a request, using the first of `handlers` that has a method for it.
+
+    The arguments are validated against the method's annotations. A bad request raises
+    `KosumiError` and changes nothing.
+    """
     try:
         fields = json.loads(text)
         name = f"do_{fields.pop('do')}"
-        method = next(getattr(servant, name) for servant in servants if hasattr(servant, name))
+        method = next(getattr(handler, name) for handler in handlers if hasattr(handler, name))
         signature = inspect.signature(method)
         signature.bind(**fields)
     except (ValueError, TypeError, KeyError, AttributeError, StopIteration, RecursionError):
-        raise KosumiError("the request makes no sense here") from None
-    for field, value in fields.items():
-        if not isinstance(value, signature.parameters[field].annotation):
-            raise KosumiError(f"the request's {field} is of the wrong kind")
-    method(**fields)
+        raise KosumiError("the page sent a request that does not apply here") from None
+    parameters = signature.parameters
+    method(**{key: validate(fields[key], parameters[key].annotation, key) for key in fields})

@@ -1,4 +1,7 @@
-"""The page and its WebSocket. It loads nothing slow, so the page opens while the engine starts."""
+"""The HTTP server for the page, and the WebSocket through which the page talks to the engine.
+
+This module imports nothing slow, so that the page can open while the engine is still starting.
+"""
 
 import asyncio
 import concurrent.futures
@@ -11,7 +14,7 @@ import webbrowser
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -23,15 +26,18 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
+from kosumi.game.komi import usual_komi
+from kosumi.game.rules import RULE_SETS
 from kosumi.players.levels import LEVELS
 from kosumi.players.spec import CLASSIC
-from kosumi.web.messages import LARGEST_UPLOAD, Message, Send
+from kosumi.web.connection import PING_SECONDS, Connection
+from kosumi.web.messages import LARGEST_UPLOAD, Message
 
-USUAL_PORT = 8419
+DEFAULT_PORT = 8419
 MOST_TABS = 20
 
 _PORTS_TRIED = 20
-_TYPES = {
+_MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
@@ -43,30 +49,25 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 
-
-class Visitor(Protocol):
-    """The engine's side of one tab."""
-
-    def take(self, text: str) -> None: ...
-
-    def leave(self) -> None: ...
+StartTab = Callable[[Connection], None]
 
 
-Welcome = Callable[[Send], Visitor]
+def make_app(host: str, level: str | None, prepare: Callable[[], StartTab]) -> Starlette:
+    """Return the web application.
 
-
-def make_app(host: str, level: str | None, prepare: Callable[[], Welcome]) -> Starlette:
-    """`prepare` runs in another thread. Until it is done, tabs are told to wait."""
+    `level` is the level that the form for a new game offers first. `prepare` loads the engine in
+    another thread, and tabs are told to wait until it has returned.
+    """
     pages = {
-        file.name: (file.read_bytes(), _TYPES[ending])
+        file.name: (file.read_bytes(), _MEDIA_TYPES[ending])
         for file in (files("kosumi.web") / "page").iterdir()
-        if (ending := PurePath(file.name).suffix) in _TYPES
+        if (ending := PurePath(file.name).suffix) in _MEDIA_TYPES
     }
-    engine: concurrent.futures.Future[Welcome] = concurrent.futures.Future()
-    engine.set_running_or_notify_cancel()  # So that no tab can cancel it by closing.
+    engine: concurrent.futures.Future[StartTab] = concurrent.futures.Future()
+    engine.set_running_or_notify_cancel()  # A tab that closes must not cancel it.
     tabs: set[WebSocket] = set()
 
-    def start() -> None:
+    def start_engine() -> None:
         try:
             engine.set_result(prepare())
         except Exception as error:
@@ -74,37 +75,44 @@ def make_app(host: str, level: str | None, prepare: Callable[[], Welcome]) -> St
             engine.set_exception(KosumiError(f"The engine cannot start: {error}"))
 
     async def page(request: Request) -> Response:
-        if not _is_from_here(request, host):
+        if not _is_same_origin(request, host):
             return PlainTextResponse("This board answers only at its own address.", 403)
         if (name := request.path_params["name"] or "index.html") not in pages:
             return PlainTextResponse("There is no such page.", 404)
         return Response(pages[name][0], media_type=pages[name][1], headers=_HEADERS)
 
-    async def talk(link: WebSocket) -> None:
-        if not _is_from_here(link, host):
-            return await link.close()
-        await link.accept()
-        tabs.add(link)
+    async def accept(websocket: WebSocket) -> None:
+        if not _is_same_origin(websocket, host):
+            return await websocket.close()
+        await websocket.accept()
+        tabs.add(websocket)
         try:
             if len(tabs) > MOST_TABS:
                 raise KosumiError(f"At most {MOST_TABS} tabs can be open. Close one, and reload.")
-            players = {"levels": list(LEVELS), "level": level, "classic": CLASSIC}
-            facts = {**players, "largest_upload": LARGEST_UPLOAD}
-            await link.send_json({"hello": facts | {"is_ready": engine.done()}})
-            await _converse(link, await asyncio.wrap_future(engine))
+            hello = {
+                "levels": list(LEVELS),
+                "level": level,
+                "classic": CLASSIC,
+                "komi": {name: [usual_komi(name), usual_komi(name, 2)] for name in RULE_SETS},
+                "largest_upload": LARGEST_UPLOAD,
+                "is_ready": engine.done(),
+            }
+            await websocket.send_json({"hello": hello})
+            await _relay(websocket, await asyncio.wrap_future(engine))
         except KosumiError as error:
-            await link.send_json({"refusal": str(error)})
-            await link.close()
+            await websocket.send_json({"refusal": str(error)})
+            await websocket.close()
         except WebSocketDisconnect:
             pass
         finally:
-            tabs.remove(link)
+            tabs.remove(websocket)
 
-    threading.Thread(target=start, daemon=True).start()
-    return Starlette(routes=[WebSocketRoute("/link", talk), Route("/{name:path}", page)])
+    threading.Thread(target=start_engine, daemon=True).start()
+    return Starlette(routes=[WebSocketRoute("/link", accept), Route("/{name:path}", page)])
 
 
-async def _converse(link: WebSocket, welcome: Welcome) -> None:
+async def _relay(websocket: WebSocket, start_tab: StartTab) -> None:
+    """Pass messages between the page and its tab's thread until the connection closes."""
     loop, replies = asyncio.get_running_loop(), asyncio.Queue[Message]()
 
     def send(message: Message) -> None:
@@ -114,20 +122,33 @@ async def _converse(link: WebSocket, welcome: Welcome) -> None:
     async def deliver() -> None:
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
             while True:
-                await link.send_text(json.dumps(await replies.get()))  # In ASCII: always sound.
+                # Unlike send_json, this escapes text that UTF-8 cannot encode.
+                await websocket.send_text(json.dumps(await replies.get()))
 
-    await link.send_json({"ready": True})
-    visitor, delivery = welcome(send), asyncio.create_task(deliver())
+    async def ping() -> None:
+        while not connection.is_closed:
+            send({"ping": True})
+            await asyncio.sleep(PING_SECONDS)
+        with contextlib.suppress(WebSocketDisconnect, RuntimeError):
+            await websocket.close()  # Another tab has taken over, because this one did not answer.
+
+    await websocket.send_json({"ready": True})
+    start_tab(connection := Connection(send))
+    tasks = [asyncio.create_task(deliver()), asyncio.create_task(ping())]
     try:
-        while (event := await link.receive())["type"] == "websocket.receive":
-            visitor.take(event.get("text") or "")
+        while (event := await websocket.receive())["type"] == "websocket.receive":
+            connection.receive(event.get("text") or "")
     finally:
-        visitor.leave()
-        delivery.cancel()
+        connection.is_closed = True
+        for task in tasks:
+            task.cancel()
 
 
-def _is_from_here(request: HTTPConnection, host: str) -> bool:
-    """Another site's page has its own Origin, or else its own name as the Host."""
+def _is_same_origin(request: HTTPConnection, host: str) -> bool:
+    """Return whether a request comes from our own page, and not from another web site.
+
+    Another site's page sends its own Origin or, after DNS rebinding, its own name as the Host.
+    """
     asked = request.headers.get("host", "")
     if request.headers.get("origin", f"http://{asked}") != f"http://{asked}":
         return False
@@ -152,9 +173,9 @@ def serve(
     port: int | None,
     opens_browser: bool,
     level: str | None,
-    prepare: Callable[[], Welcome],
+    prepare: Callable[[], StartTab],
 ) -> None:
-    """Until Ctrl-C. With no `port`, the usual one or the next that is free."""
+    """Serve the board until Ctrl-C. With no `port`, use the default or the next free one."""
     with _listen(host, port) as listener:
         is_everywhere = ipaddress.ip_address(listener.getsockname()[0]).is_unspecified
         name = "localhost" if is_everywhere else f"[{host}]" if ":" in host else host
@@ -167,7 +188,7 @@ def serve(
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         options: dict[str, Any] = {"log_level": "error", "timeout_graceful_shutdown": 1}
-        # An upload travels in base 64, which makes it a third larger.
+        # An upload travels in Base64, which makes it a third larger.
         config = uvicorn.Config(
             make_app(host, level, prepare), ws_max_size=2 * LARGEST_UPLOAD, **options
         )
@@ -177,7 +198,7 @@ def serve(
 
 def _listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    *others, last = range(USUAL_PORT, USUAL_PORT + _PORTS_TRIED) if port is None else [port]
+    *others, last = range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else [port]
     for number in others:
         with contextlib.suppress(OSError):
             return socket.create_server((host, number), family=family)

@@ -1,4 +1,4 @@
-"""What a game and a study have in common."""
+"""What the two kinds of session have in common. A session is what a tab has open."""
 
 import abc
 import functools
@@ -13,62 +13,75 @@ from kosumi.nn.model import Model
 from kosumi.players.book import book_for
 from kosumi.players.spec import PlayerSettings
 from kosumi.review.review import new_search
-from kosumi.web.messages import Message, Send
+from kosumi.web.connection import Connection
+from kosumi.web.messages import Message
 
-_SIGNS = {"black": "X", "white": "O"}
+_SYMBOLS = {"black": "X", "white": "O"}
 
 
-class Desk:
-    """One tab's tools. They are used from its thread alone."""
+class TabContext:
+    """The model, searches and connection that one tab's sessions use, from its thread alone."""
 
-    def __init__(self, model: Model, settings: PlayerSettings, send: Send) -> None:
-        self.model, self.settings, self.send = model, settings, send
+    def __init__(self, model: Model, settings: PlayerSettings, connection: Connection) -> None:
+        self.model, self.settings, self.connection = model, settings, connection
+        self.send = connection.send
 
     @functools.cached_property
     def book(self) -> Book | None:
+        """The opening book, if the user gave one."""
         return book_for(self.settings) if self.settings.book else None
 
     @functools.cached_property
     def search(self) -> Search:
-        """For the position on the board."""
+        """The search of the position on the board."""
         return new_search(self.model, self.settings, trees=2)
 
     @functools.cached_property
-    def second_search(self) -> Search:
-        """For other positions, so that the first keeps its tree."""
+    def review_search(self) -> Search:
+        """A second search for all other positions, so that the first can keep its tree."""
         return self.search.sibling()
 
 
-class Room(abc.ABC):
-    """A tab's `do_` methods must be quick. Slow work belongs in `think`."""
+class Session(abc.ABC):
+    """A game or a study.
 
-    has_changed = False  # Since it was last saved.
+    Its `do_` methods answer the page's requests and must be quick. Slow work belongs in `think`.
+    """
+
+    has_changed = False  # Whether the record has changed since it was saved.
+    has_new_review = False  # Whether a review has finished since then. That is not an edit.
 
     @abc.abstractmethod
     def view(self) -> Message:
-        """All that the page needs to draw it."""
+        """Return everything that the page needs to draw the session."""
 
     @abc.abstractmethod
     def think(self, stop: Stop) -> bool:
-        """Do a piece of work, which `stop` may cut short. Returns whether there was any."""
+        """Do one piece of work, which `stop` may cut short. Return whether there was any to do."""
 
     @abc.abstractmethod
     def saved(self) -> bytes:
-        """As SGF, from which it can be taken up again."""
+        """Return the SGF from which the session can be opened again."""
 
+    @abc.abstractmethod
     def exported(self) -> bytes:
-        """As SGF for other programs."""
-        return self.saved()
+        """Return the SGF that the user downloads for other programs."""
 
 
 def board_view(game: Game) -> Message:
-    """`points` goes row by row from the top: X, O, "." or, where no stone may be played, "-"."""
+    """Return the part of a view that describes the position.
+
+    "points" has a character for each point, row by row from the top: X for a black stone, O for a
+    white one, "." for a legal move and "-" for an empty point where play is illegal.
+    """
     legal, last = set(game.legal_moves()), game.moves[-1][1] if game.moves else None
-    names = point_names(game.size)
-    signs = ("." if name in legal else _SIGNS.get(game.stone_at(name) or "", "-") for name in names)
+    points = (
+        "." if name in legal else _SYMBOLS.get(game.stone_at(name) or "", "-")
+        for name in point_names(game.size)
+    )
     return {
         "size": game.size,
-        "points": "".join(signs),
+        "points": "".join(points),
         "to_play": game.to_play,
         "last": last,
         "captures": {"black": game.prisoners("black"), "white": game.prisoners("white")},

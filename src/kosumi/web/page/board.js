@@ -1,12 +1,12 @@
-// A board in SVG. It knows no rules: the server says what is on it and where one may play.
+// A Go board drawn in SVG. It knows no rules: the server says which stones are on it and which moves are legal.
 
-import { other, svg } from "./dom.js";
+import { isDoubleClick, other, svg } from "./dom.js";
 
 const LETTERS = "ABCDEFGHJKLMNOPQRST";
-const UNIT = 40;
-const STONE = 19.4;
+const UNIT = 40; // The distance between lines, in SVG units.
+const STONE_RADIUS = 19.4;
 const COLOURS = { X: "black", O: "white" };
-const SMALLEST_TAP = 30; // Pixels between lines. Below that, a first tap only aims.
+const SMALLEST_TAP = 30; // With fewer pixels between lines, a first tap only moves the cursor.
 
 export const nameOf = (index, size) => LETTERS[index % size] + (size - Math.floor(index / size));
 export const indexOf = (name, size) => (size - Number(name.slice(1))) * size + LETTERS.indexOf(name[0]);
@@ -20,89 +20,91 @@ function starPoints(size) {
 }
 
 export class Board {
-  /** The colour of the stone that a click on an empty point would put there, if any. */
-  mover = null;
+  /** The colour of the stone that a click would play, or null if the user may not play. */
+  nextColour = null;
   onPick = () => {};
   onHover = () => {};
-  #aim = null;
+  #cursor = null;
   #layers = {};
   #points = "";
   size = 0;
 
   constructor(element) {
     this.element = element;
-    for (const name of ["grid", "shadows", "stones", "land", "marks", "line", "aim"]) {
+    for (const name of ["grid", "shadows", "stones", "ownership", "marks", "variation", "pointer"]) {
       element.append((this.#layers[name] = svg("g", { class: name })));
     }
   }
 
+  /** Start reacting to the mouse and to touch. The small boards of "How it thinks" never do. */
   listen() {
     let isTouch = false;
     const { element } = this;
     element.addEventListener("pointerdown", (event) => (isTouch = event.pointerType === "touch"));
     element.addEventListener("pointermove", (event) => {
-      if (event.pointerType !== "touch") this.#aimAt(this.#indexAt(event));
+      if (event.pointerType !== "touch") this.#setCursor(this.#indexAt(event));
     });
     element.addEventListener("pointerleave", (event) => {
-      if (event.pointerType !== "touch") this.#aimAt(null);
+      if (event.pointerType !== "touch") this.#setCursor(null);
     });
     element.addEventListener("click", (event) => {
       const index = this.#indexAt(event);
-      const isFine = element.getScreenCTM().a * UNIT < SMALLEST_TAP;
-      if (isTouch && isFine && index !== this.#aim) return this.#aimAt(index);
-      if (isTouch) this.#aimAt(null);
+      const takesTwoTaps = isTouch && element.getScreenCTM().a * UNIT < SMALLEST_TAP;
+      if (takesTwoTaps && index !== this.#cursor) return this.#setCursor(index);
+      if (!takesTwoTaps && isDoubleClick(event)) return;
+      if (isTouch) this.#setCursor(null);
       if (index !== null) this.onPick(nameOf(index, this.size), event.shiftKey);
     });
   }
 
-  /** Move the keyboard's aim. The first press shows it in the centre. */
-  steer(across, down) {
+  /** Move the keyboard's cursor. If it is not shown yet, it appears in the centre. */
+  moveCursor(across, down) {
     const { size } = this;
     const within = (at) => Math.max(0, Math.min(size - 1, at));
-    const [x, y] = [this.#aim % size, Math.floor(this.#aim / size)];
+    const [x, y] = [this.#cursor % size, Math.floor(this.#cursor / size)];
     const centre = Math.floor(size / 2) * (size + 1);
     this.element.focus();
-    this.#aimAt(this.#aim === null ? centre : within(y + down) * size + within(x + across));
+    this.#setCursor(this.#cursor === null ? centre : within(y + down) * size + within(x + across));
   }
 
-  get aimed() {
-    return this.#aim === null ? null : nameOf(this.#aim, this.size);
+  get cursorPoint() {
+    return this.#cursor === null ? null : nameOf(this.#cursor, this.size);
   }
 
-  pickAimed() {
-    if (this.aimed) this.onPick(this.aimed, false);
+  pickAtCursor() {
+    if (this.cursorPoint) this.onPick(this.cursorPoint, false);
   }
 
-  /** Shows the stones, and clears every mark. `dead` are names of points. */
+  /** Draw the stones and clear all marks. `dead` lists the points whose stones are shown as dead. */
   draw({ size, points, last }, dead = []) {
     if (size !== this.size) this.#drawGrid(size);
     this.#points = points;
-    for (const name of ["shadows", "stones", "land", "marks", "line"]) this.#layers[name].replaceChildren();
-    [...points].forEach((sign, index) => {
+    for (const name of ["shadows", "stones", "ownership", "marks", "variation"]) this.#layers[name].replaceChildren();
+    [...points].forEach((symbol, index) => {
       const name = nameOf(index, size);
-      if (COLOURS[sign]) this.#addStone(name, COLOURS[sign], dead.includes(name));
+      if (COLOURS[symbol]) this.#addStone(name, COLOURS[symbol], dead.includes(name));
     });
     this.#markLast(last);
-    this.element.classList.remove("has-line");
-    this.#drawAim();
+    this.element.classList.remove("has-variation");
+    this.#drawCursor();
   }
 
   /** Show a stone before the server has answered. */
   put(name, colour) {
     const index = indexOf(name, this.size);
     this.#points = this.#points.slice(0, index) + (colour === "black" ? "X" : "O") + this.#points.slice(index + 1);
-    this.setMarks([]);
-    this.showLine([]);
+    this.showMarks([]);
+    this.showVariation([]);
     this.#addStone(name, colour, false);
     this.#markLast(name);
-    this.#drawAim();
+    this.#drawCursor();
   }
 
-  isOpen = (name) => this.#points[indexOf(name, this.size)] === ".";
+  isLegal = (name) => this.#points[indexOf(name, this.size)] === ".";
   stoneAt = (name) => COLOURS[this.#points[indexOf(name, this.size)]];
 
-  /** For each point from -1, White's, to 1, Black's. A stone that keeps its point shows nothing. */
-  setLand(owners) {
+  /** Draw a square on each point, from -1 (White's) to 1 (Black's). A stone that owns its point gets none. */
+  showOwnership(owners) {
     const squares = owners.flatMap((share, index) => {
       const [name, owner] = [nameOf(index, this.size), share > 0 ? "black" : "white"];
       if (Math.abs(share) < 0.15 || this.stoneAt(name) === owner) return [];
@@ -110,33 +112,33 @@ export class Board {
       const square = { x: -side / 2, y: -side / 2, width: side, height: side, rx: 1.5, class: owner };
       return svg("rect", { ...square, transform: this.#place(name) });
     });
-    this.#layers.land.replaceChildren(...squares);
+    this.#layers.ownership.replaceChildren(...squares);
   }
 
-  /** Each is {name, kind, words, strength}: a disc of that class, with up to two lines of text. */
-  setMarks(marks) {
-    const discs = marks.filter(({ name }) => isPoint(name)).map(({ name, kind, words = [], strength = 1 }) =>
+  /** Draw discs. A mark has a point `name`, a CSS class `kind`, up to two lines of `words`, and an `opacity`. */
+  showMarks(marks) {
+    const discs = marks.filter(({ name }) => isPoint(name)).map(({ name, kind, words = [], opacity = 1 }) =>
       svg(
         "g",
         { class: `mark ${kind} lines-${words.length}`, transform: this.#place(name), "data-point": name },
-        svg("circle", { r: STONE - 0.6, "fill-opacity": strength }),
+        svg("circle", { r: STONE_RADIUS - 0.6, "fill-opacity": opacity }),
         ...words.map((word, row) => svg("text", { y: words.length > 1 ? [-5.5, 8][row] : 0 }, word)),
       ),
     );
     this.#layers.marks.replaceChildren(...discs);
   }
 
-  /** Numbered stones for a variation, in place of the marks. */
-  showLine(moves, colour) {
+  /** Show a variation as numbered stones, starting with `colour`. The marks are hidden meanwhile. */
+  showVariation(moves, colour) {
     const shown = new Map();
     moves.forEach((name, number) => {
-      const its = number % 2 ? other(colour) : colour;
+      const stoneColour = number % 2 ? other(colour) : colour;
       if (!isPoint(name) || shown.has(name)) return;
-      const parts = [svg("circle", { r: STONE }), svg("text", {}, number + 1)];
-      shown.set(name, svg("g", { class: its, transform: this.#place(name) }, ...parts));
+      const parts = [svg("circle", { r: STONE_RADIUS }), svg("text", {}, number + 1)];
+      shown.set(name, svg("g", { class: stoneColour, transform: this.#place(name) }, ...parts));
     });
-    this.#layers.line.replaceChildren(...shown.values());
-    this.element.classList.toggle("has-line", shown.size > 0);
+    this.#layers.variation.replaceChildren(...shown.values());
+    this.element.classList.toggle("has-variation", shown.size > 0);
   }
 
   #place(name) {
@@ -146,9 +148,9 @@ export class Board {
 
   #addStone(name, colour, isDead) {
     const transform = this.#place(name);
-    if (!isDead) this.#layers.shadows.append(svg("circle", { r: STONE + 2, cx: 1.5, cy: 2.5, transform }));
+    if (!isDead) this.#layers.shadows.append(svg("circle", { r: STONE_RADIUS + 2, cx: 1.5, cy: 2.5, transform }));
     const kind = `stone ${colour}${isDead ? " dead" : ""}`;
-    this.#layers.stones.append(svg("circle", { r: STONE, transform, class: kind, "data-point": name }));
+    this.#layers.stones.append(svg("circle", { r: STONE_RADIUS, transform, class: kind, "data-point": name }));
   }
 
   #markLast(name) {
@@ -159,17 +161,17 @@ export class Board {
   }
 
   #drawGrid(size) {
-    [this.size, this.#aim] = [size, null];
-    const [far, lettering] = [(size - 1) * UNIT, 6 + size * 0.45];
-    const [margin, away] = [STONE + 2.1 * lettering, STONE + 1.05 * lettering];
+    [this.size, this.#cursor] = [size, null];
+    const [far, fontSize] = [(size - 1) * UNIT, 6 + size * 0.45];
+    const [margin, away] = [STONE_RADIUS + 2.1 * fontSize, STONE_RADIUS + 1.05 * fontSize];
     this.element.setAttribute("viewBox", [-margin, -margin, far + 2 * margin, far + 2 * margin].join(" "));
     const parts = [svg("rect", { width: far, height: far })];
     for (let line = 0; line < size; line++) {
       const at = line * UNIT;
       parts.push(svg("path", { d: `M0 ${at}H${far}M${at} 0V${far}` }));
       for (const edge of [-away, far + away]) {
-        parts.push(svg("text", { x: at, y: edge, "font-size": lettering }, LETTERS[line]));
-        parts.push(svg("text", { x: edge, y: at, "font-size": lettering }, size - line));
+        parts.push(svg("text", { x: at, y: edge, "font-size": fontSize }, LETTERS[line]));
+        parts.push(svg("text", { x: edge, y: at, "font-size": fontSize }, size - line));
       }
     }
     for (const [x, y] of starPoints(size)) parts.push(svg("circle", { cx: x * UNIT, cy: y * UNIT, r: 2.2 + size / 12 }));
@@ -182,18 +184,18 @@ export class Board {
     return Math.min(x, y) >= 0 && Math.max(x, y) < this.size ? y * this.size + x : null;
   }
 
-  #aimAt(index) {
-    if (index === this.#aim) return;
-    this.#aim = index;
-    this.#drawAim();
-    this.onHover(this.aimed);
+  #setCursor(index) {
+    if (index === this.#cursor) return;
+    this.#cursor = index;
+    this.#drawCursor();
+    this.onHover(this.cursorPoint);
   }
 
-  #drawAim() {
-    this.#layers.aim.replaceChildren();
-    if (this.#aim === null) return;
-    const name = nameOf(this.#aim, this.size);
-    const kind = this.mover && this.isOpen(name) ? `preview ${this.mover}` : "cursor";
-    this.#layers.aim.append(svg("circle", { r: STONE, transform: this.#place(name), class: kind }));
+  #drawCursor() {
+    this.#layers.pointer.replaceChildren();
+    if (this.#cursor === null) return;
+    const name = nameOf(this.#cursor, this.size);
+    const kind = this.nextColour && this.isLegal(name) ? `preview ${this.nextColour}` : "cursor";
+    this.#layers.pointer.append(svg("circle", { r: STONE_RADIUS, transform: this.#place(name), class: kind }));
   }
 }

@@ -1,14 +1,14 @@
-// What the opening book knows of the position.
+// The opening book's moves for the position on the board.
 
-import { $, html, percent, title } from "./dom.js";
-import { send } from "./link.js";
+import { $, html, percent, capitalised } from "./dom.js";
+import { send } from "./connection.js";
 
 const HEADINGS = { opening: "Played here", corner: "Played in this corner" };
 
-/** `preview` is given the line that the pointer is on, or null. */
+/** Fill the table. `preview` is called with the sequence under the pointer, or with null when it leaves. */
 export function showBook({ book, to_play }, preview) {
   const row = ({ line: [move, ...rest], played, wins, losses }) => {
-    const pointing = move && {
+    const handlers = move && {
       "data-move": move,
       onclick: () => send("play", { move }),
       onpointerenter: () => preview([move, ...rest]),
@@ -16,7 +16,7 @@ export function showBook({ book, to_play }, preview) {
     };
     return html(
       "tr",
-      { ...pointing, title: `${wins} won, ${losses} lost, ${played - wins - losses} drawn or with no result` },
+      { ...handlers, title: `${wins} won, ${losses} lost, ${played - wins - losses} drawn or with no result` },
       html("td", {}, `${move ?? "Elsewhere"} `, html("small", {}, rest.join(" "))),
       html("td", {}, played.toLocaleString("en")),
       html("td", {}, wins + losses ? percent(wins / (wins + losses)) : "–"),
@@ -25,9 +25,9 @@ export function showBook({ book, to_play }, preview) {
   const tables = Object.entries(book ?? {})
     .filter(([, moves]) => moves.length)
     .map(([part, moves]) => {
-      const heads = [HEADINGS[part], "Times", `${title(to_play)} won`].map((word) => html("th", {}, word));
+      const heads = [HEADINGS[part], "Times", `${capitalised(to_play)} won`].map((word) => html("th", {}, word));
       return html("table", { id: `book-${part}` }, html("tr", {}, ...heads), ...moves.map(row));
     });
-  $("#book").replaceChildren(...(tables.length ? tables : [html("p", { class: "quiet" }, "The book does not know this position.")]));
+  $("#book").replaceChildren(...(tables.length ? tables : [html("p", { class: "quiet" }, "This position is not in the opening book.")]));
   $("#book").hidden = !book;
 }

@@ -1,4 +1,4 @@
-// Making elements. Whatever is given as a child becomes text, never markup.
+// Helpers for building elements and formatting text. A string given as a child is always text, never markup.
 
 export const $ = (selector) => document.querySelector(selector);
 
@@ -17,17 +17,20 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const title = (word) => word[0].toUpperCase() + word.slice(1);
+export const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const signed = (points, decimals = 1) => (points <= -0.05 ? "−" : "+") + Math.abs(points).toFixed(decimals);
 export const other = (colour) => (colour === "black" ? "white" : "black");
 
-/** A choice that outlasts the page. With a value it is set. */
-export function remembered(key, value) {
+/** Return whether this is the second click of a pair. Three or four fast clicks act twice. */
+export const isDoubleClick = ({ detail }) => detail > 0 && detail % 2 === 0;
+
+/** Return a value that the browser keeps for this page. If `value` is given, store it first. */
+export function stored(key, value, storage = "localStorage") {
   try {
-    if (value !== undefined) localStorage.setItem(key, JSON.stringify(value));
-    return JSON.parse(localStorage.getItem(key));
+    if (value !== undefined) window[storage].setItem(key, JSON.stringify(value));
+    return JSON.parse(window[storage].getItem(key));
   } catch {
-    return null; // The browser keeps nothing for this page.
+    return null; // The user has turned storage off.
   }
 }

@@ -1,77 +1,86 @@
-// Playing against the engine.
+// The panel for a game against the engine.
 
-import { $, html, title } from "./dom.js";
-import { send } from "./link.js";
+import { send } from "./connection.js";
+import { $, capitalised, html } from "./dom.js";
 
-const HOW = { R: "by resignation", T: "on time" };
-const OWNERS = { b: 1, o: 1, w: -1, x: -1 }; // The count's signs for territory and dead stones.
+const ENDINGS = { R: "by resignation", T: "on time" };
+const OWNERS = { b: 1, o: 1, w: -1, x: -1 }; // The score's letters for territory and for dead stones.
+const MOST_NAMED = 6; // More open points than this are only marked on the board.
 
-function verdict({ result, you }) {
-  if (result === "0") return "The game is a draw.";
+function resultText({ result, you, score }) {
   const [winner, how] = [result[0] === "B" ? "black" : "white", result.slice(2)];
-  const who = winner === you ? "You win" : `${title(winner)} wins`;
-  return `${who} ${HOW[how] ?? `by ${how} point${how === "1" ? "" : "s"}`}.`;
+  const who = winner === you ? "You win" : `${capitalised(winner)} wins`;
+  const text = result === "0" ? "The game is a draw." : `${who} ${ENDINGS[how] ?? `by ${how} point${how === "1" ? "" : "s"}`}.`;
+  return score && score.result !== result ? `${text} That is the saved result. A new count gives ${score.result}.` : text;
 }
 
-function status(view) {
-  if (view.is_over) return view.result ? verdict(view) : "Counting…";
+/** Explain why the engine has answered the user's pass with a stone. */
+function playsOnText(points) {
+  if (!points.length) return "It saw something left to play for there.";
+  const names = points.length > MOST_NAMED ? "" : ` (${points.join(", ")})`;
+  return `The game is not over: the marked ${points.length > 1 ? `points${names} are` : `point${names} is`} still open.`;
+}
+
+function statusText(view) {
+  if (view.is_over) return view.result ? resultText(view) : "Counting…";
   if (view.to_play !== view.you) return "kosumi is thinking…";
   if (view.wants_hint) return "Looking for a hint…";
-  if (view.hint) return view.hint === "pass" ? "kosumi would pass." : `kosumi would play ${view.hint}.`;
-  if (view.last === "pass") return "kosumi passed. Pass too, to count the game.";
-  return view.last ? `kosumi played ${view.last}. Your move.` : "Your move.";
+  if (view.hint) return view.hint === "pass" ? "kosumi would pass: it sees nothing left to play for." : `kosumi would play ${view.hint}.`;
+  if (view.last === "pass") return "kosumi passed. Pass too if you want to count the game.";
+  const sentences = [view.last && `kosumi played ${view.last}.`, view.open_points && playsOnText(view.open_points)];
+  return [...sentences, "Your move.", view.is_paused && "The clocks start when you play."].filter(Boolean).join(" ");
 }
 
-function sumRows({ black, white }) {
-  const terms = Object.keys(black).filter((term) => black[term] || white[term] || term === "total");
+function scoreRows({ black, white }) {
+  const items = Object.keys(black).filter((item) => black[item] || white[item] || item === "total");
   return [
     html("tr", {}, ...["", "Black", "White"].map((word) => html("th", {}, word))),
-    ...terms.map((term) =>
-      html("tr", { class: term }, html("th", {}, title(term.replace("_", " "))), html("td", {}, black[term]), html("td", {}, white[term])),
+    ...items.map((item) =>
+      html("tr", { class: item }, html("th", {}, capitalised(item.replace("_", " "))), html("td", {}, black[item]), html("td", {}, white[item])),
     ),
   ];
 }
 
-export class GameRoom {
+export class GamePanel {
   keys = { p: () => $("#pass").click(), u: () => $("#undo").click(), h: () => $("#hint").click() };
 
   constructor(board) {
     this.board = board;
     $("#undo").onclick = () => send("undo");
     $("#hint").onclick = () => send("hint");
-    $("#pass").onclick = ({ detail }) => detail < 2 && send("play", { move: "pass" }); // No double click.
+    $("#pass").onclick = () => send("play", { move: "pass" });
     $("#resign").onclick = () => confirm("Resign this game?") && send("resign");
     $("#study-game").onclick = () => send("study_game");
   }
 
   show(view) {
     const { board } = this;
-    const { count } = (this.view = view);
-    const isYours = !view.is_over && view.to_play === view.you;
-    board.mover = isYours ? view.you : null;
-    board.draw(view, count?.dead);
-    if (count) board.setLand([...count.board.join("")].map((sign) => OWNERS[sign] ?? 0));
-    if (view.hint) board.setMarks([{ name: view.hint, kind: "best" }]);
-    $("#game-status").textContent = status(view);
+    const { score } = (this.view = view);
+    const isUsersTurn = !view.is_over && view.to_play === view.you;
+    const openPoints = score?.doubtful ?? view.open_points ?? [];
+    board.nextColour = isUsersTurn ? view.you : null;
+    board.draw(view, score?.dead);
+    if (score) board.showOwnership([...score.board.join("")].map((letter) => OWNERS[letter] ?? 0));
+    board.showMarks([...openPoints.map((name) => ({ name, kind: "open" })), { name: view.hint, kind: "best" }]);
+    $("#game-status").textContent = statusText(view);
     $("#game").dataset.moves = view.number;
     $("#undo").disabled = !view.can_undo;
-    $("#hint").disabled = $("#pass").disabled = !isYours;
+    $("#hint").disabled = $("#pass").disabled = !isUsersTurn;
     $("#resign").disabled = view.is_over;
     $("#study-game").classList.toggle("primary", view.is_over);
-    $("#count").hidden = !count;
-    $("#sum").replaceChildren(...(count ? sumRows(count) : []));
+    $("#count").hidden = !score;
+    $("#doubt").hidden = !openPoints.length;
+    $("#sum").replaceChildren(...(score ? scoreRows(score) : []));
   }
 
-  pick(point, alone) {
+  pick(point, withShift) {
     const { board } = this;
-    if (this.view.count && board.stoneAt(point)) send("correct", { point, alone });
-    if (!board.mover || board.stoneAt(point)) return;
-    if (board.isOpen(point)) {
-      board.mover = null;
+    if (this.view.score && board.stoneAt(point)) send("toggle_dead", { point, one_chain: withShift });
+    if (!board.nextColour || board.stoneAt(point)) return;
+    if (board.isLegal(point)) {
+      board.nextColour = null;
       board.put(point, this.view.you);
     }
-    send("play", { move: point }); // If it is illegal, the server says why.
+    send("play", { move: point }); // An illegal move is sent too, so that the server can say why it is.
   }
-
-  hover() {}
 }

@@ -1,14 +1,15 @@
-// Four small boards: what each part of the engine makes of the position.
+// "How it thinks": four small boards that show how each part of the engine rates the moves,
+// as in Figure 5 of the AlphaGo paper (Silver et al. 2016).
 
 import { Board } from "./board.js";
-import { $, html, percent, svg, title } from "./dom.js";
+import { $, html, percent, svg, capitalised } from "./dom.js";
 
 const MOST_LABELS = 12;
 const PARTS = {
-  policy: ["Policy network", "How likely a strong player is to play each move, at first sight."],
-  value: ["Value network", "The win rate after each move, by one look and no reading."],
-  rollouts: ["Rollouts", "The share of quick games to the end won after the policy's favourites."],
-  search: ["Search", "The share of its visits that went to each move. The best of the well-visited is played."],
+  policy: ["Policy network", "How likely a strong player is to choose each move, judged without reading."],
+  value: ["Value network", "The win rate after each move, judged without reading."],
+  rollouts: ["Rollouts", "How often each likely move wins when the game is played out quickly."],
+  search: ["Search", "Each move's share of the visits. kosumi plays the best well-visited move."],
 };
 
 function marksOf(part, byMove) {
@@ -19,27 +20,27 @@ function marksOf(part, byMove) {
     name,
     kind: rank ? "heat" : "heat top",
     words: rank < MOST_LABELS ? [Math.round(100 * figure)] : [],
-    strength: (rank < MOST_LABELS ? 0.3 : 0) + 0.65 * ((figure - least) / (most - least || 1)) ** (isShare ? 0.5 : 4),
+    opacity: (rank < MOST_LABELS ? 0.3 : 0) + 0.65 * ((figure - least) / (most - least || 1)) ** (isShare ? 0.5 : 4),
   }));
 }
 
-export class Insight {
+export class InsightPanel {
   #panels = Object.entries(PARTS).map(([part, [heading, meaning]]) => {
-    const [board, finding] = [new Board(svg("svg", { class: "board small", role: "img" })), html("small")];
-    const caption = html("figcaption", {}, html("b", {}, heading), finding, html("small", { class: "quiet" }, meaning));
+    const [board, summary] = [new Board(svg("svg", { class: "board small", role: "img" })), html("small")];
+    const caption = html("figcaption", {}, html("b", {}, heading), summary, html("small", { class: "quiet" }, meaning));
     $("#insight").append(html("figure", { id: `of-${part}` }, board.element, caption));
-    return { part, board, finding };
+    return { part, board, summary };
   });
 
   show(view) {
-    for (const { part, board, finding } of this.#panels) {
-      const opinion = view.opinions[part];
-      const marks = marksOf(part, opinion?.by_move ?? {});
+    for (const { part, board, summary } of this.#panels) {
+      const figures = view.insight[part];
+      const marks = marksOf(part, figures?.by_move ?? {});
       board.draw(view);
-      board.setMarks(marks);
-      const words = [marks.length ? `Prefers ${opinion.variation.slice(0, 6).join(" ") || marks[0].name}.` : "This model has none."];
-      if (opinion?.win_rate != null) words.push(`${title(view.to_play)} wins ${percent(opinion.win_rate)}.`);
-      finding.textContent = opinion ? words.join(" ") : "Thinking…";
+      board.showMarks(marks);
+      const words = [marks.length ? `Prefers ${figures.variation.slice(0, 6).join(" ") || marks[0].name}.` : "This model has no such network."];
+      if (figures?.win_rate != null) words.push(`${capitalised(view.to_play)} wins ${percent(figures.win_rate)}.`);
+      summary.textContent = figures ? words.join(" ") : "Thinking…";
     }
   }
 }

@@ -1,117 +1,155 @@
-// The page: the board, the players, and whichever room the server has put this tab in.
+// The page as a whole. It shows the board, the players, and the panel of the open game or study.
 
 import { Board } from "./board.js";
+import { connect, on, send } from "./connection.js";
 import { offerGame, setUpDialogs } from "./dialogs.js";
-import { $, html, remembered } from "./dom.js";
-import { GameRoom } from "./game.js";
-import { connect, on, send } from "./link.js";
-import { StudyRoom } from "./study.js";
+import { $, html, isDoubleClick, stored } from "./dom.js";
+import { GamePanel } from "./game.js";
+import { StudyPanel } from "./study.js";
 
 const NOTICE_MS = 8000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const TAKES_FAST_CLICKS = "#board, #back, #forward, #collection, input, summary";
 
 const board = new Board($("#board"));
-const rooms = { game: new GameRoom(board), study: new StudyRoom(board) };
-let room = null;
+const panels = { game: new GamePanel(board), study: new StudyPanel(board) };
+let view = null; // What the server last sent. It is null until a game or study is open.
 let noticeTimer = 0;
 let isFirstVisit = true;
-let unfinished = ""; // The name of the game that this tab has left for a study.
+let unfinishedGame = ""; // The name of a game that this tab has left to look at something else.
+let lastClicked = null;
+// This tab's file and its place in it, which are kept across a reload.
+let place = stored("place", undefined, "sessionStorage") ?? {};
 
-function notify(words) {
-  $("#notice").textContent = words;
-  $("#notice").hidden = !words;
+function rememberPlace(changes) {
+  stored("place", Object.assign(place, changes), "sessionStorage");
+}
+
+/** Show a message for a few seconds. */
+function notify(text, isError = false) {
+  $("#notice").textContent = text;
+  $("#notice").hidden = !text;
+  $("#notice").classList.toggle("error", isError);
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => ($("#notice").hidden = true), NOTICE_MS);
 }
 
-function announce(words) {
-  $("#banner").textContent = words;
-  $("#banner").hidden = !words;
+/** Show a message until it is replaced. */
+function showBanner(text) {
+  $("#banner").textContent = text;
+  $("#banner").hidden = !text;
 }
 
-function showClocks(faces) {
-  for (const colour of ["black", "white"]) $(`.player.${colour} time`).textContent = faces?.[colour] ?? "";
+function showClocks(times) {
+  for (const colour of ["black", "white"]) $(`.player.${colour} time`).textContent = times?.[colour] ?? "";
 }
 
-function show(view) {
-  room = view && rooms[view.room];
+function show() {
   $("#welcome").hidden = Boolean(view);
   $("#players").hidden = $("#save").disabled = !view;
-  for (const name in rooms) $(`#${name}`).hidden = view?.room !== name;
-  $("#stage").classList.toggle("looks-inside", Boolean(view?.looks_inside));
-  $("#insight").hidden = !view?.looks_inside;
-  if (!view) return;
+  for (const name in panels) $(`#${name}`).hidden = view?.session !== name;
+  $("#stage").classList.toggle("shows-insight", Boolean(view?.is_insight_on));
+  $("#insight").hidden = !view?.is_insight_on;
+  if (!view) return board.draw({ size: 9, points: ".".repeat(81) });
   for (const colour of ["black", "white"]) {
     $(`.player.${colour}`).classList.toggle("to-play", view.to_play === colour && !view.is_over);
     $(`.player.${colour} b`).textContent = $(`.player.${colour} b`).title = view.players[colour];
     $(`.player.${colour} small`).textContent = `${view.captures[colour]} captured`;
   }
-  const terms = [`${view.rules} rules`, `komi ${view.komi}`, view.handicap && `${view.handicap} stones`];
-  $("#facts").textContent = [...(view.facts ?? []), ...terms, ...(view.guesses ?? [])].filter(Boolean).join(" · ");
-  if (view.room === "game") unfinished = view.is_over ? "" : location.hash.slice(1);
-  else sessionStorage.setItem("study", JSON.stringify({ place: location.hash, number: view.fork }));
-  $("#resume").hidden = !unfinished;
+  const rules = [`${view.rules} rules`, `komi ${view.komi}`, view.handicap && `${view.handicap} handicap stones`];
+  $("#facts").textContent = [...(view.facts ?? []), ...rules, ...(view.guesses ?? [])].filter(Boolean).join(" · ");
+  if (view.session === "study") rememberPlace({ game: view.collection.number, move: view.main_line_number });
+  else if (!view.is_over) unfinishedGame = place.name;
+  else if (unfinishedGame === place.name) unfinishedGame = "";
+  $("#resume").hidden = !unfinishedGame || unfinishedGame === place.name;
   showClocks(view.clocks);
-  room.show(view);
+  panels[view.session].show(view);
 }
 
-function welcome() {
-  if (isFirstVisit && !$("dialog[open]")) offerGame();
-  isFirstVisit = false;
+/** Open the file that the address names, or else the last game if it is unfinished. */
+function openFromAddress() {
+  const name = decodeURIComponent(location.hash.slice(1));
+  send("open", { name, is_continuing: Boolean(name === place.name && place.is_continuing) });
 }
 
-function press(event) {
-  if (!room || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("#terms")) return;
+function onKey(event) {
+  if (!view || $("main").inert || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("#rules-form")) return;
   if (event.target.type === "radio" && ARROWS[event.key] && event.target.matches(":focus-visible")) return;
-  const action = room.keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  if (ARROWS[event.key] && (event.shiftKey || !action)) board.steer(...ARROWS[event.key]);
-  else if (event.target === board.element && ["Enter", " "].includes(event.key)) board.pickAimed();
+  const action = panels[view.session].keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+  if (ARROWS[event.key] && (event.shiftKey || !action)) board.moveCursor(...ARROWS[event.key]);
+  else if (event.target === board.element && ["Enter", " "].includes(event.key)) board.pickAtCursor();
   else if (!action) return;
-  else if (!event.repeat || event.key.length > 1) action(); // A held letter acts once.
+  else if (!event.repeat || event.key.length > 1) action(); // A letter that is held down acts only once.
   event.preventDefault();
+}
+
+/** Make a double click act once, even if its second half lands on what the first uncovered. */
+function ignoreSecondClick(event) {
+  const control = event.target.closest(TAKES_FAST_CLICKS);
+  if (isDoubleClick(event) && !(control && control === lastClicked)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+  lastClicked = control;
 }
 
 function setTheme(theme) {
   if (theme) document.documentElement.dataset.theme = theme;
 }
 
-on("hello", ({ is_ready }) => {
-  announce(is_ready ? "" : "Preparing the engine. The first time, this can take a minute.");
+on("hello", ({ is_ready }) => is_ready || showBanner("Preparing the engine. The first time can take a minute."));
+on("ready", openFromAddress);
+on("lost", () => {
+  showBanner("kosumi has stopped, or cannot be reached. This page continues as soon as “kosumi play” is running again.");
+  show(); // This removes a stone that the server never confirmed.
+  $("main").inert = true;
 });
-on("ready", () => (announce(""), send("open", { name: decodeURIComponent(location.hash.slice(1)) })));
-on("lost", () => announce("kosumi has stopped. Run “kosumi play” again, and this page goes on where it was."));
-on("refusal", announce);
+on("refusal", showBanner);
 on("notice", notify);
+on("error", (text) => notify(text, true));
 on("clocks", showClocks);
-on("entered", (name) => {
+on("opened", (name) => {
   isFirstVisit = false;
-  notify("");
-  history.replaceState(null, "", `#${name}`);
-  const { place, number } = JSON.parse(sessionStorage.getItem("study")) ?? {};
-  if (place === location.hash && number) send("seek", { number });
+  if (name !== place.name) return void (place = { name });
+  if (place.game > 1) send("choose_game", { number: place.game });
+  if (place.move) send("seek", { number: place.move });
 });
-on("view", (view) => (show(view), view || welcome()));
+on("file", ({ name, is_continuing, wants_download, error }) => {
+  $("#save").textContent = wants_download ? "Save now" : "Save SGF";
+  showBanner(error && `${error} Keep kosumi running: it saves your moves as soon as it can.`);
+  if (!name) return; // Nothing is open yet, and the remembered place is still needed.
+  history.replaceState(null, "", `#${encodeURIComponent(name)}`);
+  rememberPlace({ name, is_continuing });
+});
+on("view", (newView) => {
+  view = newView;
+  $("main").inert = false;
+  show();
+  if (!view && isFirstVisit && !$("dialog[open]")) offerGame();
+  isFirstVisit = false;
+});
 on("download", ({ name, text }) => {
   const address = URL.createObjectURL(new Blob([text], { type: "application/x-go-sgf" }));
   html("a", { href: address, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60000);
 });
 
-board.onPick = (point, withShift) => room?.pick(point, withShift);
-board.onHover = (point) => room?.hover(point);
+board.onPick = (point, withShift) => panels[view?.session]?.pick(point, withShift);
+board.onHover = (point) => panels[view?.session]?.hover?.(point);
 board.listen();
-board.draw({ size: 9, points: ".".repeat(81) });
 $("#save").onclick = () => send("download");
-$("#resume").onclick = () => send("open", { name: unfinished });
+$("#resume").onclick = () => send("open", { name: unfinishedGame, is_continuing: true });
 $("#notice").onclick = () => notify("");
 $("#theme").onclick = () => {
   const isDark = getComputedStyle(document.documentElement).colorScheme === "dark";
   setTheme(isDark ? "light" : "dark");
-  remembered("theme", document.documentElement.dataset.theme);
+  stored("theme", document.documentElement.dataset.theme);
 };
-addEventListener("keydown", press);
-addEventListener("hashchange", () => send("open", { name: decodeURIComponent(location.hash.slice(1)) }));
-setTheme(remembered("theme"));
-setUpDialogs(notify, () => (isFirstVisit = false));
+addEventListener("keydown", onKey);
+addEventListener("click", ignoreSecondClick, { capture: true });
+addEventListener("hashchange", openFromAddress);
+setTheme(stored("theme"));
+setUpDialogs(() => (isFirstVisit = false));
+show();
 connect();

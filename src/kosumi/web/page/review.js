@@ -1,14 +1,14 @@
-// The graph and the worst moves.
+// The review's graph, and its list of the worst moves.
 
-import { $, html, svg } from "./dom.js";
-import { send } from "./link.js";
+import { $, capitalised, html, svg } from "./dom.js";
+import { send } from "./connection.js";
 
 export class ReviewPanel {
   #review = null;
   #number = 0;
   #listed = "";
 
-  /** `onChoose` is given the mistake that the user wants to see. */
+  /** `onChoose` is called with the mistake that the user has clicked. */
   constructor(onChoose) {
     this.onChoose = onChoose;
     $("#whose").onchange = () => this.#list();
@@ -22,15 +22,15 @@ export class ReviewPanel {
 
   show(review) {
     this.#review = review;
-    $("#graph").innerHTML = review?.graph ?? ""; // It holds only numbers, and nothing from a record.
+    $("#graph").innerHTML = review?.graph ?? ""; // This SVG holds only numbers, and no text from the record.
     $("#graph").classList.toggle("is-whole", Boolean(review?.has_graph));
     $("#progress").value = review?.share_done ?? 0;
     $("#progress").hidden = review?.share_done === 1;
-    this.pointAt(this.#number);
+    this.showMove(this.#number);
     this.#list();
   }
 
-  pointAt(number) {
+  showMove(number) {
     this.#number = number;
     const graph = $("#graph svg");
     if (!graph) return;
@@ -43,7 +43,10 @@ export class ReviewPanel {
     const colour = $("#whose :checked").value;
     const mistakes = (this.#review?.mistakes ?? []).filter((each) => !colour || each.colour === colour);
     const isDone = this.#review?.share_done === 1;
-    $("#no-mistakes").textContent = !isDone ? "Reviewing…" : mistakes.length ? "" : "None was found.";
+    const isFilteredOut = this.#review?.mistakes.length && !mistakes.length;
+    const filterNote = isFilteredOut ? ` No move of ${capitalised(colour)}'s is listed.` : "";
+    $("#review-note").textContent = isDone ? this.#review.note + filterNote : "Reviewing…";
+    $("#whose").hidden = !this.#review?.mistakes.length;
     const listed = JSON.stringify(mistakes);
     if (listed !== this.#listed) $("#mistakes").replaceChildren(...mistakes.map((each) => this.#row(each)));
     this.#listed = listed;

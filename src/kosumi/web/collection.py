@@ -1,0 +1,53 @@
+"""The games of one file. A study shows one of them at a time, and saves them all."""
+
+import dataclasses
+import itertools
+
+from kosumi.base.errors import RecordError
+from kosumi.records.formats import Entry, entries_in
+from kosumi.records.sgf import write_tree
+from kosumi.records.tree import MoveTree
+
+MOST_GAMES = 50_000  # An upload of the largest size holds about 20,000 games on 9x9.
+
+
+@dataclasses.dataclass
+class CollectionGame:
+    """One game, kept as SGF text because parsed trees take far more memory."""
+
+    name: str
+    warnings: tuple[str, ...]  # What the reader had to repair.
+    saved: bytes  # For the folder of saved games.
+    exported: bytes  # For other programs, with the comments of a review if it has had one.
+
+    def tree(self) -> MoveTree:
+        """Parse the game. Raises `RecordError` if it is not a legal game of Go."""
+        return MoveTree(first_entry(self.saved, self.name))
+
+
+class Collection:
+    """The games in `data`, which may be in any format. Raises `RecordError` if there is none."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self.games: list[CollectionGame] = []
+        errors = []
+        for entry in itertools.islice(entries_in(data, name), MOST_GAMES + 1):
+            if isinstance(entry, RecordError):
+                errors.append(entry)
+            else:
+                text = write_tree(entry.tree)
+                self.games.append(CollectionGame(entry.name, entry.warnings, text, text))
+        if not self.games:
+            raise errors[0]
+        if len(self.games) + len(errors) > MOST_GAMES:
+            raise RecordError(f"{name}: it has more than the limit of {MOST_GAMES:,} games")
+        self.warnings = [f"Left out: {error}" for error in errors[:3]]
+        if len(errors) > 3:
+            self.warnings.append(f"In all, {len(errors):,} games could not be read.")
+
+
+def first_entry(data: bytes, name: str) -> Entry:
+    """Return the first game in `data`, or raise the reason why it cannot be read."""
+    if isinstance(entry := next(entries_in(data, name)), RecordError):
+        raise entry
+    return entry
