@@ -7,22 +7,23 @@ import numpy as np
 import pytest
 import torch
 from selfplay.test_self_play import play
+from training.test_ddp import train_in_processes
 from training.test_recipes import plays_a_game, records, toy, weights  # noqa: F401
-from training.test_team import train_in_processes
 
-from kosumi.dataset.samples import Augmentation
+from kosumi.dataset.augmentation import Augmentation
 from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.value_targets import blend_results
-from kosumi.training.export.onnx import stored_joint_network
+from kosumi.training.export.model_files import load_policy_value
 from kosumi.training.networks.losses import LossWeights
 from kosumi.training.runs.metrics import read_entries
 from kosumi.training.runs.recipe import train
 from kosumi.training.trainer.data_loader import samplers
 from kosumi.training.trainer.devices import CPU
-from kosumi.training.trainer.learner import Learner, Schedule
+from kosumi.training.trainer.learner import Learner
+from kosumi.training.trainer.schedule import Schedule
 from kosumi.training.trainer.tensors import tensors_of
-from kosumi.training.zero.gpu_evaluator import GpuPlayer
+from kosumi.training.zero.gpu_evaluator import GpuEvaluator
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 CUDA = torch.device("cuda")
@@ -35,24 +36,25 @@ def sampler(model):
 
 @pytest.mark.parametrize("optimiser", ["sgd", "soap"])
 def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
-    network, losses = stored_joint_network(model.file), {}
+    network, loss, losses = load_policy_value(model.file), LossWeights().loss, {}
     for device in (CPU, CUDA):
         schedule = Schedule(optimiser=optimiser, rate=0.02 if optimiser == "sgd" else 0.004)
         learner = Learner(copy.deepcopy(network), schedule, device=device)
         batches = (
             tensors_of(sampler.batch(64, Augmentation(), step), device) for step in range(40)
         )
-        losses[device] = [learner.learn(LossWeights().measure, batch) for batch in batches]
+        losses[device] = [learner.learn(loss, batch) for batch in batches]
+    assert len(learner._graphs._graphs) == 1  # So the other 39 steps were replays.
     np.testing.assert_allclose(losses[CUDA], losses[CPU], rtol=0.05)
     assert np.mean(losses[CUDA][-10:]) < 0.95 * np.mean(losses[CUDA][:10])
 
 
 def test_threads_get_the_answers_of_the_exported_network(model, sampler):
-    player = GpuPlayer(stored_joint_network(model.file).to(CUDA), {9})
+    evaluator = GpuEvaluator(load_policy_value(model.file).to(CUDA), {9})
     exact = load_evaluator(model.file, int8=False)
     asked = [(sampler.batch(rows, Augmentation(), rows).inputs, rows) for rows in range(1, 400, 23)]
     with ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(lambda each: player.evaluate(*each), asked))
+        answers = list(pool.map(lambda each: evaluator.evaluate(*each), asked))
     for ours, question in zip(answers, asked, strict=True):
         theirs = exact.evaluate(*question)
         np.testing.assert_allclose(ours.policy, theirs.policy, atol=0.1)

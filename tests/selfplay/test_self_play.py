@@ -9,9 +9,9 @@ from helpers import finished, records_in
 
 from kosumi import KosumiError, Rules
 from kosumi.board.geometry import BLACK, WHITE
-from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE, Corpus
+from kosumi.dataset.augmentation import Augmentation
+from kosumi.dataset.corpus import SEARCH_TARGET, WHOLE_SHARE, Corpus
 from kosumi.dataset.endings import ENDING
-from kosumi.dataset.samples import Augmentation
 from kosumi.dataset.store import GAME, colour_of, point_of, stored_moves
 from kosumi.features import default
 from kosumi.features.encoder import new_inputs
@@ -20,16 +20,19 @@ from kosumi.game.notation import parse_move
 from kosumi.mcts.gumbel import visits_due
 from kosumi.mcts.tree import clear_tree, give_edges, new_tree, set_root
 from kosumi.nn import loading
+from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.nn.model import Model
 from kosumi.selfplay import sampled
-from kosumi.selfplay.asynchronous import EndlessGames
+from kosumi.selfplay.asynchronous import AsynchronousGames
 from kosumi.selfplay.batched_games import GameBatch
-from kosumi.selfplay.cleanup import ask_about_passers, put_off_passes
+from kosumi.selfplay.cleanup import encode_roots_that_may_pass, postpone_passes
 from kosumi.selfplay.packing import longest_game
+from kosumi.selfplay.playout_cap import draw_full_searches
 from kosumi.selfplay.resignation import NEVER, audit
 from kosumi.selfplay.searched import SearchedGames, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
+from kosumi.selfplay.temperature import draw_move, temperature_noise
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.trainer.data_loader import samplers
 
@@ -77,6 +80,23 @@ def test_sequential_halving():
     assert [visits_due(visit, 3, 1) for visit in range(3)] == [0, 1, 2]
 
 
+def test_moves_are_drawn_by_their_visits_in_the_opening_and_then_the_best_is_played():
+    visits, move_numbers = np.array([10.0, 60, 30]), np.repeat([0, 20], 4000)
+    noise = temperature_noise(PlaySettings(root="puct"), 9, move_numbers, np.random.default_rng(0))
+    opening, later = np.reshape([draw_move(np.log(visits), row) for row in noise], (2, -1))
+    assert np.bincount(opening) / 4000 == pytest.approx(visits / 100, abs=0.03)
+    assert set(later) == {1}
+
+
+def test_a_decided_game_gets_fewer_full_searches():
+    settings, certainty = (
+        PlaySettings(full_share=0.8, decided_above=0.9),
+        np.repeat([0.7, 0.9], 4000),
+    )
+    full = draw_full_searches(settings, certainty, np.random.default_rng(0))
+    assert full.reshape(2, -1).mean(1) == pytest.approx([0.8, 0.2], abs=0.03)
+
+
 @pytest.mark.parametrize("root", ["gumbel", "puct"])
 def test_games_are_legal_finished_varied_and_repeatable(model, root):
     corpus = play(model, root=root)
@@ -86,14 +106,14 @@ def test_games_are_legal_finished_varied_and_repeatable(model, root):
     assert len({tuple(game.moves) for game in games}) > 3
     area = corpus.endings["ownership"].sum(1) / 127
     np.testing.assert_array_equal(area - corpus.games["komi"], corpus.games["margin"])
-    assert (corpus.advice["shares"][:, 0] == WHOLE_SHARE).all()
-    best = corpus.advice["moves"][:, 0]
+    assert (corpus.search_targets["shares"][:, 0] == WHOLE_SHARE).all()
+    best = corpus.search_targets["moves"][:, 0]
     assert np.mean([point_of(move) for move in corpus.moves.tolist()] == best) > 0.5
 
 
 def test_fast_searches_are_not_learned_from(model):
     corpus = play(model, full_share=0.25, fast_visits=4)
-    assert 0.1 < corpus.lessons / len(corpus.moves) < 0.4
+    assert 0.1 < corpus.training_positions / len(corpus.moves) < 0.4
     batch = samplers(corpus, "kosumi-1")[5].batch(100, Augmentation(), 0)
     np.testing.assert_allclose(batch.targets.policy.sum(1), 1, atol=1e-5)
     taken = batch.inputs.planes[..., [default.OWN_STONE, default.ENEMY_STONE]].any(3)
@@ -104,7 +124,10 @@ def test_fast_searches_are_not_learned_from(model):
 def test_every_sample_says_that_white_won(model, search_share):
     corpus = play(model, komi=40)
     sides = np.array([1 if colour_of(move) == WHITE else -1 for move in corpus.moves.tolist()])
-    corpus.advice["win"], corpus.advice["lead"] = 0.6 * sides, 3 * sides  # White has 80%.
+    corpus.search_targets["win"], corpus.search_targets["lead"] = (
+        0.6 * sides,
+        3 * sides,
+    )  # White has 80%.
     batch = samplers(blend_results(corpus, search_share), "kosumi-1")[5].batch(
         100, Augmentation(), 0
     )
@@ -125,8 +148,8 @@ def test_the_loser_resigns_except_in_audited_games(model):
 
 def test_the_audit_backs_off_from_false_resignations(model):
     corpus = Corpus.join([play(model, games=1)] * 100)
-    corpus.games["held_out"], corpus.games["winner"], corpus.advice["win"] = True, WHITE, 0
-    corpus.advice["win"][corpus.games["start"]] = [-0.99] * 90 + [-0.85] * 10
+    corpus.games["held_out"], corpus.games["winner"], corpus.search_targets["win"] = True, WHITE, 0
+    corpus.search_targets["win"][corpus.games["start"]] = [-0.99] * 90 + [-0.85] * 10
     assert audit(corpus, -0.8) == (
         pytest.approx(-0.7),
         pytest.approx({"false_resignations": 0, "resign_below": -0.7}),
@@ -142,12 +165,12 @@ def test_games_go_on_from_training_records_with_komi_evened(model):
     games = np.zeros(2, GAME)
     games["width"], games["komi"], games["held_out"] = 7, 0.5, [False, True]
     games["start"], games["setup"], games["length"] = [0, 3], [3, 0], 2
-    records = Corpus(games, moves, np.zeros(2, ENDING), np.empty(0, ADVICE))
+    records = Corpus(games, moves, np.zeros(2, ENDING), np.empty(0, SEARCH_TARGET))
     options = {"size": 7, "records": records, "recorded_share": 1, "komi_spread": 0, "visits": 4}
     plain, evened = play(model, **options), play(model, evened_share=1, **options)
     for number, start in enumerate(plain.games["start"]):
         assert replayed(plain, number, Rules()).moves[:3] == [("black", at) for _, at in stones[:3]]
-        assert not plain.advice["shares"][start : start + 3].any()
+        assert not plain.search_targets["shares"][start : start + 3].any()
     assert set(plain.games["komi"]) == {0.5}
     assert (evened.games["komi"] > 10).all()
 
@@ -163,31 +186,35 @@ def test_nobody_passes_before_dead_stones_are_captured(model):
         give_edges(tree, node, moves)
         priors = tree.edges.prior[1:5]
         priors[:] = 0.5, 0.1, 0.3, 0.1
-        assert ask_about_passers(tree, new_inputs("kosumi-1", 1, 9), asked) == 1
+        assert encode_roots_that_may_pass(tree, new_inputs("kosumi-1", 1, 9), asked) == 1
         black = np.where(np.arange(81) % 9 < 5, ownership, -1).astype(np.float32)
-        put_off_passes(tree, asked, black[None])
+        postpone_passes(tree, asked, black[None])
         liberty = 0.1 + (0.5 - passing) / 2
         assert priors.tolist() == pytest.approx([passing, liberty, 0.3, liberty])
 
 
-def test_endless_games_are_whole_although_seats_are_used_again(model):
+def test_asynchronous_games_are_whole_although_slots_are_used_again(stub_model):
     settings = PlaySettings(visits=4, random_share=0.5)
-    tables = [(GameBatch(model, settings, n, 3, (n,)), starts(settings, n, (n,))) for n in (4, 5)]
-    with EndlessGames(tables, 20) as endless:
-        corpus = Corpus.join([endless.take(lambda: None) for _ in range(2)])
+    batches = [
+        (GameBatch(stub_model, settings, n, 3, (n,)), starts(settings, n, (n,))) for n in (4, 5)
+    ]
+    with AsynchronousGames(batches, 20) as games:
+        corpus = Corpus.join([games.take(lambda: None) for _ in range(2)])
     assert (len(corpus.games) >= 40, set(corpus.games["width"])) == (True, {4, 5})
     for number, facts in enumerate(corpus.games):
         game = replayed(corpus, number, Rules())
         assert game.is_over or facts["length"] == longest_game(game.size)
 
 
-def test_a_table_that_fails_is_heard_of(model):
-    def fail(*_):
-        raise KosumiError("the device is gone")
+def test_an_error_in_a_thread_reaches_the_caller(model):
+    class Failing(StubEvaluator):
+        def evaluate(self, *_):
+            raise KosumiError("the device is gone")
 
-    tables = [(GameBatch(model, PlaySettings(), 5, 1, (1,), fail), starts(PlaySettings(), 5, (1,)))]
-    with EndlessGames(tables, 1) as endless, pytest.raises(KosumiError, match="gone"):
-        endless.take(lambda: None)
+    model = model.with_evaluator(Failing())
+    batches = [(GameBatch(model, PlaySettings(), 5, 1, (1,)), starts(PlaySettings(), 5, (1,)))]
+    with AsynchronousGames(batches, 1) as games, pytest.raises(KosumiError, match="gone"):
+        games.take(lambda: None)
 
 
 def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):
@@ -227,7 +254,7 @@ def test_a_policy_beats_random_moves_with_either_colour(model):
             == corpus.games["length"][number]
         )
     only_one = dataclasses.replace(job, kept=ours & (np.arange(ours.shape[1]) == 10))
-    cut = sampled.play_sampled_games(only_one).corpus.up_to_last_lessons()
+    cut = sampled.play_sampled_games(only_one).corpus.up_to_last_target()
     assert cut.games["length"].tolist() == [11] * 10
 
 
@@ -235,9 +262,10 @@ def test_a_policy_beats_random_moves_with_either_colour(model):
 def test_a_damaged_file_of_games_is_named(model, tmp_path, damage):
     corpus, path = play(model, games=1), tmp_path / "7.npz"
     corpus.write(path)
+    assert {*np.load(path)} == {"format", "games", "moves", "endings", "advice"}
     assert Corpus.read(path).moves.tolist() == corpus.moves.tolist()
     if damage == "nan":
-        corpus.advice["win"][3] = np.nan
+        corpus.search_targets["win"][3] = np.nan
         corpus.write(path)
     else:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 * (damage == "cut")])

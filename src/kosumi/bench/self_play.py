@@ -1,4 +1,4 @@
-"""What self-play gains or loses by going through Ray. Both kinds of worker play the same jobs."""
+"""The speed of self-play on a Ray cluster, compared with the same jobs on local workers."""
 
 import itertools
 import time
@@ -17,7 +17,7 @@ _TURNS, _JOBS_A_WORKER = 2, 2
 
 
 def measure_self_play(model: ModelFile, address: str) -> dict[str, float]:
-    """Games an hour, by the clock: on this machine's cores, and on the cluster's."""
+    """Return the games played in an hour on this machine and on the cluster, and their ratio."""
 
     def games_an_hour(workers: Workers, jobs: int, games: int) -> float:
         due = [
@@ -39,7 +39,7 @@ def measure_self_play(model: ModelFile, address: str) -> dict[str, float]:
         kinds: dict[str, Workers] = {"local": local, "ray": RayWorkers(address)}
         speeds = dict.fromkeys(kinds, 0.0)
         for workers in kinds.values():
-            games_an_hour(workers, 2, 1)  # Starts them.
+            games_an_hour(workers, 2, 1)  # This starts the workers, and is not measured.
         for _, (name, workers) in itertools.product(range(_TURNS), kinds.items()):
             say(f"Measuring self-play with {name} workers.")
             speeds[name] += games_an_hour(workers, _JOBS_A_WORKER, games_a_job(SIZE)) / _TURNS
@@ -47,6 +47,7 @@ def measure_self_play(model: ModelFile, address: str) -> dict[str, float]:
 
 
 def describe_self_play(speeds: dict[str, float]) -> str:
+    """Return the result of `measure_self_play` as a sentence."""
     return (
         f"Games an hour, on {SIZE}x{SIZE} at {SETTINGS.visits} visits: {speeds['local']:,.0f} "
         f"here, and {speeds['ray']:,.0f} on Ray, or {speeds['ray_over_local']:.0%}."

@@ -19,7 +19,6 @@ from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.nn.model import Model
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.selfplay.batched_games import GameBatch
-from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
 
@@ -30,6 +29,7 @@ _OPENINGS = {
 
 
 def sample_game(size: int, moves: int | None = None) -> Game:
+    """Return the benchmark's opening on 9x9 or 19x19, or its first few moves."""
     game = Game(size)
     for move in _OPENINGS[size].split()[:moves]:
         game.play(move)
@@ -81,7 +81,7 @@ def training_signature(model: Model) -> str:
 
 
 def _with_stub_network(model: Model) -> Model:
-    """Of the real model, only its encoder is kept."""
+    """Return a model with a stub network and blank patterns, but with the same encoder."""
     stub = model.with_evaluator(StubEvaluator(model.evaluator.encoder))
     stub.patterns = PatternPolicies.untrained()
     return stub
@@ -97,13 +97,8 @@ def _self_play_games(model: Model, root: Literal["gumbel", "puct"]) -> Corpus:
         root=root, visits=12, fast_visits=4, full_share=0.5, temperature=0.5, random_share=0.5
     )
     size, count, seed = 7, 4, (0,)
-    table = GameBatch(_with_stub_network(model), settings, size, count, seed)
-    for slot, start in enumerate(itertools.islice(starts(settings, size, seed), count)):
-        table.begin(slot, start, NEVER)
-    games: dict[int, Corpus] = {}
-    while len(games) < count:
-        games |= table.move()
-    return Corpus.join([games[slot] for slot in sorted(games)])
+    batch = GameBatch(_with_stub_network(model), settings, size, count, seed)
+    return Corpus.join(batch.play_out([*itertools.islice(starts(settings, size, seed), count)]))
 
 
 def _hash(*parts: object) -> str:

@@ -1,6 +1,7 @@
-"""The command that trains."""
+"""The `train` command."""
 
 import importlib.util
+import inspect
 import math
 from pathlib import Path
 from typing import Annotated
@@ -10,35 +11,56 @@ from typer import Argument, Option
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
 from kosumi.nn.model_file import ModelFile
+from kosumi.training.recipes import list_recipes
 
-_EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
+_TRAIN_EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
 
 
 def train(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="A built-in name or a TOML file.")],
-    run: Annotated[Path, Option(metavar="DIR", help="The run's folder.")],
+    recipe: Annotated[
+        str | None, Argument(metavar="RECIPE", help="A built-in recipe's name, or a TOML file.")
+    ] = None,
+    run: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the run's models and report.")
+    ] = None,
     games: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Records: a file, folder, archive or URL.")
+        list[str] | None,
+        Option(metavar="PATH", help="Learn from the records in this file, folder, archive or URL."),
     ] = None,
     minutes: Annotated[
-        float | None, Option(min=0, metavar="N", help="For the whole run. Raise it to train on.")
+        float | None,
+        Option(
+            min=0, metavar="N", help="The time for the whole run. Raise it to train for longer."
+        ),
     ] = None,
     start: Annotated[
         str | None,
-        Option(
-            "--from", "--model", metavar="FILE", help="Go on from this model, or from 'shipped'."
-        ),
+        Option("--from", "--model", metavar="FILE", help="Begin from this model, or 'shipped'."),
     ] = None,
     threads: Annotated[
-        int | None, Option(min=1, metavar="N", help="Cores to use. By default, all.")
+        int | None, Option(min=1, metavar="N", help="How many cores to use. By default, all.")
     ] = None,
     device: Annotated[
-        str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. By default, the best.")
+        str | None,
+        Option(metavar="NAME", help="Learn on cpu, cuda, cuda:N or mps. By default, the fastest."),
     ] = None,
     ray: options.Ray = None,
 ) -> None:
-    """Run a training recipe, or resume it."""
-    if not all(map(importlib.util.find_spec, _EXTRA)):
+    """Train a network by a recipe, or resume a run.
+
+    The same command resumes a run that was stopped. The built-in recipes are:
+
+    \b
+    {recipes}
+
+    Example: kosumi train quick --run runs/quick
+    """
+    if recipe is None and run is None:
+        print(f"{list_recipes()}\n\nTo begin one: kosumi train quick --run runs/quick")
+        return
+    if recipe is None or run is None:
+        raise KosumiError("give both a recipe and a folder, as in: train quick --run runs/quick")
+    if not all(map(importlib.util.find_spec, _TRAIN_EXTRA)):
         raise KosumiError("training needs PyTorch: install kosumi with its [train] extra")
     if minutes is not None and not math.isfinite(minutes):
         raise KosumiError(f"--minutes must be a number, not {minutes}")
@@ -56,3 +78,6 @@ def train(
         device=device,
         ray=ray,
     )
+
+
+train.__doc__ = inspect.cleandoc(train.__doc__ or "").format(recipes=list_recipes())

@@ -1,4 +1,4 @@
-"""Games with all that they teach, as arrays, and the files that hold games from self-play."""
+"""A corpus: games with their training targets, as arrays. Self-play stores games this way."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,40 +16,44 @@ from kosumi.jit.kernels import Array
 from kosumi.records.sgf import write_sgf
 
 _FORMAT = ArrayFormat("games from self-play", "format", 1)
+_STORED_NAMES = ("games", "moves", "endings", "advice")  # The fields of `Corpus`, in a file.
 TOP_MOVES = 32
 WHOLE_SHARE = 2**16 - 1
 
-# What a search made of a position, for the player to move.
-ADVICE = np.dtype(
+# What the search found in one position, from the view of the player to move.
+SEARCH_TARGET = np.dtype(
     [
-        ("win", "<f4"),  # From -1 to 1.
-        ("lead", "<f4"),
-        ("moves", "<u2", (TOP_MOVES,)),  # The policy to learn, the likeliest first.
-        ("shares", "<u2", (TOP_MOVES,)),  # All 0 if the position is not to be learned from.
+        ("win", "<f4"),  # The expected result, from -1 to 1.
+        ("lead", "<f4"),  # In points.
+        ("moves", "<u2", (TOP_MOVES,)),  # The likeliest moves of its policy, best first.
+        # Their probabilities, scaled so that the first is WHOLE_SHARE. All are 0 if the position
+        # is not to be learned from.
+        ("shares", "<u2", (TOP_MOVES,)),
     ]
 )
 
 
 class Corpus(NamedTuple):
+    """Games from records or from self-play."""
+
     games: Array  # GAME[games]
     moves: Array  # uint16[moves]
     endings: Array  # ENDING[games]. The margin is NaN if the game has no final position.
-    advice: Array  # ADVICE[moves]; or empty, and then each game's moves and result are the lesson.
+    search_targets: Array  # SEARCH_TARGET[moves]. If empty, the moves and results are the targets.
 
     def write(self, path: Path) -> None:
-        _FORMAT.write(path, self._asdict())
+        _FORMAT.write(path, dict(zip(_STORED_NAMES, self, strict=True)))
 
     @staticmethod
     def read(path: Path) -> "Corpus":
+        """Read a file of self-play games. A damaged one raises `KosumiError`."""
         with _FORMAT.reading(path) as arrays:
-            games, moves, endings, advice = corpus = Corpus(
-                *map(arrays.__getitem__, Corpus._fields)
-            )
+            games, moves, endings, targets = corpus = Corpus(*(arrays[n] for n in _STORED_NAMES))
             if not (
-                [array.dtype for array in corpus] == [GAME, np.dtype("<u2"), ENDING, ADVICE]
+                [array.dtype for array in corpus] == [GAME, np.dtype("<u2"), ENDING, SEARCH_TARGET]
                 and len(games) == len(endings)
-                and games["length"].sum() == len(moves) == len(advice)
-                and np.isfinite([advice["win"], advice["lead"]]).all()
+                and games["length"].sum() == len(moves) == len(targets)
+                and np.isfinite([targets["win"], targets["lead"]]).all()
                 and np.isfinite(games["komi"]).all()
             ):
                 raise ValueError
@@ -57,29 +61,30 @@ class Corpus(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Corpus"]) -> "Corpus":
+        """Return one corpus with the games of all the parts, in order."""
         whole = Corpus(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
         whole.games["start"] = np.cumsum(whole.games["length"]) - whole.games["length"]
         return whole
 
     @property
-    def lessons(self) -> int:
-        """How many positions have advice."""
-        return int(np.count_nonzero(self.advice["shares"][:, 0]))
+    def training_positions(self) -> int:
+        """How many positions have a search target to learn from."""
+        return int(np.count_nonzero(self.search_targets["shares"][:, 0]))
 
-    def up_to_last_lessons(self) -> "Corpus":
-        """The games that have a lesson, each cut after its last, and with no advice."""
-        is_lesson = self.advice["shares"][:, 0] > 0
+    def up_to_last_target(self) -> "Corpus":
+        """Return the games that have a search target, cut off after their last, without targets."""
+        has_target = self.search_targets["shares"][:, 0] > 0
         owners = np.repeat(np.arange(len(self.games)), self.games["length"])
         numbers = np.arange(len(self.moves)) - self.games["start"][owners]
         games = self.games.copy()
         games["length"] = 0
-        np.maximum.at(games["length"], owners[is_lesson], numbers[is_lesson] + 1)
+        np.maximum.at(games["length"], owners[has_target], numbers[has_target] + 1)
         kept, moves = games["length"] > 0, numbers < games["length"][owners]
-        cut = Corpus(games[kept], self.moves[moves], self.endings[kept], np.empty(0, ADVICE))
+        cut = Corpus(games[kept], self.moves[moves], self.endings[kept], np.empty(0, SEARCH_TARGET))
         return Corpus.join([cut])
 
     def as_sgf(self, number: int, rules: Rules, **properties: str) -> str:
-        """For games from self-play, which have no set-up stones."""
+        """Return one self-play game as SGF text. Such games have no set-up stones."""
         facts = self.games[number]
         # A game may begin with a record's moves, which were played under other rules.
         game = Game(int(facts["width"]), float(facts["komi"]), LENIENT)

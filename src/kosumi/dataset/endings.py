@@ -1,11 +1,12 @@
-"""How each stored game would have ended: who owns each point, and by how much.
+"""Estimating the final score of each game record, and who owns each point at its end.
 
-One result a game is a thin signal for a value head; ownership is one for every point. A record
-has none, so its last position is played out several times. Rollouts misjudge life and death, so
-only the half that agree best with the recorded result are averaged.
+A game has only one result, which teaches a network little, whereas ownership gives it a target for
+every point (Wu 2019, section 4.1). Records do not say who owns what, so we play each final position
+out several times. Rollouts often misjudge life and death, so we average only the half of them that
+agree best with the recorded result.
 """
 
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -27,16 +28,17 @@ from kosumi.rollout.rollouts import roll_out
 FULL_OWNERSHIP = 127
 ENDING = np.dtype(
     [
-        ("margin", "<f4"),  # Black's: as counted, or else estimated.
+        ("margin", "<f4"),  # Black's lead in points, as recorded or else as estimated.
         ("ownership", "i1", (MAX_AREA,)),  # Row by row. Black is positive.
     ]
 )
-_LEAST_LEAD = 0.25  # Times the board's width: no smaller lead makes a player resign.
-_CLEAR_LEAD = 0.75  # Times the width: a larger one agrees with a resignation no better.
+# These are for games that were resigned, and are measured in widths of the board.
+_LEAST_LEAD = 0.25  # The winner is taken to have led by at least this much.
+_CLEAR_LEAD = 0.75  # A rollout that the winner leads by this much agrees fully with the result.
 
 
 def load_endings(store: Store, path: Path) -> Array | None:
-    """ENDING[games], or None unless the file is there and whole."""
+    """Return ENDING[games], or None if the file is missing or damaged."""
     if not path.exists() or path.stat().st_size != len(store.games) * ENDING.itemsize:
         return None
     endings = map_file(path, ENDING, len(store.games))
@@ -44,22 +46,33 @@ def load_endings(store: Store, path: Path) -> Array | None:
 
 
 def label_endings(
-    store: Store, policies: PatternPolicies, rollouts: int, seconds: float, seed: int, path: Path
-) -> None:
-    """Write the endings. Whenever it falls behind `seconds`, a game gets only one rollout."""
+    store: Store,
+    policies: PatternPolicies,
+    rollouts: int,
+    time_used: Callable[[], float],
+    seed: int,
+    path: Path,
+) -> int:
+    """Estimate the endings of the store's games, and write them to `path`.
+
+    `time_used` returns the share of the allowed time that has passed. Whenever that is ahead of the
+    work, a game gets only one rollout. Returns how many games were hurried in that way.
+    """
     board, playout, rules, ending = map(struct, (BOARD, PLAYOUT, PACKED_RULES, ENDING))
     owners, margins = np.empty((rollouts, POINTS), np.uint8), np.empty(rollouts)
     tables, no_replies, rng = policies.tables, new_replies(), new_rng(seed)
-    started, share = time.monotonic(), 0.0
+    hurried, share = 0, 0.0
     with replacing(path) as file, Progress("Finishing games", lambda: share) as progress:
         for number, game in enumerate(store.games, 1):
             share = number / len(store.games)
-            count = rollouts if time.monotonic() - started < share * seconds else 1
+            count = rollouts if time_used() < share else 1
+            hurried += count < rollouts
             replay(board, game, store.moves, int(game["length"]))
             _play_out(board, game, rules, playout, tables, no_replies, rng, owners, margins[:count])
             _summarise(game, owners, margins[:count], ending)
             file.write(ending.tobytes())
             progress.update()
+    return hurried
 
 
 @kernel
@@ -74,6 +87,7 @@ def _play_out(
     owners: Array,  # uint8[rollouts, POINTS]
     margins: Array,  # float64[rollouts]
 ) -> None:
+    """Play rollouts from `board`, and fill in each one's owners and its margin for Black."""
     rules.komi, rules.territory = game.komi, game.territory
     for index in range(len(margins)):
         roll_out(playout, board, tables, no_replies, 0.0, rng)
@@ -82,6 +96,7 @@ def _play_out(
 
 @inline
 def _disagreement(game: Struct, margin: float) -> float:
+    """Return by how many points a rollout's margin misses the recorded result."""
     if not np.isnan(game.margin):
         return abs(margin - game.margin)
     if game.winner == EMPTY:
@@ -91,13 +106,13 @@ def _disagreement(game: Struct, margin: float) -> float:
 
 @kernel
 def _summarise(game: Struct, owners: Array, margins: Array, ending: Struct) -> None:
-    # Move the rollouts that agree to the front: those no worse than half of them.
+    """Fill in `ending` with the mean of the better half of the rollouts."""
     ranked, kept = len(margins), 0
     for index in range(ranked):
         better = 0
         for other in range(ranked):
             better += _disagreement(game, margins[other]) < _disagreement(game, margins[index])
-        owners[index, 0] = 2 * better < ranked  # Point 0 is off the board, and free for a mark.
+        owners[index, 0] = 2 * better < ranked  # Point 0 is off the board, so it can hold a flag.
         kept += owners[index, 0]
 
     margin = 0.0

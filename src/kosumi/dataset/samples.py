@@ -1,4 +1,8 @@
-"""Training samples, replayed and encoded from the stored games as they are needed."""
+"""Training samples: a position's input planes, with the targets for the network's outputs.
+
+Only the games' moves are stored. A position is replayed and encoded each time that it is drawn,
+by the same encoder that the engine plays with.
+"""
 
 from typing import NamedTuple
 
@@ -6,34 +10,37 @@ import numpy as np
 
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
-    BLACK,
     PASS,
     POINTS,
     SYMMETRIES,
-    WHITE,
     index_of,
     point_at,
     sign,
 )
-from kosumi.board.stones import BOARD, Board, play
+from kosumi.board.stones import BOARD, play
+from kosumi.dataset.augmentation import (
+    Augmentation,
+    play_on,
+    random_komi_change,
+    swap_counting,
+    symmetry_in_play,
+)
 from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
 from kosumi.dataset.store import colour_of, point_of, replay, stored_move
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.packed_rules import PACKED_RULES, area_komi
-from kosumi.jit.kernels import Array, Struct, copy_struct, inline, kernel, struct
+from kosumi.jit.kernels import Array, Struct, kernel, struct
 from kosumi.jit.rng import new_rng, random_below, random_fraction
-from kosumi.rollout.playout import PLAYOUT, advance, begin
+from kosumi.rollout.playout import PLAYOUT
 from kosumi.rollout.policy import PatternPolicies, Tables
-from kosumi.rollout.rollouts import learned_move, move_limit
 
 NO_TARGET = -1
-_LAST_MOVES = 20  # Only here does the way of counting change how a game is played.
-_CLEARING_SHARE = 0.35  # Likewise in self-play, which goes on to capture the dead stones.
-_KOMI_SPREAD = 0.5  # Times the board's width: how far a redrawn komi may move.
-_WIDE_KOMI_SPREAD, _WIDE_ONE_IN = 8.0, 10  # Now and then it goes far enough to decide the game.
+# The way of counting changes only how the end of a game is played. In a record that is the last
+# few moves. In self-play, which goes on to capture the dead stones, it is a share of the game.
+_LATE_MOVES, _LATE_SHARE = 20, 0.35
 
-_WORKBENCH = np.dtype(
+_WORKSPACE = np.dtype(
     [
         ("board", BOARD),
         ("playout", PLAYOUT),
@@ -45,9 +52,9 @@ _WORKBENCH = np.dtype(
 
 
 class Targets(NamedTuple):
-    """What the network should say, all from the view of the player to move."""
+    """What the network should output, all from the view of the player to move."""
 
-    policy: Array  # float32[rows, size * size + 1]: each move's share, or all 0.
+    policy: Array  # float32[rows, size * size + 1]: each move's probability, or all 0.
     reply: Array  # int64[rows]: the opponent's next move as an index of the policy, or NO_TARGET.
     win: Array  # float32[rows], from 0 to 1.
     lead: Array  # float32[rows], in points.
@@ -56,31 +63,18 @@ class Targets(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Training samples of one board size."""
+
     inputs: Inputs
     targets: Targets
 
 
-class Augmentation(NamedTuple):
-    """Records end early and nearly even, at one komi. These shares of the samples do not."""
-
-    redrawn_komi: float = 0.0
-    other_counting: float = 0.0
-    played_on: float = 0.0  # Positions from a rollout after the record's end. They have no move.
-    passed_out: float = 0.0  # Of the last positions: after two passes, judged as if play went on.
-    as_played: bool = False  # Under `symmetry_in_play`, and not under one by chance.
-
-
-@inline
-def symmetry_in_play(board: Board) -> int:
-    """As good as random, but the same when a sampled game is played and when it is learned.
-
-    REINFORCE diverges if it learns a move under another symmetry than the one that drew it.
-    """
-    return board.hash % SYMMETRIES
-
-
 class Sampler:
-    """Draws evenly from the positions of one size: in the held-out games, the others or all."""
+    """Draws uniformly from the positions of one board size in a corpus.
+
+    `held_out` chooses the test games if True, the training games if False, and all if None. With
+    `last_only`, each game gives only the position before its last move.
+    """
 
     def __init__(
         self,
@@ -97,13 +91,13 @@ class Sampler:
         wanted = games["width"] == size
         if held_out is not None:
             wanted &= games["held_out"] == held_out
-        # A span is a run of positions in one game: all, the last, or one with advice.
+        # The positions are listed as spans within games: a whole game, or a single position.
         self._games = np.flatnonzero(wanted)
         self._firsts, lengths = np.zeros_like(self._games), games["length"][wanted]
         if last_only:
             self._firsts, lengths = lengths - 1, np.ones_like(self._games)
-        elif len(corpus.advice):
-            places = np.flatnonzero(corpus.advice["shares"][:, 0])
+        elif len(corpus.search_targets):
+            places = np.flatnonzero(corpus.search_targets["shares"][:, 0])
             owners = np.searchsorted(games["start"], places, side="right") - 1
             self._games = owners[wanted[owners]]
             self._firsts = places[wanted[owners]] - games["start"][self._games]
@@ -112,13 +106,13 @@ class Sampler:
         self.positions = int(self._bounds[-1])
 
     def batch(self, rows: int, augmentation: Augmentation, *seed: int) -> Batch:
-        """The same seed gives the same batch, which is what makes resumption exact."""
+        """Return random positions. The same seed gives the same batch, so runs resume exactly."""
         rng = new_rng(*seed)
         drawn = np.random.default_rng(rng).integers(self.positions, size=rows)
         return self.batch_of(drawn, augmentation, rng)
 
     def batch_of(self, positions: Array, augmentation: Augmentation, rng: Array) -> Batch:
-        """Any number of threads may call it at once."""
+        """Return the positions with these numbers. Any number of threads may call this at once."""
         rows, area = len(positions), self._size**2
         targets = Targets(
             np.zeros((rows, area + 1), np.float32),
@@ -132,13 +126,13 @@ class Sampler:
         spans = np.searchsorted(self._bounds, positions, side="right") - 1
         numbers = self._firsts[spans] + positions - self._bounds[spans]
         places = np.stack([self._games[spans], numbers], 1)
-        _fill_rows(struct(_WORKBENCH), self._corpus, places, augmentation, self._tables, rng, batch)
+        _fill_rows(struct(_WORKSPACE), self._corpus, places, augmentation, self._tables, rng, batch)
         return batch
 
 
 @kernel
 def _fill_rows(
-    bench: Struct,
+    workspace: Struct,
     corpus: Corpus,
     places: Array,  # int64[rows, 2]: a game, and the number of a move in it.
     augmentation: Augmentation,
@@ -147,12 +141,14 @@ def _fill_rows(
     batch: Batch,
 ) -> None:
     for row in range(len(places)):
-        _fill(bench, corpus, places[row, 0], places[row, 1], augmentation, tables, rng, batch, row)
+        _fill(
+            workspace, corpus, places[row, 0], places[row, 1], augmentation, tables, rng, batch, row
+        )
 
 
 @kernel
 def _fill(
-    bench: Struct,
+    workspace: Struct,
     corpus: Corpus,
     game_number: int,
     number: int,
@@ -162,49 +158,46 @@ def _fill(
     batch: Batch,
     row: int,
 ) -> None:
+    """Fill one row of the batch with the position before move `number` of a game."""
     game, ending = corpus.games[game_number], corpus.endings[game_number]
-    board, rules, targets = bench.board, bench.rules, batch.targets
+    board, rules, targets = workspace.board, workspace.rules, batch.targets
     size, symmetry = game.width, random_below(rng, SYMMETRIES)
     rules.komi, rules.territory = game.komi, game.territory
     played_on = random_fraction(rng) < augmentation.played_on
     if played_on:
         replay(board, game, corpus.moves, game.length)
         rules.komi, rules.territory = area_komi(board, rules), False
-        margin = _play_on(bench, tables, rng) - rules.komi
+        play_on(board, workspace.playout, tables, rng)
+        margin = count_area(workspace.playout.board.colour, workspace.owners) - rules.komi
     else:
         replay(board, game, corpus.moves, number)
         margin = ending.margin
         symmetry = symmetry_in_play(board) if augmentation.as_played else symmetry
         _fill_moves(corpus, game, number, symmetry, targets, row)
-        last_moves = _CLEARING_SHARE * game.length if len(corpus.advice) else _LAST_MOVES
-        if number + last_moves >= game.length:
+        late_moves = _LATE_SHARE * game.length if len(corpus.search_targets) else _LATE_MOVES
+        if number + late_moves >= game.length:
             for _ in range(2 if random_fraction(rng) < augmentation.passed_out else 0):
                 play(board, PASS, board.to_play)
         elif random_fraction(rng) < augmentation.other_counting:
-            # By area, Black gains the handicap stones, and one more by moving last.
-            gain = board.placed[BLACK] - board.placed[WHITE] - (board.to_play == WHITE)
-            gain += random_below(rng, 2)
-            rules.komi += gain if game.territory else -gain
-            rules.territory = not game.territory
+            swap_counting(board, rules, rng)
     if random_fraction(rng) < augmentation.redrawn_komi:
-        spread = _WIDE_KOMI_SPREAD if random_below(rng, _WIDE_ONE_IN) == 0 else _KOMI_SPREAD
-        shift = round(2 * spread * size * (random_fraction(rng) - random_fraction(rng))) / 2
+        shift = random_komi_change(size, rng)
         rules.komi += shift
         margin -= shift
 
     encode(board, rules, symmetry, batch.inputs, row)
     side = sign(board.to_play)
     win, lead = np.sign(side * margin), side * margin
-    if len(corpus.advice):
-        advice = corpus.advice[game.start + number]
-        win, lead = advice.win, advice.lead
+    if len(corpus.search_targets):
+        searched = corpus.search_targets[game.start + number]
+        win, lead = searched.win, searched.lead
     targets.win[row], targets.lead[row] = (1 + win) / 2, lead
     targets.counted[row] = not np.isnan(margin)
     for y in range(size):
         for x in range(size):
             point = point_at(y, x)
             if played_on:
-                black = 1.0 * sign(bench.owners[point])
+                black = 1.0 * sign(workspace.owners[point])
             else:
                 black = ending.ownership[y * size + x] / FULL_OWNERSHIP
             targets.ownership[row, index_of(point, size, symmetry)] = side * black
@@ -214,36 +207,19 @@ def _fill(
 def _fill_moves(
     corpus: Corpus, game: Struct, number: int, symmetry: int, targets: Targets, row: int
 ) -> None:
+    """Fill in one row's targets for the policy and for the opponent's reply."""
     played = stored_move(game, corpus.moves, number)
-    if len(corpus.advice):
-        advice, total = corpus.advice[game.start + number], 0.0
-        for share in advice.shares:
+    if len(corpus.search_targets):
+        searched, total = corpus.search_targets[game.start + number], 0.0
+        for share in searched.shares:
             total += share
         for rank in range(TOP_MOVES):
-            if advice.shares[rank]:
-                index = index_of(advice.moves[rank], game.width, symmetry)
-                targets.policy[row, index] = advice.shares[rank] / total
+            if searched.shares[rank]:
+                index = index_of(searched.moves[rank], game.width, symmetry)
+                targets.policy[row, index] = searched.shares[rank] / total
     else:
         targets.policy[row, index_of(point_of(played), game.width, symmetry)] = 1.0
     if number + 1 < game.length:
         reply = stored_move(game, corpus.moves, number + 1)
         if colour_of(reply) != colour_of(played):
             targets.reply[row] = index_of(point_of(reply), game.width, symmetry)
-
-
-@kernel
-def _play_on(bench: Struct, tables: Tables, rng: Array) -> int:
-    """Roll out `bench.board` and leave it at a random position on the way.
-
-    Returns Black's margin in area at the end, and sets `bench.owners`.
-    """
-    begin(bench.playout, bench.board, tables)
-    board = bench.playout.board
-    board.passes = 0
-    limit, seen = move_limit(board), 1
-    while board.passes < 2 and board.move_number < limit:
-        advance(bench.playout, learned_move(bench.playout, tables, rng), board.to_play, tables)
-        seen += 1
-        if random_below(rng, seen) == 0:
-            copy_struct(bench.board, board)
-    return count_area(board.colour, bench.owners)

@@ -1,1 +1,1 @@
-"""Internal: making games to learn from."""
+"""Self-play: the games that a network plays against itself in order to learn."""

@@ -1,6 +1,7 @@
-"""Self-play without end, in threads: a game that ends gives its seat to a new one.
+"""Asynchronous self-play: threads keep playing, and a new game takes the slot of each that ends.
 
-A GPU needs hundreds of positions to a call. Jobs would leave it idle while their last games end.
+A GPU needs hundreds of positions in each call. With jobs of a fixed number of games, it would be
+nearly idle while the last games of each job were played out.
 """
 
 import threading
@@ -12,19 +13,22 @@ from kosumi.selfplay.batched_games import GameBatch
 from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.starts import Start
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_BETWEEN_POLLS = 0.2
 
 
-class EndlessGames:
-    """Each table has a thread. They rest while twice `games` wait to be taken."""
+class AsynchronousGames:
+    """Plays each batch in a thread of its own, from its starts, while a `with` block lasts.
 
-    def __init__(self, tables: Sequence[tuple[GameBatch, Iterator[Start]]], games: int) -> None:
+    The threads pause whenever twice `games` finished games are waiting to be taken.
+    """
+
+    def __init__(self, batches: Sequence[tuple[GameBatch, Iterator[Start]]], games: int) -> None:
         self.resign_below = NEVER
-        self._tables, self._games = [table for table, _ in tables], games
+        self._batches, self._games = [batch for batch, _ in batches], games
         self._ended: list[Corpus] = []
         self._failure: BaseException | None = None
         self._is_over, self._changed = False, threading.Condition()
-        self._threads = [threading.Thread(target=self._play, args=each) for each in tables]
+        self._threads = [threading.Thread(target=self._play, args=each) for each in batches]
 
     def __enter__(self) -> Self:
         for thread in self._threads:
@@ -40,13 +44,14 @@ class EndlessGames:
 
     @property
     def evaluations(self) -> int:
-        return sum(table.evaluations for table in self._tables)
+        """How many positions the network has evaluated so far."""
+        return sum(batch.evaluations for batch in self._batches)
 
     def take(self, while_waiting: Callable[[], None]) -> Corpus:
-        """The games that have ended, once there are at least `games`."""
+        """Wait until at least `games` have ended, and return them. A thread's error is raised."""
         with self._changed:
             while len(self._ended) < self._games and not self._failure:
-                self._changed.wait(_SECONDS_BETWEEN_LOOKS)
+                self._changed.wait(_SECONDS_BETWEEN_POLLS)
                 while_waiting()
             ended, self._ended = self._ended, []
             self._changed.notify_all()
@@ -54,13 +59,13 @@ class EndlessGames:
             raise self._failure
         return Corpus.join(ended)
 
-    def _play(self, table: GameBatch, starts: Iterator[Start]) -> None:
+    def _play(self, batch: GameBatch, starts: Iterator[Start]) -> None:
         try:
-            free = list(range(table.slots))
+            free = list(range(batch.slots))
             while not self._is_over:
                 for slot in free:
-                    table.begin(slot, next(starts), self.resign_below)
-                ended = table.move()
+                    batch.begin(slot, next(starts), self.resign_below)
+                ended = batch.move()
                 free = list(ended)
                 with self._changed:
                     self._ended += ended.values()

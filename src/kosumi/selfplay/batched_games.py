@@ -1,17 +1,20 @@
-"""Many games that are searched and played in step, so that each call of the network serves all."""
+"""Batched self-play: many games are searched and played in step with each other.
+
+A network is far quicker on a batch than on single positions. One small search cannot fill a batch
+without harming itself, but many games can, with one leaf each.
+"""
 
 import time
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from kosumi.board.areas import mark_pass_alive
 from kosumi.board.geometry import EMPTY, MAX_MOVES, PASS, POINTS, sign
 from kosumi.board.stones import clear, play
-from kosumi.dataset.corpus import ADVICE, TOP_MOVES, WHOLE_SHARE, Corpus
+from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
 from kosumi.dataset.store import colour_of, point_of, to_stored
-from kosumi.features.encoder import Inputs
 from kosumi.game.packed_rules import PASS_ALIVE, pack_rules, situation_hash
 from kosumi.game.rules import Rules
 from kosumi.jit.kernels import Array, Struct, inline, kernel, scratch, with_cached_dispatch
@@ -38,19 +41,19 @@ from kosumi.nn.model import Model
 from kosumi.nn.outputs import NetworkOutputs
 from kosumi.rollout.move_features import NO_CHANCE
 from kosumi.rollout.rollouts import uniform_move
-from kosumi.selfplay.cleanup import ask_about_passers, put_off_passes
+from kosumi.selfplay.cleanup import encode_roots_that_may_pass, postpone_passes
 from kosumi.selfplay.packing import longest_game, pack_game
+from kosumi.selfplay.playout_cap import draw_full_searches
+from kosumi.selfplay.policy_targets import store_policy_target
 from kosumi.selfplay.resignation import NEVER
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import Start
-
-Evaluate: TypeAlias = Callable[[Inputs, int], NetworkOutputs]
-"""Answers so many rows of a batch."""
+from kosumi.selfplay.temperature import draw_move, temperature_noise
 
 RULES = Rules.named("chinese")
 _CACHE_BYTES = 16 << 20
-_FULL_SHARE_WHEN_DECIDED = 0.25
 
+# The state of one game, apart from its board. `Start` explains some of the fields.
 _SLOT = np.dtype(
     [
         ("playing", np.bool_),
@@ -58,21 +61,23 @@ _SLOT = np.dtype(
         ("to_be_evened", np.bool_),
         ("komi_noise", np.float64),
         ("resign_below", np.float64),
-        ("resigned", np.uint8),  # A colour, or EMPTY.
-        ("certainty", np.float64),  # The lesser size of the last two searches' wins.
+        ("resigned", np.uint8),  # The colour that has resigned, or EMPTY.
+        ("certainty", np.float64),  # The smaller absolute value that the last two searches found.
     ],
     align=True,
 )
 
 
 class _Log(NamedTuple):
-    slots: Array  # _SEAT[games]
+    """What has happened so far in each slot's game."""
+
+    slots: Array  # _SLOT[games]
     moves: Array  # uint16[games, longest], as they are stored.
-    advice: Array  # ADVICE[games, longest]
+    targets: Array  # SEARCH_TARGET[games, longest]
 
 
 class GameBatch:
-    """Each seat holds a game, as a root of one tree. `evaluate` replaces the model's network."""
+    """A number of slots, each of which holds one game. The games are the roots of one tree."""
 
     def __init__(
         self,
@@ -81,10 +86,9 @@ class GameBatch:
         size: int,
         slots: int,
         seed: tuple[int, ...],
-        evaluate: Evaluate | None = None,
     ) -> None:
         self._settings, self._size, self.slots = settings, size, slots
-        self._evaluate = evaluate or model.evaluator.evaluate
+        self._evaluator = model.evaluator
         self._rng = np.random.default_rng(seed)
         self.network_seconds, self.evaluations = 0.0, 0
         self._by_puct, self._by_gumbel = (
@@ -96,105 +100,108 @@ class GameBatch:
             rollout_weight=0,
             c_puct=settings.c_puct,
             score_weight=settings.score_weight,
-            prior_temperature=1,  # The policy learns from its own search, so more would flatten it.
+            prior_temperature=1,  # A higher one would flatten the policy in each generation.
         )
         self._parameters = new_parameters(search, model, _CACHE_BYTES)
-        # So much that the tree can never fill. Only what it uses is ever touched.
-        nodes, longest = (
-            slots * (max(settings.visits, settings.fast_visits) + 2),
-            longest_game(size),
-        )
+        longest = longest_game(size)
+        # The tree gets so much room that it can never fill. Memory that it does not use is free.
+        nodes = slots * (max(settings.visits, settings.fast_visits) + 2)
         most_bytes = 5 * nodes * (NODE.itemsize + (size**2 + 1) * EDGE.itemsize)
         self._tree = new_tree(most_bytes, slots, longest + 1)
         self._tree.roots["rules"] = pack_rules(RULES, 0)
-        self._tree.roots["rules"]["ending"] = PASS_ALIVE  # A network that is learning cannot agree.
+        # A network that is still learning cannot be trusted to say which stones are dead.
+        self._tree.roots["rules"]["ending"] = PASS_ALIVE
         self._batch = new_batch(
             slots, self._parameters, model.evaluator.encoder, size, new_rng(*seed)
         )
         self._log = _Log(
             np.zeros(slots, _SLOT),
             np.zeros((slots, longest), np.uint16),
-            np.zeros((slots, longest), ADVICE),
+            np.zeros((slots, longest), SEARCH_TARGET),
         )
 
     def begin(self, slot: int, start: Start, resign_below: float) -> None:
+        """Begin a new game in a slot. A player resigns if its value is below `resign_below`."""
         resign_below = NEVER if start.is_audited else resign_below
         facts = (True, start.is_audited, start.is_evened, start.komi_noise, resign_below, EMPTY, 0)
         self._log.slots[slot] = facts
-        self._log.advice[slot].view(np.uint8).fill(0)
+        self._log.targets[slot].view(np.uint8).fill(0)
         self._tree.roots["rules"]["komi"][slot] = start.komi + start.komi_noise
-        # A start leaves room for the game, whatever a record holds.
+        # However long a record is, the game needs room to go on from it.
         moves, rng = start.moves[: self._size**2], self._batch.rng
         _begin(self._tree, self._log, slot, self._size, moves, start.random_moves, rng)
 
     def move(self) -> dict[int, Corpus]:
-        """Move in every game. Returns those that end, by seat; an audited one is held out."""
+        """Search and play one move in every game. Return the games that have ended, by slot."""
         settings, tree, slots, rng = self._settings, self._tree, self._log.slots, self._rng
-        were_playing = slots["playing"].copy()
-        clear_tree(tree)
-        _new_roots(tree, slots)
-        self._visit(self._by_puct)
-        if settings.clears_dead_stones:
-            asked = np.empty(len(slots), np.int64)
-            if rows := ask_about_passers(tree, self._batch.inputs, asked):
-                put_off_passes(tree, asked[:rows], self._ask(rows).ownership)
-
-        is_decided = slots["certainty"] > 2 * settings.decided_above - 1
-        full_share = settings.full_share * np.where(is_decided, _FULL_SHARE_WHEN_DECIDED, 1)
-        # A root that is evened now was judged at another komi, so it would teach amiss.
-        full = (rng.random(len(slots)) < full_share) & ~slots["to_be_evened"]
+        were_playing, by_gumbel = slots["playing"].copy(), settings.root == "gumbel"
+        self._expand_roots()
+        # A root whose komi is evened now was evaluated at the old komi, so it is not learned from.
+        full = draw_full_searches(settings, slots["certainty"], rng) & ~slots["to_be_evened"]
         _even_komis(tree, slots)
         visits = np.where(full, settings.visits, settings.fast_visits) * were_playing
         tree.roots["visits_left"] = visits
-        shape = (len(slots), self._size**2 + 1)
-        in_opening = tree.roots["board"]["move_number"] < int(settings.sampled_share * shape[1])
-        by_gumbel = settings.root == "gumbel"
-        # For PUCT, a little noise breaks ties.
-        heat = np.where(in_opening, 1.0, settings.temperature if by_gumbel else 1e-6)
-        noise = _gumbel_noise(rng, shape) * heat[:, None].astype(np.float32)
-        plan = gumbel.GumbelRoots(noise, visits, settings.drawn_moves, settings.value_scale)
+        noise = temperature_noise(settings, self._size, tree.roots["board"]["move_number"], rng)
+        draws = gumbel.GumbelRoots(noise, visits, settings.drawn_moves, settings.value_scale)
         if by_gumbel:
             _forbid_pass_alive_points(tree)
-            self._visit(self._by_gumbel, plan)
+            self._search(self._by_gumbel, draws)
         else:
             add_dirichlet_noise(tree, rng, full)
             _forbid_pass_alive_points(tree)
-            self._visit(self._by_puct)
-        _play_moves(tree, self._parameters.settings, plan, by_gumbel, full, self._log)
+            self._search(self._by_puct)
+        _play_moves(tree, self._parameters.settings, draws, by_gumbel, full, self._log)
         ended = np.flatnonzero(were_playing & ~slots["playing"])
         return {slot: self._pack(slot) for slot in ended.tolist()}
 
-    def _visit(self, descend: Callable[..., int], *plan: gumbel.GumbelRoots) -> None:
-        while descend(self._tree, self._parameters, self._batch, *plan):
-            outputs = self._ask(int(self._batch.counts["rows"]))
+    def play_out(self, starts: Sequence[Start], resign_below: float = NEVER) -> list[Corpus]:
+        """Play one game from each start to its end, and return the games in that order."""
+        for slot, start in enumerate(starts):
+            self.begin(slot, start, resign_below)
+        games: dict[int, Corpus] = {}
+        while len(games) < len(starts):
+            games |= self.move()
+        return [games[slot] for slot in sorted(games)]
+
+    def _expand_roots(self) -> None:
+        """Give every game a new root, with the network's priors. No earlier search is reused."""
+        clear_tree(tree := self._tree)
+        _new_roots(tree, self._log.slots)
+        self._search(self._by_puct)
+        if self._settings.clears_dead_stones:
+            encoded = np.empty(self.slots, np.int64)
+            if rows := encode_roots_that_may_pass(tree, self._batch.inputs, encoded):
+                postpone_passes(tree, encoded[:rows], self._evaluate(rows).ownership)
+
+    def _search(self, select_leaves: Callable[..., int], *draws: gumbel.GumbelRoots) -> None:
+        """Run simulations until no root has visits left."""
+        while select_leaves(self._tree, self._parameters, self._batch, *draws):
+            outputs = self._evaluate(int(self._batch.counts["rows"]))
             self._finish_simulations(self._tree, self._parameters, self._batch, outputs)
 
-    def _ask(self, rows: int) -> NetworkOutputs:
+    def _evaluate(self, rows: int) -> NetworkOutputs:
         started = time.thread_time()
-        outputs = self._evaluate(self._batch.inputs, rows)
+        outputs = self._evaluator.evaluate(self._batch.inputs, rows)
         self.network_seconds += time.thread_time() - started
         self.evaluations += rows
         return outputs
 
     def _pack(self, slot: int) -> Corpus:
-        root, (slots, moves, advice) = self._tree.roots[slot], self._log
+        root, (slots, moves, targets) = self._tree.roots[slot], self._log
         komi, resigned = root["rules"]["komi"], slots["resigned"][slot]
-        game = pack_game(root.board, komi, moves[slot], advice[slot], resigned)
-        game.games["held_out"] = slots["is_audited"][slot]
+        game = pack_game(root.board, komi, moves[slot], targets[slot], resigned)
+        game.games["held_out"] = slots["is_audited"][slot]  # `resignation.audit` looks for this.
         return game
-
-
-def _gumbel_noise(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-    return -np.log(rng.standard_exponential(shape, np.float32) + np.float32(1e-20))
 
 
 @kernel
 def _begin(
     tree: Tree, log: _Log, slot: int, size: int, moves: Array, random_moves: int, rng: Array
 ) -> None:
+    """Clear a slot's board, and play a record's moves up to any pass, and then random ones."""
     root = tree.roots[slot]
     clear(root.board, size)
-    for point in range(POINTS):  # Left from the last game, they would call for checks of superko.
+    for point in range(POINTS):  # The last game's marks would cause needless checks for superko.
         root.board.played_at[point] = 0
     tree.histories[slot, 0], root.history_length = situation_hash(0, root.board.to_play), 1
     for stored in moves:
@@ -226,7 +233,7 @@ def _new_roots(tree: Tree, slots: Array) -> None:
 
 @kernel
 def _even_komis(tree: Tree, slots: Array) -> None:
-    """What is left of the lead is the start's noise."""
+    """Where a start asks for it, change komi to cancel the predicted lead, but keep its noise."""
     for number, root in enumerate(tree.roots):
         if slots[number].to_be_evened:
             lead = sign(root.board.to_play) * tree.nodes[root.node].own_lead
@@ -251,49 +258,31 @@ def _forbid_pass_alive_points(tree: Tree) -> None:
 
 @kernel
 def _play_moves(
-    tree: Tree, settings: Struct, plan: gumbel.GumbelRoots, by_gumbel: bool, full: Array, log: _Log
+    tree: Tree, settings: Struct, draws: gumbel.GumbelRoots, by_gumbel: bool, full: Array, log: _Log
 ) -> None:
+    """In each game, choose a move from the finished search, store its targets, and play it."""
     logits = scratch(MAX_MOVES, np.float64)
     children = scratch(MAX_MOVES, np.int32)
     for number, root in enumerate(tree.roots):
         slot, board, node = log.slots[number], root.board, tree.nodes[root.node]
         if not slot.playing:
             continue
-        gumbel.improved_logits(tree, settings, number, plan.value_scale, logits, children)
-        best = 0
+        gumbel.improved_logits(tree, settings, number, draws.value_scale, logits, children)
         if by_gumbel:
-            best = gumbel.choose(tree, settings, plan, number, True)[0]
+            best = gumbel.choose(tree, settings, draws, number, True)[0]
         else:
-            # Adding Gumbel noise to the logits draws a move by its visits.
-            noise = plan.noise[number]
             for index in range(node.edge_count):
                 logits[index] = np.log(tree.nodes[children[index]].visits)
-                if logits[index] + noise[index] > logits[best] + noise[best]:
-                    best = index
+            best = draw_move(logits[: node.edge_count], draws.noise[number])
 
-        advice = log.advice[number, board.move_number]
-        advice.win, advice.lead = mean_outcome(tree.nodes[children[best]], settings)
-        if max(advice.win, -mean_outcome(node, settings)[0]) < slot.resign_below:
+        target = log.targets[number, board.move_number]
+        target.win, target.lead = mean_outcome(tree.nodes[children[best]], settings)
+        if max(target.win, -mean_outcome(node, settings)[0]) < slot.resign_below:
             slot.resigned, slot.playing = board.to_play, False
             continue
-        win_before = log.advice[number, max(board.move_number - 1, 0)].win
-        slot.certainty = min(abs(advice.win), abs(win_before))
+        win_before = log.targets[number, max(board.move_number - 1, 0)].win
+        slot.certainty = min(abs(target.win), abs(win_before))
         if full[number]:
-            _note_policy(tree.edges[edges_of(node)], logits, advice)
+            store_policy_target(tree.edges[edges_of(node)], logits, target)
         _play(tree, log, number, tree.edges[node.first_edge + best].move, board.to_play)
         slot.playing = board.passes < 2 and board.move_number < log.moves.shape[1]
-
-
-@kernel
-def _note_policy(edges: Array, logits: Array, advice: Struct) -> None:
-    """Keep the likeliest moves, each with its chance beside the best one's. Uses up `logits`."""
-    highest = 0.0
-    for rank in range(min(TOP_MOVES, len(edges))):
-        best, its_logit = 0, logits[0]
-        for index in range(len(edges)):
-            if logits[index] > its_logit:
-                best, its_logit = index, logits[index]
-        highest = its_logit if rank == 0 else highest
-        advice.moves[rank] = edges[best].move if its_logit > -np.inf else PASS
-        advice.shares[rank] = round(WHOLE_SHARE * np.exp(its_logit - highest))
-        logits[best] = -np.inf

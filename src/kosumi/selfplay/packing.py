@@ -1,4 +1,4 @@
-"""From finished boards to a corpus."""
+"""Packing finished games into a corpus, which is the result of a worker's job."""
 
 import time
 from typing import NamedTuple
@@ -15,31 +15,32 @@ from kosumi.jit.kernels import Array
 
 
 class JobResult(NamedTuple):
-    """What a worker sends back."""
+    """The games that a worker has played for one job, and the time that they took."""
 
-    number: int  # The job's.
+    number: int  # The number of the job.
     corpus: Corpus
     cpu_seconds: float
-    network_seconds: float
+    network_seconds: float  # The part of that time that went into the network.
 
 
 def longest_game(size: int) -> int:
-    """In moves. A longer one is counted as it stands, which also ends a cycle under simple ko."""
+    """Return the move at which a game is counted as it stands. This also ends any endless cycle."""
     return 3 * size * size
 
 
 def job_result(
     number: int, games: list[Corpus], cpu_at_start: float, network_seconds: float
 ) -> JobResult:
+    """Return the result of a job that began at this reading of `time.process_time`."""
     return JobResult(
         number, Corpus.join(games), time.process_time() - cpu_at_start, network_seconds
     )
 
 
 def pack_game(
-    board: Board, komi: float, moves: Array, advice: Array, resigned: int = EMPTY
+    board: Board, komi: float, moves: Array, targets: Array, resigned: int = EMPTY
 ) -> Corpus:
-    """One game, from its stored moves. It is counted by area unless the colour `resigned` did."""
+    """Return a corpus of one game. It is counted by area, unless `resigned` names a colour."""
     size, length = int(board.width), int(board.move_number)
     game, ending = np.zeros(1, GAME), np.zeros(1, ENDING)
     margin = np.nan
@@ -51,4 +52,4 @@ def pack_game(
     game["winner"] = BLACK * black_won + WHITE * white_won
     game["width"], game["length"], game["komi"] = size, length, komi
     game["margin"] = ending["margin"] = margin
-    return Corpus(game, moves[:length].copy(), ending, advice[:length].copy())
+    return Corpus(game, moves[:length].copy(), ending, targets[:length].copy())

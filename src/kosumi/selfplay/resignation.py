@@ -1,20 +1,29 @@
-"""Choosing when self-play may resign, from the games in which it could not (Silver et al. 2017)."""
+"""Resignation in self-play, with a threshold that adjusts itself.
+
+Silver et al. 2017, Methods, "Self-play". To save time, a player resigns when its value falls below
+a threshold. If it would in fact have won, the game teaches the wrong result. So some games are
+audited: nobody may resign in them. They show how often a resignation would have been false, and
+the threshold is set as high as it can be while that stays under 5%.
+"""
 
 import numpy as np
 
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import colour_of
 
-NEVER = -1.0
+NEVER = -1.0  # No value is below this threshold.
 _MOST_FALSE = 0.05
-_FEWEST_RESIGNATIONS = 20  # With fewer, one in twenty cannot be told from none.
+_FEWEST_RESIGNATIONS = 20  # With fewer, a rate of 5% cannot be told from none.
 _THRESHOLDS = np.arange(-0.98, -0.69, 0.02)
 
 
 def audit(corpus: Corpus, threshold: float) -> tuple[float, dict[str, float]]:
-    """The boldest threshold under which few who resign would have won, and how the last one did."""
-    games = corpus.games[corpus.games["held_out"]]
-    wins = [corpus.advice["win"][game["start"] : game["start"] + game["length"]] for game in games]
+    """Return the next threshold, and metrics that say how the present `threshold` has done.
+
+    The audited games are those that the corpus marks as held out.
+    """
+    games, values = corpus.games[corpus.games["held_out"]], corpus.search_targets["win"]
+    wins = [values[game["start"] : game["start"] + game["length"]] for game in games]
 
     def would_have_won(level: float) -> list[bool]:
         firsts = [np.flatnonzero(each < level)[:1] for each in wins]

@@ -1,4 +1,7 @@
-"""Games with no search, in which each move is drawn from a policy network, as AlphaGo's were."""
+"""Games with no search, in which each move is drawn from a policy network's probabilities.
+
+AlphaGo played such games for REINFORCE, and to make its value network's data.
+"""
 
 import dataclasses
 import time
@@ -8,8 +11,8 @@ import numpy as np
 from kosumi.board.geometry import BLACK, PASS, index_of
 from kosumi.board.stones import BOARD, clear, is_playable, play
 from kosumi.board.tactics import is_eye
-from kosumi.dataset.corpus import ADVICE, WHOLE_SHARE
-from kosumi.dataset.samples import symmetry_in_play
+from kosumi.dataset.augmentation import symmetry_in_play
+from kosumi.dataset.corpus import SEARCH_TARGET, WHOLE_SHARE
 from kosumi.dataset.store import stored_moves
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.packed_rules import pack_rules
@@ -23,12 +26,13 @@ from kosumi.selfplay.packing import JobResult, job_result, pack_game
 
 SIMPLE_RULES = Rules(ko="simple")
 AT_RANDOM = -1
-_MOST_ROWS = 32  # To one call of a network.
+MOVES_A_POINT = 1.25  # Such a game has about this many moves for each point of the board.
+_MOST_ROWS = 32  # A network gets at most this many positions in one call.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SampledGames:
-    """A job. A player passes only when every other move would fill an eye of its own."""
+    """A job of games for `play_sampled_games`."""
 
     number: int
     models: tuple[ModelFile, ...]
@@ -41,6 +45,7 @@ class SampledGames:
 
 
 def play_sampled_games(job: SampledGames) -> JobResult:
+    """Play the job's games. A player passes only when any other move would fill its own eye."""
     started, network_seconds = time.process_time(), 0.0
     networks = [load_evaluator(model, device=job.device) for model in job.models]
     inputs = [new_inputs(model.encoder, _MOST_ROWS, job.size) for model in job.models]
@@ -59,16 +64,16 @@ def play_sampled_games(job: SampledGames) -> JobResult:
             for first in range(0, len(due), _MOST_ROWS):
                 games = due[first : first + _MOST_ROWS]
                 _encode_games(boards, games, rules, inputs[number])
-                asked = time.process_time()
+                called_at = time.process_time()
                 policy = network.evaluate(inputs[number], len(games), value=False).policy
-                network_seconds += time.process_time() - asked
+                network_seconds += time.process_time() - called_at
                 _play_drawn_moves(boards, games, policy, rng)
         moves[:, move_number] = boards["last_move"]
 
-    advice = np.zeros(moves.shape, ADVICE)
-    advice["moves"][..., 0], advice["shares"][..., 0] = moves, WHOLE_SHARE * job.kept
+    targets = np.zeros(moves.shape, SEARCH_TARGET)
+    targets["moves"][..., 0], targets["shares"][..., 0] = moves, WHOLE_SHARE * job.kept
     stored = stored_moves(BLACK + np.arange(len(moves.T)) % 2, moves)
-    ended = [pack_game(board, job.komi, stored[at], advice[at]) for at, board in enumerate(boards)]
+    ended = [pack_game(board, job.komi, stored[at], targets[at]) for at, board in enumerate(boards)]
     return job_result(job.number, ended, started, network_seconds)
 
 
@@ -80,7 +85,7 @@ def _encode_games(boards: Array, games: Array, rules: Struct, inputs: Inputs) ->
 
 @kernel
 def _play_drawn_moves(boards: Array, games: Array, policy: Array, rng: Array) -> None:
-    """The largest sum of a logit and Gumbel noise is a draw from the softmax."""
+    """Draw a move in each game from the policy, by the Gumbel-max trick of `temperature.py`."""
     for row, game in enumerate(games):
         board = boards[game]
         best, best_score, symmetry = PASS, -np.inf, symmetry_in_play(board)

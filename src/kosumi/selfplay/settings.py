@@ -1,4 +1,4 @@
-"""How games of self-play begin and are searched."""
+"""The settings that say how self-play games begin and how their moves are searched."""
 
 import dataclasses
 from typing import Literal
@@ -8,39 +8,42 @@ from kosumi.base.settings import between, check_ranges
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlaySettings:
+    """The `play` table of a stage."""
+
     root: Literal["gumbel", "puct"] = "gumbel"
-    """Gumbel search, or AlphaGo Zero's PUCT with Dirichlet noise and visits for a target."""
+    """Gumbel search, or AlphaGo Zero's PUCT with Dirichlet noise and visit counts as targets."""
     visits: int = between(32, 2, 100_000)
     fast_visits: int = between(8, 2, 100_000)
     full_share: float = between(1.0, 0.01, 1)
-    """Playout cap randomisation: the other moves get `fast_visits`, and are not learned from."""
+    """The share of moves that get `visits`. The rest get `fast_visits`. See `playout_cap.py`."""
     decided_above: float = between(1.0, 0.5, 1)
-    """Past this win rate, a quarter as many moves get a full search."""
+    """Once either side's win rate is above this, a quarter as many moves get the full search."""
     c_puct: float = between(1.25, 0)
     score_weight: float = between(0.4, 0)
+    """How much the search cares about the score, beside winning."""
     drawn_moves: int = between(16, 2, 362)
-    """Gumbel search: how many moves it compares."""
+    """How many moves Gumbel search compares. It is the paper's m."""
     value_scale: float = between(0.3, 0)
-    """Gumbel search: how far the search's values may move the policy."""
+    """How far the values found by Gumbel search may move the policy. It is the paper's c_scale."""
     sampled_share: float = between(0.1, 0)
-    """The opening, as a share of the board. In it PUCT draws its moves by their visits."""
+    """How many opening moves have temperature 1, as a share of the board's points."""
     temperature: float = between(1.0, 0, 1)
-    """Gumbel search: the noise after the opening. With less, play is stronger and less varied."""
+    """Gumbel search's temperature after the opening. Lower is stronger, but less varied."""
     clears_dead_stones: bool = False
-    """Nobody passes while the network sees dead stones to capture. Use it after records."""
+    """Whether dead stones are captured before passing. See `cleanup.py`."""
     komi: float = between(7.0, -400, 400)
     komi_spread: float = between(1.5, 0, 400)
-    """A standard deviation on 9x9, which grows with the width. Komi is rounded to half points."""
+    """The standard deviation of komi on 9x9. It grows in proportion to the board's width."""
     lopsided_share: float = between(0.0, 0, 1)
-    """The share of the games in which the spread is eight times as wide."""
+    """The share of the games in which that spread is eight times as wide."""
     recorded_share: float = between(0.0, 0, 1)
-    """The share that go on from a position in `--games`, at its komi and handicap."""
+    """The share of the games that go on from a position in `--games`, with its komi."""
     random_share: float = between(0.0, 0, 1)
-    """The share that begin with one or two random moves, of the kind that a search must refute."""
+    """The share of the games that begin with one or two random moves."""
     evened_share: float = between(0.0, 0, 1)
-    """The share in which komi makes up for the lead at the start, as the network sees it."""
+    """The share of the games in which komi cancels the lead that the network sees at the start."""
     audit_share: float = between(0.1, 0, 1)
-    """The share in which nobody may resign."""
+    """The share of the games in which nobody may resign."""
 
     def __post_init__(self) -> None:
         check_ranges(self)

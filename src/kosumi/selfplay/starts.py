@@ -1,4 +1,4 @@
-"""The positions that games of self-play begin from."""
+"""The positions and komi that self-play games begin from. Varied starts make varied games."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,22 +9,24 @@ from kosumi.dataset.corpus import Corpus
 from kosumi.jit.kernels import Array
 from kosumi.selfplay.settings import PlaySettings
 
-_LOPSIDED_SPREAD = 8
+_LOPSIDED_SPREAD = 8  # In a lopsided game, komi varies this many times as much.
 
 
 class Start(NamedTuple):
+    """How one game begins."""
+
     moves: Array  # uint16[moves], as they are stored. Set-up stones count as moves.
-    random_moves: int  # To follow them.
+    random_moves: int  # How many random moves follow those.
     komi: float
-    komi_noise: float
-    is_evened: bool
-    is_audited: bool
+    komi_noise: float  # This is added to komi.
+    is_evened: bool  # Whether komi is changed so that the network thinks the game even.
+    is_audited: bool  # Whether resignation is forbidden. See `resignation.py`.
 
 
 def starts(
     settings: PlaySettings, size: int, seed: tuple[int, ...], records: Corpus | None = None
 ) -> Iterator[Start]:
-    """Without end. Held-out records are not used."""
+    """Yield random starts without end. Held-out records are never used."""
     rng = np.random.default_rng([*seed, size])
     usable = np.empty(0, np.int64)
     if records is not None:
@@ -37,7 +39,7 @@ def starts(
         moves, komi = np.empty(0, np.uint16), settings.komi
         if records is not None and len(usable) and happens(settings.recorded_share):
             game = records.games[usable[rng.integers(len(usable))]]
-            # Early positions are the likeliest, since every game passes through the late ones.
+            # Early positions are favoured, since every game reaches late ones by itself.
             length = game["setup"] + int(min(game["length"], size**2) * rng.random() ** 2)
             moves = np.array(records.moves[game["start"] :][:length])
             komi = float(game["komi"] + game["territory"] * game["setup"])

@@ -1,4 +1,15 @@
-"""Value targets for games from self-play."""
+"""Value targets for self-play games, which mix a game's result with what its searches expected.
+
+AlphaGo Zero trains the value on the result z alone. That is a noisy verdict on any one position.
+The searches' values q over the next few moves are steadier, though they share the network's blind
+spots. So the target for move t mixes z with a λ-return G (Sutton 1988):
+
+    G(t)      = (1 - λ) q(t) + λ G(t + 1),  with G = z after the last move
+    target(t) = (1 - search_share) z + search_share G(t)
+
+With λ = 1 - 1 / width, it looks about as many moves ahead as the board is wide. The lead is mixed
+in the same way.
+"""
 
 import numpy as np
 
@@ -7,29 +18,23 @@ from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import colour_of
 from kosumi.jit.kernels import Array, kernel
 
-_HORIZON = 1.0  # Times the board's width: how many moves ahead the searches are averaged.
-
 
 def blend_results(corpus: Corpus, search_share: float) -> Corpus:
-    """A copy whose advice mixes each game's result with what the searches expected.
-
-    One result is a noisy verdict on each of a game's positions. The searches of the next few
-    moves are a steadier one, though they share the network's blind spots.
-    """
-    blended = corpus._replace(advice=corpus.advice.copy())
-    _blend(blended.games, blended.moves, blended.advice, search_share)
+    """Return a copy of the corpus whose search targets hold the mixed values and leads."""
+    blended = corpus._replace(search_targets=corpus.search_targets.copy())
+    _blend(blended.games, blended.moves, blended.search_targets, search_share)
     return blended
 
 
 @kernel
-def _blend(games: Array, moves: Array, advice: Array, search_share: float) -> None:
+def _blend(games: Array, moves: Array, targets: Array, search_share: float) -> None:
     for game in games:
-        # Invariant: these are Black's, and average the searches from `at` on, the nearest most.
+        # These are G for the value and for the lead, from Black's view. `pace` is 1 - λ.
         win, lead = 1.0 * sign(game.winner), 0.0 if np.isnan(game.margin) else 1.0 * game.margin
-        final_win, final_lead, pace = win, lead, 1 / (_HORIZON * game.width)
+        final_win, final_lead, pace = win, lead, 1 / game.width
         for at in range(game.start + game.length - 1, game.start - 1, -1):
             side = sign(colour_of(moves[at]))
-            win += pace * (side * advice[at].win - win)
-            lead += pace * (side * advice[at].lead - lead)
-            advice[at].win = side * (final_win + search_share * (win - final_win))
-            advice[at].lead = side * (final_lead + search_share * (lead - final_lead))
+            win += pace * (side * targets[at].win - win)
+            lead += pace * (side * targets[at].lead - lead)
+            targets[at].win = side * (final_win + search_share * (win - final_win))
+            targets[at].lead = side * (final_lead + search_share * (lead - final_lead))

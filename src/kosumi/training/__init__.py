@@ -1,1 +1,1 @@
-"""Internal: networks, learning stages and recipes. Only this package imports torch."""
+"""Training: the networks, the stages that teach them, and recipes. Only it imports PyTorch."""

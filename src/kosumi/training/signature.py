@@ -2,14 +2,15 @@
 
 import torch
 
+from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import Corpus
-from kosumi.dataset.samples import Augmentation
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.networks.losses import LossWeights
-from kosumi.training.networks.resnet import Architecture, JointNetwork
+from kosumi.training.networks.resnet import Architecture, PolicyValueNetwork
 from kosumi.training.trainer.data_loader import DataLoader, samplers
 from kosumi.training.trainer.devices import CPU
-from kosumi.training.trainer.learner import Learner, Schedule
+from kosumi.training.trainer.learner import Learner
+from kosumi.training.trainer.schedule import Schedule
 from kosumi.training.trainer.tensors import tensors_of
 
 _STEPS, _BATCH = 8, 16
@@ -21,10 +22,12 @@ def losses_of_first_steps(games: Corpus) -> list[float]:
     It uses SGD, since SOAP's eigenvectors magnify the rounding differences between processors.
     """
     torch.manual_seed(0)
-    architecture, measure = Architecture(blocks=3, channels=16), LossWeights().measure
-    learner = Learner(JointNetwork(architecture), Schedule(optimiser="sgd", averaged_share=0.5))
+    architecture, loss = Architecture(blocks=3, channels=16), LossWeights().loss
+    learner = Learner(
+        PolicyValueNetwork(architecture), Schedule(optimiser="sgd", averaged_share=0.5)
+    )
     by_size = samplers(blend_results(games, 0.5), architecture.encoder)
-    lessons = DataLoader(samplers=by_size, seed=0, augmentation=Augmentation(other_counting=0.5))
-    batches = [tensors_of(lessons.batch(_BATCH, step), CPU) for step in range(_STEPS)]
-    losses = [learner.learn(measure, batch) for batch in batches]
-    return [*losses, measure(learner.averaged, batches[0])["loss"].item()]
+    loader = DataLoader(samplers=by_size, seed=0, augmentation=Augmentation(other_counting=0.5))
+    batches = [tensors_of(loader.batch(_BATCH, step), CPU) for step in range(_STEPS)]
+    losses = [learner.learn(loss, batch) for batch in batches]
+    return [*losses, loss(learner.averaged, batches[0])["loss"].item()]

@@ -1,4 +1,8 @@
-"""Expert games for a run that was given none: the shipped engine plays them."""
+"""Stand-ins for expert games, which the shipped engine plays if a run is given no records.
+
+AlphaGo's pipeline began from 160,000 games of strong amateurs (Silver et al. 2016, Methods, "Policy
+network: classification"). This stage lets the rest of the pipeline run without any download.
+"""
 
 import dataclasses
 import itertools
@@ -11,52 +15,52 @@ from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_g
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
 from kosumi.training.networks.resnet import Architecture
-from kosumi.training.runs.metrics import log_entry
-from kosumi.training.runs.run import EXPERT_GAMES, Budget, Run
-from kosumi.training.runs.stage import Needs, Stage, Stages
-from kosumi.training.zero.replay_buffer import Replay
+from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
+from kosumi.training.runs.run import EXPERT_GAMES, Run
+from kosumi.training.runs.stage import Stage, Stages, counted
+from kosumi.training.zero.replay_buffer import ReplayBuffer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Experts(Stage):
+class ExpertGamesStage(Stage):
+    """The `experts` stage. It writes an SGF file, which later stages read as the run's records."""
+
     size: int = between(9, 2, 19)
     games: int = between(5000, 1)
-    """Unless `--minutes` says how long."""
+    """How many games to play, unless `--minutes` is given."""
     play: PlaySettings = PlaySettings(visits=16, komi=7.5, komi_spread=0, clears_dead_stones=True)
 
-    def is_needed(self, run: Run) -> bool:
-        return not run.has_records
+    def reason_to_skip(self, run: Run) -> str | None:
+        return "the records in --games are the expert games" if run.has_records else None
 
-    def needs(self, stages: Stages) -> Needs:
+    def estimate_cost(self, stages: Stages) -> CostEstimate:
         moves = self.games * self.size**2
         evaluated = moves * self.play.visits
-        return Needs.for_network(Architecture().weights, self.size, 0, evaluated, 60 * moves)
+        return network_cost(Architecture().weights, self.size, 0, evaluated, 60 * moves)
 
-    def run(self, run: Run, budget: Budget) -> None:
-        replay, model = Replay(run, self.name), ModelFile.read()
-        games = min(self.games, games_a_job(self.size))
+    def run(self, run: Run, budget: Budget) -> str:
+        buffer, model = ReplayBuffer(run, self.name), ModelFile.read()
+        each = min(self.games, games_a_job(self.size))
 
-        def job(number: int) -> SearchedGames:
+        def make_job(number: int) -> SearchedGames:
             seed = (run.seed, number)
             return SearchedGames(
                 number=number,
                 model=model,
                 settings=self.play,
                 size=self.size,
-                starts=(*itertools.islice(starts(self.play, self.size, seed), games),),
+                starts=(*itertools.islice(starts(self.play, self.size, seed), each),),
                 seed=seed,
-                device=run.means.playing_device,
+                device=run.resources.playing_device,
             )
 
-        replay.fill(play_searched_games, job, self.games / games, budget)
-        count = 0
+        played = buffer.fill(play_searched_games, make_job, self.games, each, budget)
         with replacing(run.folder / EXPERT_GAMES) as file:
-            for corpus in replay.every_job():
-                count += len(corpus.games)
+            for corpus in buffer.read_all():
                 for number in range(len(corpus.games)):
                     file.write(corpus.as_sgf(number, RULES).encode())
-        note = (
-            f"No records were given, so no human game is in this run. The shipped engine played "
-            f"the {count:,} expert games, at {self.play.visits} visits a move."
+        return (
+            f"The shipped engine played {counted(played, 'game', self.games)}, at "
+            f"{self.play.visits} visits a move. No records were given, so no human game is used."
         )
-        log_entry(run.folder, {"stage": self.name, "note": note})

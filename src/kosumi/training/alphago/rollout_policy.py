@@ -1,4 +1,14 @@
-"""Learning the rollout and tree policies from records, by Adagrad on the log-likelihood."""
+"""Learning the rollout policy and the tree policy from game records.
+
+Silver et al. 2016, Methods, "Rollout policy". Both are linear softmax policies: a move's logit is
+the sum of the weights of its features, which `rollout/move_features.py` lists. They are trained to
+give the expert's move a high likelihood. For each feature f of each legal move m, the gradient is
+
+    ∂ log p(expert's move) / ∂w_f = (1 if m is the expert's move, else 0) - p(m)
+
+The paper uses plain SGD. We use Adagrad, which divides each weight's step by the root of its sum of
+squared gradients, because some patterns occur far more often than others.
+"""
 
 import dataclasses
 
@@ -16,39 +26,46 @@ from kosumi.nn.model_file import PATTERNS
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, shape_number, sum_logits
 from kosumi.rollout.patterns import FORBIDDEN, diamond_key, standard_form, state_of
 from kosumi.rollout.policy import MOST_DIAMONDS, PatternPolicies, Tables
-from kosumi.training.runs.run import NOTHING_SPENT, Budget, Run
-from kosumi.training.runs.stage import Needs, Stage, Stages
+from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.cost_estimate import CostEstimate
+from kosumi.training.runs.run import Run
+from kosumi.training.runs.stage import Stage, Stages, counted
 
 _GAMES_FOR_VOCABULARY = 20_000
 _FEWEST_SIGHTINGS = 5
-_SHARE_OF_MOVES = 0.5  # Neighbouring positions are much alike; more games teach more.
-_FIRST_SQUARES = 1.0  # Damps the first steps of a weight, and so keeps rare patterns modest.
+_SHARE_OF_MOVES = 0.5  # A game's positions are much alike, so it is better to use more games.
+_FIRST_SQUARES = 1.0  # This damps a weight's first steps, which keeps rare patterns' weights small.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Patterns(Stage):
+class RolloutPolicyStage(Stage):
+    """The `patterns` stage. It stops at its counts of positions even if time is left."""
+
     rollout_positions: int = between(8_000_000, 1)
     tree_positions: int = between(2_000_000, 1)
     response_patterns: int = between(40_000, 0, MOST_DIAMONDS)
+    """How many 12-point patterns around the last move get weights."""
     diamond_patterns: int = between(40_000, 0, MOST_DIAMONDS)
+    """How many 12-point patterns around the move itself get a weight in the tree policy."""
     rate: float = between(0.25, 0, 10)
 
-    def is_needed(self, run: Run) -> bool:
-        """A run that goes on from a model keeps that model's policies."""
-        return not run.has_start
+    def reason_to_skip(self, run: Run) -> str | None:
+        return "the model in --from brings its own rollout policy" if run.has_start else None
 
-    def needs(self, stages: Stages) -> Needs:
-        return Needs(self.rollout_positions / 130_000 + self.tree_positions / 60_000, 3e6, 1e8)
+    def estimate_cost(self, stages: Stages) -> CostEstimate:
+        seconds = self.rollout_positions / 130_000 + self.tree_positions / 60_000
+        return CostEstimate(seconds, 3e6, 1e8)
 
-    def run(self, run: Run, budget: Budget) -> None:
-        games = run.store.training_games()
-        budget.resume(NOTHING_SPENT)  # Reading the records is no part of it.
-        shuffler = np.random.default_rng(run.seed)
+    def run(self, run: Run, budget: Budget) -> str:
+        games, shuffler = run.store.training_games(), np.random.default_rng(run.seed)
         vocabulary = _vocabulary(shuffler.permutation(games), run.store, self)
         policies = PatternPolicies.untrained(*vocabulary)
-        for for_tree in (False, True):
-            self._learn(policies, for_tree, run.store, shuffler, Budget(budget.seconds / 2))
+        rollout, tree = (
+            self._learn(policies, for_tree, run.store, shuffler, budget.part(1 / 2))
+            for for_tree in (False, True)
+        )
         write_atomically(run.folder / PATTERNS, policies.to_bytes())
+        return f"The rollout policy learned from {rollout}, and the tree policy from {tree}."
 
     def _learn(
         self,
@@ -57,7 +74,8 @@ class Patterns(Stage):
         store: Store,
         shuffler: np.random.Generator,
         budget: Budget,
-    ) -> None:
+    ) -> str:
+        """Train one of the two policies, and return in words how many positions it learned."""
         weights = policies.tree_weights if for_tree else policies.rollout_weights
         positions = self.tree_positions if for_tree else self.rollout_positions
         squares = np.full_like(weights, _FIRST_SQUARES)
@@ -65,7 +83,7 @@ class Patterns(Stage):
         board, rng, done = struct(BOARD), new_rng(int(shuffler.integers(2**32))), 0.0
 
         def share_done() -> float:
-            return max(done / positions, budget.share_used)
+            return max(done / positions, budget.share_done(done, positions))
 
         with Progress("Tree policy" if for_tree else "Rollout policy", share_done) as progress:
             while (share := share_done()) < 1:
@@ -74,10 +92,11 @@ class Patterns(Stage):
                 _learn_game(board, game, store.moves, tables, for_tree, weights, squares, rate, rng)
                 done += int(game["length"]) * _SHARE_OF_MOVES
                 progress.update()
+        return counted(int(done), "position", positions)
 
 
-def _vocabulary(games: Array, store: Store, settings: Patterns) -> tuple[Array, Array]:
-    """The commonest diamonds around a move: just after it, and just before."""
+def _vocabulary(games: Array, store: Store, settings: RolloutPolicyStage) -> tuple[Array, Array]:
+    """Return the commonest 12-point patterns around experts' moves: after them, and before them."""
     games = games[:_GAMES_FOR_VOCABULARY]
     keys = np.empty((2, games["length"].sum(dtype=np.int64)), np.int64)
     board, count = struct(BOARD), 0
@@ -97,6 +116,7 @@ def _vocabulary(games: Array, store: Store, settings: Patterns) -> tuple[Array, 
 
 @kernel
 def _collect_diamonds(board: Board, game: Struct, moves: Array, keys: Array, count: int) -> int:
+    """Append both patterns of each move to `keys`, from column `count` on. Return the new count."""
     replay(board, game, moves, 0)
     for number in range(game.length):
         stored = stored_move(game, moves, number)
@@ -130,9 +150,10 @@ def _learn_game(
     rate: float,
     rng: Array,
 ) -> None:
+    """Take one step of Adagrad for each of a random share of the game's moves."""
     points = scratch(MOST_FEATURES, np.uint16)
     features = scratch(MOST_FEATURES, np.int32)
-    chances = scratch(POINTS, np.float32)
+    probabilities = scratch(POINTS, np.float32)
     replay(board, game, moves, 0)
     for number in range(game.length):
         stored = stored_move(game, moves, number)
@@ -144,13 +165,13 @@ def _learn_game(
             and shape_number(board, move, tables) != FORBIDDEN
         ):
             count = list_all(board, tables, for_tree, points, features)
-            sum_logits(points[:count], features[:count], weights, chances)
+            sum_logits(points[:count], features[:count], weights, probabilities)
             total = 0.0
             for point in board.empties[: board.empty_count]:
-                chances[point] = np.exp(max(chances[point], np.float32(-60)))
-                total += chances[point]
+                probabilities[point] = np.exp(max(probabilities[point], np.float32(-60)))
+                total += probabilities[point]
             for index in range(count):
-                gradient = (points[index] == move) - chances[points[index]] / total
+                gradient = (points[index] == move) - probabilities[points[index]] / total
                 feature = features[index]
                 squares[feature] += gradient * gradient
                 weights[feature] += rate * gradient / np.sqrt(squares[feature])

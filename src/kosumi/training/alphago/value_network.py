@@ -1,140 +1,96 @@
-"""AlphaGo's value network, and the positions that it learns from."""
+"""Training AlphaGo's value network, which learns to predict the winner from a position.
+
+Silver et al. 2016, "Reinforcement learning of value networks". Gradient descent lowers the squared
+error between the prediction v(s) and the game's result z, which is +1 or -1 for the player to move:
+
+    Δθ ∝ ∂ v_θ(s) / ∂θ · (z - v_θ(s))
+
+The positions come from `value_data.py`. At the end, the network is compared with rollouts on
+held-out positions, as in the paper's Figure 2b.
+"""
 
 import dataclasses
 from typing import Literal
 
-import numpy as np
 from torch import Tensor
 
 from kosumi.arena.evaluator_errors import errors_by_move
 from kosumi.base.settings import between
-from kosumi.dataset.corpus import Corpus
 from kosumi.nn.model import Model
 from kosumi.nn.model_file import ModelFile
-from kosumi.selfplay.packing import longest_game
-from kosumi.selfplay.sampled import AT_RANDOM, SampledGames, play_sampled_games
-from kosumi.training.alphago.sl_policy import MOVES_A_POINT, POLICY_STAGES, shape_of
-from kosumi.training.export.onnx import export_paper, policy_network
-from kosumi.training.networks.losses import ownership_error
-from kosumi.training.networks.policy import ENCODER, ValueNetwork
+from kosumi.training.alphago.sl_policy import POLICY_STAGES, shape_of
+from kosumi.training.alphago.value_data import load_value_data
+from kosumi.training.export.model_files import export_alphago, load_policy
+from kosumi.training.networks.losses import ownership_loss
+from kosumi.training.networks.policy import ENCODER
+from kosumi.training.networks.value import ValueNetwork
+from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
 from kosumi.training.runs.metrics import log_entry
-from kosumi.training.runs.run import Budget, Run
-from kosumi.training.runs.stage import Needs, Stage, Stages
-from kosumi.training.trainer.data_loader import DataLoader, records, samplers
-from kosumi.training.trainer.learner import Schedule
+from kosumi.training.runs.run import Run
+from kosumi.training.runs.stage import Stages
+from kosumi.training.trainer.data_loader import DataLoader, load_records, samplers
+from kosumi.training.trainer.schedule import Schedule
 from kosumi.training.trainer.tensors import Tensors
 from kosumi.training.trainer.trainer import FittingStage, Trainer
-from kosumi.training.zero.replay_buffer import Replay
-
-_GAMES_A_JOB = 128
-_LATEST_POSITION = 450 / 361  # The paper's last move to draw, for each point of the board.
-_HELD_OUT_ONE_IN = 20
-_BYTES_A_MOVE = 6
-_SUPERVISED, _REINFORCED = range(2)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ValueData(Stage):
-    """One position from each game: those of a game are so alike that a network learns it by rote.
-
-    The supervised policy plays to a random move number, one move is random, and the reinforced
-    policy finishes. The position after the random move is kept.
-    """
+class ValueStage(FittingStage):
+    """The `value` stage. Its model holds both the value network and the policy network."""
 
     policy: str = "policy"
-    reinforced: str = "reinforce"
-    games: int = between(100_000, 1)
-    """Unless `--minutes` says how long."""
-    komi: float = between(7.5, -400, 400)
-
-    def sources(self) -> dict[str, tuple[str, ...]]:
-        return {"policy": POLICY_STAGES, "reinforced": POLICY_STAGES}
-
-    def needs(self, stages: Stages) -> Needs:
-        shape = shape_of(stages, self.policy)
-        moves = self.games * MOVES_A_POINT * shape.size**2
-        return Needs.for_network(shape.weights, shape.size, 0, moves, _BYTES_A_MOVE * moves)
-
-    def run(self, run: Run, budget: Budget) -> None:
-        models = tuple(ModelFile.read(run.model_path(n)) for n in (self.policy, self.reinforced))
-        size, games = models[0].sizes[0], min(self.games, _GAMES_A_JOB)
-        numbers = np.arange(longest_game(size))
-
-        def job(number: int) -> SampledGames:
-            rng = np.random.default_rng([run.seed, number])
-            odd_move = rng.integers(round(_LATEST_POSITION * size**2), size=(games, 1))
-            movers = np.where(numbers < odd_move, _SUPERVISED, _REINFORCED).astype(np.int8)
-            movers[numbers == odd_move] = AT_RANDOM
-            return SampledGames(
-                number=number,
-                models=models,
-                movers=movers,
-                kept=numbers == odd_move + 1,
-                size=size,
-                komi=self.komi,
-                seed=(run.seed, number),
-                device=run.means.playing_device,
-            )
-
-        Replay(run, self.name).fill(play_sampled_games, job, self.games / games, budget)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Value(FittingStage):
-    policy: str = "policy"
-    """The stage whose policy network gives the first layers, and the priors of the model."""
+    """The stage whose policy network goes into the model, and gives the first weights."""
     data: str = "value-data"
+    """The stage that made the positions."""
     source: Literal["positions", "records"] = "positions"
-    """`records` learns every position of the expert games instead, which the paper warns of."""
+    """With `records` it learns whole expert games instead, which the paper warns against."""
     schedule: Schedule = Schedule(rate=0.001)
     positions: int = between(600_000, 1)
     most_passes: float = between(12.0, 0.001)
-    """Stop after seeing each position this often, whatever time is left."""
+    """The stage stops after it has seen each position this often, whatever time is left."""
     ownership: float = between(0.0, 0)
-    """Not in the paper: the trunk's last plane also learns who gets each point, with this weight.
+    """The weight of a second loss, with which the trunk's last plane learns who gets each point.
 
-    A result is one bit for a whole game, which is too little where games are few.
+    It is not in the paper. It helps when games are few, since a result is only one bit a game.
     """
 
     def sources(self) -> dict[str, tuple[str, ...]]:
         return {"policy": POLICY_STAGES, "data": ("value-data",)}
 
-    def needs(self, stages: Stages) -> Needs:
+    def estimate_cost(self, stages: Stages) -> CostEstimate:
         shape = shape_of(stages, self.policy)
-        return Needs.for_network(shape.weights, shape.size, learned=self.positions)
+        return network_cost(shape.weights, shape.size, learned=self.positions)
 
-    def run(self, run: Run, budget: Budget) -> None:
-        policy = policy_network(ModelFile.read(run.model_path(self.policy)))
-        network = ValueNetwork(policy.shape)
-        network.take_layers_of(policy)
+    def loss(self, network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:
+        """Return the mean of (z - v)² as "error", and its sum with the second loss as "loss"."""
+        plane = network.trunk(batch.planes)
+        error = (network.head(batch.planes, plane) - (2 * batch.win - 1)).square().mean()
+        return {"loss": error + self.ownership * ownership_loss(plane, batch), "error": error}
+
+    def run(self, run: Run, budget: Budget) -> str:
+        policy = load_policy(ModelFile.read(run.model_path(self.policy)))
+        network, size = ValueNetwork(policy.shape), policy.shape.size
+        network.copy_trunk(policy)
         trainer = Trainer(self, run, budget, network)
-        single = _single_positions(Replay(run, self.data))
-        by_one, sizes = self.source == "positions", [policy.shape.size]
-        corpus = single if by_one else records(run, budget)
-        lessons, tests = (
+        value_data, one_a_game = load_value_data(run, self.data), self.source == "positions"
+        corpus = value_data if one_a_game else load_records(run, budget, size)
+        loader, tests = (
             DataLoader(
-                samplers=samplers(corpus, ENCODER, held_out, sizes, last_only=by_one), seed=run.seed
+                samplers=samplers(corpus, ENCODER, held_out, [size], last_only=one_a_game),
+                seed=run.seed,
             )
             for held_out in (False, True)
         )
-        most = self.most_passes * lessons.samplers[policy.shape.size].positions
-        held_out = trainer.fit(self, self.plan(self._measure, lessons), self._measure, tests, most)
-        facts = {"held_out": held_out} | trainer.facts()
-        value, policies = trainer.learner.averaged, run.patterns()
-        model = export_paper(policy, value, policies, lessons.calibration(), facts)
-        run.publish(self.name, model)
-        opened = Model(model, device=run.means.playing_device)
-        if errors := errors_by_move(single, opened, self.test_positions):
+        most = self.most_passes * loader.samplers[size].positions
+        held_out = trainer.fit(self, self.batches(self.loss, loader), self.loss, tests, most)
+        facts, value = {"held_out": held_out} | trainer.facts(), trainer.learner.averaged
+        model = export_alphago(policy, value, run.patterns(), loader.calibration(), facts)
+        run.publish(model)
+        opened = Model(model, device=run.resources.playing_device)
+        if errors := errors_by_move(value_data, opened, self.test_positions):
             log_entry(run.folder, {"stage": self.name} | errors)
-
-    def _measure(self, network: ValueNetwork, batch: Tensors) -> dict[str, Tensor]:
-        plane = network.trunk(batch.planes)
-        error = (network.judge(batch.planes, plane) - (2 * batch.win - 1)).square().mean()
-        return {"loss": error + self.ownership * ownership_error(plane, batch), "error": error}
-
-
-def _single_positions(replay: Replay) -> Corpus:
-    """Each game is cut after its one position, and so takes under a kilobyte."""
-    corpus = Corpus.join([each.up_to_last_lessons() for each in replay.every_job()])
-    corpus.games["held_out"] = np.arange(len(corpus.games)) % _HELD_OUT_ONE_IN == 1
-    return corpus
+        if trainer.positions < most:
+            return trainer.summary(self.positions)
+        limit = f"most_passes = {self.most_passes:g}"
+        return f"{trainer.summary()} It stopped at {limit}, so as not to learn the games by rote."

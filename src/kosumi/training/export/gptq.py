@@ -1,8 +1,13 @@
-"""Rounding a network's convolutions to 7 bits, so that the errors cancel.
+"""GPTQ (Frantar et al. 2023): rounding weights to 7 bits in such a way that the errors cancel.
 
-Rounding each weight to the nearest level shifts every point of the board alike, and the lead is a
-sum over the points: it would be wrong by several. So each weight's error is passed on to those not
-yet rounded, by how their inputs go together (GPTQ, Frantar et al. 2023). The bias takes the rest.
+Rounding each weight to its nearest level would shift every point of the board alike. The lead is a
+sum over all points, so it would be wrong by several. GPTQ rounds one weight q at a time, and
+changes the weights j that are not yet rounded so as to make up for the error:
+
+    w_j ← w_j - (w_q - round(w_q)) · U_qj / U_qq
+
+Here U is the Cholesky factor of H⁻¹, and H = Σ x xᵀ is summed over the layer's inputs x in sample
+positions. The bias is treated as a last weight that is never rounded, so it absorbs what is left.
 """
 
 from collections.abc import Callable
@@ -18,14 +23,14 @@ _DAMPING = 0.01
 
 @torch.no_grad()
 def round_weights(network: nn.Module, run_examples: Callable[[], None]) -> None:
-    """Change a folded network in place. `run_examples` shows it positions like those of play."""
+    """Round a folded network's convolutions in place. `run_examples` runs it on samples."""
     moments: dict[nn.Module, Tensor] = {}
 
     def watch(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         assert isinstance(layer, Convolution)
         width = layer.weight.shape[2]
         patches = nn.functional.unfold(inputs[0], width, padding=width // 2).mT.flatten(0, 1)
-        patches = nn.functional.pad(patches, (0, 1), value=1.0)  # The bias's input.
+        patches = nn.functional.pad(patches, (0, 1), value=1.0)  # The bias has the input 1.
         moments[layer] = moments.get(layer, 0) + patches.T @ patches
 
     layers = [layer for layer in network.modules() if isinstance(layer, Convolution)]
@@ -39,16 +44,16 @@ def round_weights(network: nn.Module, run_examples: Callable[[], None]) -> None:
 def _round_layer(layer: Convolution, moments: Tensor) -> None:
     assert layer.bias is not None
     moments.diagonal()[:-1] += _DAMPING * moments.diagonal().mean()
-    spread = torch.linalg.cholesky(torch.linalg.inv(moments), upper=True).numpy()
+    cholesky = torch.linalg.cholesky(torch.linalg.inv(moments), upper=True).numpy()
     weights = torch.cat([layer.weight.flatten(1), layer.bias[:, None]], 1).T.double().numpy().copy()
-    # Invariant: each output's largest weight keeps its value, so the quantiser finds this grid.
+    # Each output's largest weight keeps its value, so that the quantiser finds the same levels.
     largest = abs(weights[:-1]).argmax(0)
     extremes = weights[largest, range(len(largest))]
     step = abs(extremes).clip(min=1e-12) / WEIGHT_LEVELS
     for place, row in enumerate(weights[:-1]):
         rounded = (row / step).round().clip(-WEIGHT_LEVELS, WEIGHT_LEVELS) * step
         rounded[largest == place] = extremes[largest == place]
-        error = (row - rounded) / spread[place, place]
-        weights[place:] -= spread[place, place:, None] * error
+        error = (row - rounded) / cholesky[place, place]
+        weights[place:] -= cholesky[place, place:, None] * error
     layer.weight.copy_(torch.from_numpy(weights[:-1].T).reshape(layer.weight.shape))
     layer.bias.copy_(torch.from_numpy(weights[-1]))

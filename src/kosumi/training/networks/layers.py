@@ -1,8 +1,12 @@
 """Layers with standardised weights (Brock et al. 2021), in place of batch norm.
 
-Each output's weights are centred and scaled to a learned gain. Without that, the optimiser's noise
-makes them grow, and the network defends itself by switching whole blocks off. Batch norm would do
-the same work, but its statistics differ from one board size to the next.
+The n weights w that lead to each output are centred, and scaled to a length that is learned:
+
+    ŵ = gain · (w - mean(w)) / (std(w) · √n)
+
+Without this, the optimiser's noise makes the weights grow, and the network defends itself by
+switching whole blocks off. Batch norm would prevent that too, but its statistics differ from one
+board size to the next.
 """
 
 import copy
@@ -17,8 +21,8 @@ from kosumi.training.networks import winograd
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
-RELU_GAIN = 1.7  # Makes up for the variance that a ReLU takes.
-_FIRST_SPREAD = 0.1  # Of the raw weights. A step of the learning rate is measured against it.
+RELU_GAIN = 1.7  # This makes up for the variance that a ReLU removes.
+_FIRST_SPREAD = 0.1  # The raw weights' first deviation, which sets the scale of learning rates.
 
 
 class _Standardised(nn.Module):
@@ -37,6 +41,8 @@ class _Standardised(nn.Module):
 
 
 class Dense(_Standardised):
+    """A fully connected layer, with no activation."""
+
     def __init__(self, inputs: int, outputs: int, gain: float, bias: bool = True) -> None:
         super().__init__((outputs, inputs), gain, bias)
 
@@ -45,13 +51,13 @@ class Dense(_Standardised):
 
 
 class Convolution(_Standardised):
-    """Padded, so that the board keeps its size, and followed by a ReLU."""
+    """A convolution that is padded so that the board keeps its size, followed by a ReLU."""
 
     def __init__(self, inputs: int, outputs: int, gain: float, width: int = 3) -> None:
         super().__init__((outputs, inputs, width, width), gain, bias=True)
 
     def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
-        """`added` comes in before the ReLU."""
+        """Apply the convolution, add the tensors in `added`, and then apply the ReLU."""
         weight = self.standard_weight()
         sums = nn.functional.conv2d(boards, weight, self.bias, 1, weight.shape[2] // 2)
         return functools.reduce(Tensor.add_, added, sums).relu_()
@@ -60,12 +66,12 @@ class Convolution(_Standardised):
 def convolve(
     boards: Tensor, layers: Sequence[Any], shift: Tensor | None = None, skips: bool = False
 ) -> Tensor:
-    """Apply each `Convolution` in turn.
+    """Apply each `Convolution` in turn, by Winograd's method where that is quicker.
 
-    `shift`, [rows, channels], is added before the first ReLU. With `skips`, the input is added
-    before the last.
+    `shift`, with shape [rows, channels], is added before the first ReLU. With `skips` the layers
+    form a residual block: their input is added before the last ReLU.
     """
-    if all(each.gain is not None and winograd.pays(boards, each.weight) for each in layers):
+    if all(each.gain is not None and winograd.is_quicker(boards, each.weight) for each in layers):
         biases = [each.bias for each in layers]
         biases[0] = biases[0] if shift is None else biases[0] + shift
         return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
@@ -78,7 +84,7 @@ def convolve(
 
 
 def as_boards(planes: Tensor) -> Tensor:
-    """From uint8[rows, size, size, planes] to what a convolution takes."""
+    """Turn uint8[rows, size, size, planes] into the float[rows, planes, size, size] of PyTorch."""
     is_half = planes.is_cuda and torch.is_autocast_enabled("cuda")
     boards = planes.to(torch.get_autocast_dtype("cuda")) if is_half else planes.float()
     return boards.permute(0, 3, 1, 2)
@@ -86,7 +92,7 @@ def as_boards(planes: Tensor) -> Tensor:
 
 @torch.no_grad()
 def folded(network: _Network) -> _Network:
-    """A copy that computes the same with plain weights, for export."""
+    """Return a copy that computes the same with plain weights, for play and for export."""
     network = copy.deepcopy(network)
     for layer in network.modules():
         if isinstance(layer, _Standardised):

@@ -1,4 +1,9 @@
-"""AlphaGo's policy and value networks (Silver et al. 2016). Each is for one board size."""
+"""AlphaGo's policy network p(a | s), which gives a probability to each move in a position.
+
+Silver et al. 2016, Methods, "Neural network architecture". It reads the 48 planes of
+`features/alphago.py` through one 5x5 convolution, eleven 3x3 ones and a 1x1 one. Each point has a
+bias of its own, so a network is made for one board size. A softmax gives the probabilities.
+"""
 
 import dataclasses
 
@@ -10,31 +15,33 @@ from kosumi.features import alphago
 from kosumi.training.networks.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 
 ENCODER = "alphago"
-_VALUE_UNITS = 256
-# The network has no pass. Its logit is so low that it wins only when no move is sensible.
+# A move is sensible if it is legal and fills no eye of one's own. The network has no output for
+# passing, so a pass gets a fixed logit: far below the sensible moves, and far above the others.
 _PASS_LOGIT, _SENSELESS_LOGIT = -40.0, -80.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PaperShape:
+class AlphaGoShape:
+    """The shape of AlphaGo's networks. The paper has size 19, 192 filters and 13 layers."""
+
     size: int = between(9, 2, 19)
     filters: int = between(48, 1, 1024)
     layers: int = between(13, 2, 100)
-    """With the last one, which is 1x1."""
+    """How many convolutions there are, counting the last one, which is 1x1."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
 
     @property
     def weights(self) -> int:
-        """Roughly."""
+        """About how many weights a network of this shape has."""
         return self.filters * (25 * alphago.PLANES + 9 * (self.layers - 2) * self.filters)
 
 
-class _Trunk(nn.Module):
-    """A 5x5 convolution, then 3x3 ones, then a 1x1 one to a single plane."""
+class Trunk(nn.Module):
+    """The convolutions, which end in one number for each point. The value network has them too."""
 
-    def __init__(self, shape: PaperShape, planes: int) -> None:
+    def __init__(self, shape: AlphaGoShape, planes: int) -> None:
         super().__init__()
         self._planes = planes
         self.layers = nn.ModuleList(
@@ -54,45 +61,16 @@ class _Trunk(nn.Module):
 
 
 class PolicyNetwork(nn.Module):
-    def __init__(self, shape: PaperShape) -> None:
+    """The policy network as a PyTorch module."""
+
+    def __init__(self, shape: AlphaGoShape) -> None:
         super().__init__()
         self.shape = shape
-        self.trunk = _Trunk(shape, alphago.BLACK_TO_PLAY)
+        self.trunk = Trunk(shape, alphago.BLACK_TO_PLAY)
         self.point_bias = nn.Parameter(torch.zeros(shape.size**2))
 
     def forward(self, planes: Tensor) -> Tensor:
-        """Logits, [rows, size * size + 1], with the pass last."""
+        """Return the moves' logits, with shape [rows, size * size + 1]. The pass comes last."""
         sensible = planes[..., alphago.SENSIBLE].flatten(1) > 0
         logits = torch.where(sensible, self.trunk(planes) + self.point_bias, _SENSELESS_LOGIT)
         return nn.functional.pad(logits, (0, 1), value=_PASS_LOGIT)
-
-
-class ValueNetwork(nn.Module):
-    def __init__(self, shape: PaperShape) -> None:
-        super().__init__()
-        self.shape = shape
-        self.trunk = _Trunk(shape, alphago.PLANES)
-        self.hidden = nn.Linear(shape.size**2, _VALUE_UNITS)
-        self.last = nn.Linear(_VALUE_UNITS, 1)
-        nn.init.zeros_(self.last.weight)
-
-    @torch.no_grad()
-    def take_layers_of(self, policy: PolicyNetwork) -> None:
-        """Begin from what the policy network knows of Go."""
-        weights = policy.trunk.layers.state_dict()
-        colour_plane = self.trunk.layers.state_dict()["0.weight"][:, alphago.BLACK_TO_PLAY :]
-        weights["0.weight"] = torch.cat([weights["0.weight"], colour_plane], 1)
-        self.trunk.layers.load_state_dict(weights)
-
-    def forward(self, planes: Tensor) -> Tensor:
-        """The expected result, [rows], from -1 to 1."""
-        return self.judge(planes, self.trunk(planes))
-
-    def judge(self, planes: Tensor, last_plane: Tensor) -> Tensor:
-        """The same, given the trunk's last plane, [rows, size * size].
-
-        The dense layers see it squashed, and from Black's side. So if that plane says who gets
-        each point, they have only to add it up and to learn one komi.
-        """
-        sign = 2 * planes[:, 0, 0, alphago.BLACK_TO_PLAY, None].float() - 1
-        return (sign * self.last(self.hidden(sign * last_plane.tanh()).relu()))[:, 0].tanh()

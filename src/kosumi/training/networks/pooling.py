@@ -1,7 +1,9 @@
-"""A layer that lets all the points of a chain, or of a group, hear of each other at once.
+"""Pooling over groups: a layer that shares information among all the points of a chain or group.
 
-A convolution carries news one point further. A shallow network of them alone finds a long chain
-alive at one end and dead at the other, and loses capturing races and large groups.
+A 3x3 convolution carries information only one point further. So a shallow network can find a long
+chain alive at one end and dead at the other, and it loses capturing races and large groups. This
+layer sums the features of each group's points, passes the sums through two dense layers, and adds
+the result to every point of the group.
 """
 
 import functools
@@ -17,29 +19,32 @@ from kosumi.training.networks.layers import RELU_GAIN, Dense
 
 
 class Groups:
-    """One numbering of the points, in the forms that the layers need. Each is made only once."""
+    """Says which group each point is in. The layers need that in two forms, each made only once."""
 
     def __init__(self, numbers: Tensor, kind: torch.dtype) -> None:
-        """numbers: uint8[rows, size, size], 0 for a point in no group."""
+        """`numbers`, uint8[rows, size, size], has each point's group, or 0 if it is in none."""
         self.numbers, self._kind = numbers.flatten(1), kind
 
     @functools.cached_property
     def as_matrices(self) -> tuple[Tensor, Tensor]:
-        """Who belongs to whom, [rows, MOST_GROUPS, points], and the groups' sizes."""
+        """A membership matrix of shape [rows, MOST_GROUPS, points], and the groups' sizes."""
         every = torch.arange(1, MOST_GROUPS + 1, device=self.numbers.device)
         members = (self.numbers[:, None].long() == every[:, None]).to(self._kind)
         return members, members.sum(2, keepdim=True)
 
     @functools.cached_property
     def numbered_through(self) -> tuple[Tensor, Tensor]:
-        """The points of all the boards in one row, and the groups' sizes."""
+        """Each point's group, numbered through the whole batch, and the groups' sizes."""
         counts = self.numbers.amax(1, keepdim=True).int()
         numbers = ((self.numbers + counts.cumsum(0) - counts) * (self.numbers > 0)).flatten().int()
         return numbers, numbers.bincount()[:, None]
 
 
 class GroupPooling(nn.Module):
-    """A new one changes nothing. `nn/backends/numba/pooling.py` computes the same for play."""
+    """The layer. Until it has learned, it passes its input on unchanged.
+
+    `nn/backends/numba/pooling.py` computes the same for play.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -47,7 +52,7 @@ class GroupPooling(nn.Module):
         self.second = Dense(channels, channels, gain=0.0, bias=False)
 
     def forward(self, trunk: Tensor, groups: Groups) -> Tensor:
-        """trunk: [rows, channels, size, size]."""
+        """Return new features with the shape of `trunk`, which is [rows, channels, size, size]."""
         boards = trunk.permute(0, 2, 3, 1)
         is_plain = trunk.is_cpu and trunk.dtype == torch.float32
         fits = is_plain and not torch.onnx.is_in_onnx_export() and trunk.shape[1] % LANES == 0
@@ -55,12 +60,12 @@ class GroupPooling(nn.Module):
         return pool(boards.flatten(1, 2), groups).view_as(boards).permute(0, 3, 1, 2)
 
     def _shifts(self, sums: Tensor, sizes: Tensor) -> Tensor:
-        # A mean cannot count eyes or liberties. A sum can, and its root stays in bounds.
+        # A mean cannot count eyes or liberties. A sum can, and its square root never gets large.
         features = torch.cat([sums / sizes.clamp(min=1), (1 + sums).sqrt()], -1)
         return self.second(self.first(features).relu())
 
     def _by_matrices(self, points: Tensor, groups: Groups) -> Tensor:
-        """In shapes that do not depend on the position, as ONNX and CUDA's graphs need."""
+        """Pool with tensors whose shapes are fixed, as ONNX and CUDA graphs require."""
         members, sizes = groups.as_matrices
         shifts = self._shifts(members @ points, sizes)
         if not torch.onnx.is_in_onnx_export():
@@ -80,7 +85,7 @@ class GroupPooling(nn.Module):
 
 
 class _SumByGroup(torch.autograd.Function):
-    """It passes the points on too, so that their two gradients meet here, with no copy."""
+    """Sums each group's points. It returns the points too, so that their gradients add in place."""
 
     @staticmethod
     def forward(context: Any, points: Tensor, numbers: Tensor, groups: int) -> tuple[Tensor, ...]:
@@ -94,6 +99,8 @@ class _SumByGroup(torch.autograd.Function):
 
 
 class _AddToPoints(torch.autograd.Function):
+    """Adds each group's shift to its points, and applies a ReLU."""
+
     @staticmethod
     def forward(context: Any, points: Tensor, numbers: Tensor, shifts: Tensor) -> Tensor:
         result = _shifted(shifts, numbers, points, torch.empty_like(points), True)

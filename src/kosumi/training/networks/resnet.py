@@ -1,6 +1,10 @@
-"""The joint network: one residual trunk for every board size, and all the outputs.
+"""The policy-value network: a residual network with one trunk and several outputs.
 
-Nothing in it depends on the size: it has convolutions, and dense layers on pooled channels.
+AlphaGo Zero merged the policy and the value into one such network (Silver et al. 2017, Methods,
+"Neural network architecture"). As in KataGo (Wu 2019), ours also predicts the score and who owns
+each point, and some of its blocks see the mean over the whole board. It has only convolutions and
+dense layers on pooled channels, so one network plays on every board size.
+
 `nn/backends/numba/resnet.py` computes the same for play, so a change here must be made there too.
 """
 
@@ -22,38 +26,42 @@ from kosumi.nn.architecture import (
 from kosumi.training.networks.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 from kosumi.training.networks.pooling import GroupPooling, Groups
 
-_SUMMARY = 64  # Features of the whole board, in the head.
+_SUMMARY = 64  # The head describes the whole board by this many features.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Architecture:
+    """The shape of a policy-value network, which is the `network` table of a stage."""
+
     blocks: int = between(6, 1, 100)
     channels: int = between(48, 1, 1024)
     pool_every: int = between(3, 1)
-    """Every block of this number also sees the mean of the whole board."""
+    """With 3, every third block also sees the mean over the whole board."""
     encoder: Literal["kosumi-1", "kosumi-2", "alphago"] = "kosumi-2"
-    """With `kosumi-2` the blocks end by pooling over chains and over groups, in turn."""
+    """The input planes. With `kosumi-2`, the blocks pool over chains and over groups by turns."""
 
     def __post_init__(self) -> None:
         check_ranges(self)
 
     @property
     def weights(self) -> int:
-        """Roughly."""
+        """About how many weights a network of this shape has."""
         return 9 * self.channels * (ENCODERS[self.encoder].planes + 2 * self.blocks * self.channels)
 
 
 class Outputs(NamedTuple):
-    """All from the view of the player to move."""
+    """The network's outputs, all from the view of the player to move."""
 
     policy: Tensor  # [rows, size * size + 1] logits, row by row, the pass last.
     win: Tensor  # [rows] logit.
     lead: Tensor  # [rows] points.
-    ownership: Tensor  # [rows, size * size]; tanh of it is the expected owner.
+    ownership: Tensor  # [rows, size * size]. Its tanh is the expected owner.
     reply: Tensor  # Like the policy, for the opponent's next move. It only helps learning.
 
 
 class _Block(nn.Module):
+    """A residual block: two convolutions, whose result is added to their input."""
+
     def __init__(self, channels: int, pools: bool) -> None:
         super().__init__()
         self.first = Convolution(channels, channels, RELU_GAIN)
@@ -66,7 +74,9 @@ class _Block(nn.Module):
         return convolve(trunk, [self.first, self.second], pooled, skips=True)
 
 
-class JointNetwork(nn.Module):
+class PolicyValueNetwork(nn.Module):
+    """The policy-value network as a PyTorch module."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
@@ -92,7 +102,7 @@ class JointNetwork(nn.Module):
             nn.init.zeros_(start_at_zero)
 
     def forward(self, planes: Tensor, scalars: Tensor) -> Outputs:
-        """planes: uint8[rows, size, size, planes]. scalars: float32[rows, SCALARS]."""
+        """Evaluate uint8[rows, size, size, planes] and float32[rows, SCALARS]."""
         boards = as_boards(planes[..., : self._planes])
         trunk = convolve(boards, [self.stem], self.stem_scalars(scalars))
         numberings = [
@@ -112,8 +122,8 @@ class JointNetwork(nn.Module):
             summary
         ).unbind(1)
 
-        # The network counts: its lead is its own ownership map plus komi, and its win rate is
-        # that lead over its doubt. So both follow komi, and hold in games far from even.
+        # The lead is the sum of the ownership map, plus komi and a correction. The win rate is
+        # sigmoid(lead * certainty + bias). So both move with komi, even in very uneven games.
         lead = ownership.tanh().sum(1) + KOMI_UNIT * scalars[:, KOMI] + LEAD_UNIT * extra_lead
         width = MIDDLE_WIDTH + WIDTH_UNIT * scalars[:, WIDTH]
         certainty = nn.functional.softplus(certainty - CERTAINTY_SHIFT)
@@ -128,7 +138,7 @@ class JointNetwork(nn.Module):
 
 
 def _mean(trunk: Tensor) -> Tensor:
-    if torch.onnx.is_in_onnx_export():  # ONNX Runtime has this form in int8.
+    if torch.onnx.is_in_onnx_export():  # ONNX Runtime can run this form of the mean in int8.
         return nn.functional.adaptive_avg_pool2d(trunk, 1).flatten(1)
-    # Taken so, its gradient is one number for each channel, and is never spread out in memory.
+    # In this form the gradient stays one number for each channel, and is not copied to each point.
     return trunk.permute(0, 2, 3, 1).sum((1, 2)) / trunk.shape[2] ** 2

@@ -1,7 +1,10 @@
-"""Chains of 3x3 convolutions for training on a CPU, by the kernels in `spectra`.
+"""Winograd convolutions with their gradients, for training on a CPU.
 
-Layers this small wait for memory more than they compute. So the biases, the ReLUs and the skip
-connection, and their gradients, are all worked in while a board is still in the cache.
+`nn/backends/numba/winograd.py` explains the method and has the kernels. Layers as small as ours
+spend more time waiting for memory than computing. So the biases, the ReLUs and the skip connection
+are applied while a board is still in the processor's cache, and so are their gradients.
+
+A name such as `by_weight` means the gradient of the loss with respect to the weight.
 """
 
 from collections.abc import Sequence
@@ -14,11 +17,12 @@ from kosumi.jit.kernels import Array
 from kosumi.jit.vectors import LANES
 from kosumi.nn.backends.numba import winograd
 
-_SMALLEST_BOARD = 7  # Below this, the tiles waste too much.
+_SMALLEST_BOARD = 7  # On smaller boards, too much of each tile lies off the board.
 _FILTER_TRANSFORM = torch.from_numpy(winograd.FILTER_TRANSFORM)
 
 
-def pays(boards: Tensor, weight: Tensor) -> bool:
+def is_quicker(boards: Tensor, weight: Tensor) -> bool:
+    """Return whether the kernels can do this convolution, and are quicker at it than PyTorch."""
     outputs, inputs, width, _ = weight.shape
     fits = width == 3 and outputs % LANES == inputs % LANES == 0
     is_plain = boards.is_cpu and boards.dtype == torch.float32
@@ -28,19 +32,19 @@ def pays(boards: Tensor, weight: Tensor) -> bool:
 def convolve(
     boards: Tensor, weights: Sequence[Tensor], biases: Sequence[Tensor], skips: bool
 ) -> Tensor:
-    """For each layer in turn, `relu(conv2d(boards, weight, padding=1) + bias)`.
+    """Apply each layer in turn, as `relu(conv2d(boards, weight, padding=1) + bias)`.
 
     A bias is [outputs] or [rows, outputs]. With `skips`, the input is added before the last ReLU.
     """
     by_row = (bias.expand(len(boards), -1).contiguous() for bias in biases)
-    apply: Any = _Chain.apply
+    apply: Any = _Convolutions.apply
     # The channels lie last in memory already, so nothing is copied.
     return apply(skips, boards.permute(0, 2, 3, 1).contiguous(), *weights, *by_row).permute(
         0, 3, 1, 2
     )
 
 
-class _Chain(torch.autograd.Function):
+class _Convolutions(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, skips: bool, first: Tensor, *layers: Tensor) -> Tensor:
         weights, biases = layers[: len(layers) // 2], layers[len(layers) // 2 :]
@@ -88,7 +92,7 @@ def _convolve(
 
 
 def _gradients(boards: Tensor, by_sums: Tensor) -> tuple[Tensor, Tensor]:
-    """By a layer's weight, and by its bias in each row."""
+    """Return the gradients with respect to a layer's weight, and to its bias in each row."""
     inputs, outputs = boards.shape[3], by_sums.shape[3]
     by_filters = boards.new_zeros(winograd.PATCH**2, inputs, outputs)
     by_biases = boards.new_zeros(len(boards), outputs)

@@ -1,4 +1,4 @@
-"""A run's log of measurements: JSON lines, and the same curves for TensorBoard."""
+"""A run's log of measurements, kept as lines of JSON and as curves for TensorBoard."""
 
 import contextlib
 import functools
@@ -10,6 +10,7 @@ _METRICS = "metrics.jsonl"
 
 
 def log_entry(folder: Path, entry: dict[str, Any]) -> None:
+    """Append one line to the log. Every entry names its "stage"."""
     with (folder / _METRICS).open("ab+") as file:
         file.seek(max(0, file.tell() - 1))
         # A full disk may have left half a line.
@@ -18,6 +19,7 @@ def log_entry(folder: Path, entry: dict[str, Any]) -> None:
 
 
 def log_metrics(folder: Path, stage: str, positions: int, metrics: dict[str, float]) -> None:
+    """Log measurements that were taken after the stage had learned so many positions."""
     rounded = {name: round(value, 4) for name, value in metrics.items()}
     log_entry(folder, {"stage": stage, "positions": positions} | rounded)
     writer = _tensorboard(folder)
@@ -28,13 +30,13 @@ def log_metrics(folder: Path, stage: str, positions: int, metrics: dict[str, flo
 
 @functools.lru_cache(maxsize=1)
 def _tensorboard(folder: Path) -> Any:
-    from torch.utils import tensorboard  # Slow to import.
+    from torch.utils import tensorboard  # It is slow to import.
 
     return tensorboard.SummaryWriter(str(folder / "tensorboard"))
 
 
 def read_entries(folder: Path) -> list[dict[str, Any]]:
-    """In order, without the lines that are damaged."""
+    """Return the log's entries in order, without any damaged lines."""
     entries = []
     with contextlib.suppress(FileNotFoundError):
         for line in (folder / _METRICS).read_bytes().splitlines():

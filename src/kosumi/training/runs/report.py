@@ -1,16 +1,16 @@
-"""A run's report: one HTML page, with its curves inside it."""
+"""A run's report: one HTML page with each stage's summary, curves and ratings."""
 
 import collections
-import html
 import io
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from kosumi.arena.ratings import MatchScore, rate_players
 from kosumi.base.files import write_atomically
+from kosumi.base.templates import render
 from kosumi.training.runs.metrics import read_entries
+from kosumi.training.runs.run import RECIPE, Run
 
 REPORT = "report.html"
 
@@ -28,39 +28,40 @@ _TITLES = {
     "network_share": "Share of self-play time in the network",
     "false_resignations": "Resignations that would have been wins",
 }
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 66em; margin: 2em auto; padding: 0 1em;
-       color: #222; background: #fff }
-svg { width: 21em; max-width: 100%; height: auto }
-table { border-collapse: collapse; margin: 1em 0 }
-td, th { padding: .2em .8em; border-bottom: 1px solid #ddd; text-align: right }
-td:first-child, th:first-child { text-align: left }
-pre { background: #f4f4f4; padding: 1em; overflow: auto }
-"""
 
 
-def write_report(folder: Path) -> None:
-    stages: dict[str, list[_Entry]] = collections.defaultdict(list)
-    for entry in read_entries(folder):
-        stages[entry["stage"]].append(entry)
-    title = html.escape(f"Training run {folder.resolve().name}")
-    parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width">',
-        f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
+class _Plot(NamedTuple):
+    title: str
+    svg: str  # All that follows "<svg" in the picture's source.
+
+
+class _Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[Any]]
+    folded_under: str = ""  # With this title, the table is hidden until the reader opens it.
+
+
+def write_report(run: Run) -> None:
+    """Write the report from all that the run has logged so far."""
+    by_stage: dict[str, list[_Entry]] = {stage: [] for stage in run.state.summaries}
+    for entry in read_entries(run.folder):
+        by_stage.setdefault(entry["stage"], []).append(entry)
+    stages = [
+        {
+            "name": name,
+            "summary": run.state.summaries.get(name),
+            "notes": dict.fromkeys(entry["note"] for entry in entries if "note" in entry),
+            "figures": [*_curves(entries), *_errors_by_move(entries), *_ratings(entries)],
+        }
+        for name, entries in by_stage.items()
     ]
-    for stage, entries in stages.items():
-        parts.append(f"<h2>{html.escape(stage)}</h2>")
-        notes = dict.fromkeys(entry["note"] for entry in entries if "note" in entry)
-        parts += [f"<p>{html.escape(note)}</p>" for note in notes]
-        parts += [*_curves(entries), *_errors_by_move(entries), *_ratings(entries)]
-    recipe = (folder / "recipe.toml").read_text(encoding="utf-8")
-    parts.append(f"<h2>Recipe</h2><pre>{html.escape(recipe)}</pre></html>")
-    write_atomically(folder / REPORT, "\n".join(parts).encode())
+    name, recipe = run.folder.resolve().name, (run.folder / RECIPE).read_text(encoding="utf-8")
+    page = render("kosumi.training.runs", REPORT, name=name, stages=stages, recipe=recipe)
+    write_atomically(run.folder / REPORT, page.encode())
 
 
-def _curves(entries: list[_Entry]) -> Iterator[str]:
-    """Work that was done again after an interruption replaces the first try."""
+def _curves(entries: list[_Entry]) -> Iterator[_Plot]:
+    """Plot each metric. Where work was done again after an interruption, the later point counts."""
     for name, title in _TITLES.items():
         lines: dict[str, dict[float, float]] = collections.defaultdict(dict)
         for entry in (entry for entry in entries if "positions" in entry):
@@ -72,21 +73,22 @@ def _curves(entries: list[_Entry]) -> Iterator[str]:
             axes = _axes(title, "Thousands of positions learned")
             for label, points in lines.items():
                 axes.plot(*zip(*sorted(points.items()), strict=True), ".-", label=label)
-            yield _svg(axes, legend=list(lines) != ["training"])
+            yield _plot(axes, legend=list(lines) != ["training"])
 
 
-def _errors_by_move(entries: list[_Entry]) -> Iterator[str]:
+def _errors_by_move(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
+    """Compare the value network with rollouts, as in Figure 2b of the AlphaGo paper."""
     for entry in [entry for entry in entries if "errors_by_move" in entry][-1:]:
         axes = _axes("Mean square error on held-out games", "Move number")
         for label, errors in entry["errors_by_move"].items():
             axes.plot(entry["moves"], errors, ".-", label=label)
-        yield _svg(axes, legend=True)
-        means = ([label, f"{error:.3f}"] for label, error in entry["errors"].items())
-        yield _table(["Judge", "Mean square error"], means)
+        yield _plot(axes, legend=True)
+        means = [[label, f"{error:.3f}"] for label, error in entry["errors"].items()]
+        yield _Table(["Evaluator", "Mean square error"], means)
 
 
-def _ratings(entries: list[_Entry]) -> Iterator[str]:
-    """A stage's first match names its anchor."""
+def _ratings(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
+    """Rate the players of a stage's matches. The opponent in its first match has 0 Elo."""
     scores = {
         tuple(entry["match"]): MatchScore(entry["wins"], entry["losses"], entry["draws"])
         for entry in entries
@@ -101,40 +103,31 @@ def _ratings(entries: list[_Entry]) -> Iterator[str]:
         axes = _axes(f"Elo against {anchor}", "Generation")
         estimates, lows, highs = zip(*generations.values(), strict=True)
         axes.plot(list(generations), estimates, ".-")
-        axes.fill_between(list(generations), lows, highs, alpha=0.2, label="95%")
-        yield _svg(axes, legend=True)
+        axes.fill_between(list(generations), lows, highs, alpha=0.2, label="95% interval")
+        yield _plot(axes, legend=True)
     ranking = sorted(rated.items(), key=lambda item: -item[1].estimate)
     rows = [
         [name, f"{elo.estimate:+.0f}", f"{elo.low:+.0f} to {elo.high:+.0f}" * (name != anchor)]
         for name, elo in ranking
     ]
-    yield _table(["Generation" if generations else "Player", "Elo", "95%"], rows)
-    results = ([*pair, *map(str, vars(score).values())] for pair, score in scores.items())
-    table = _table(["Player", "Opponent", "Won", "Lost", "Drawn"], results)
-    yield f"<details><summary>The matches</summary>{table}</details>"
+    yield _Table(["Generation" if generations else "Player", "Elo", "95% interval"], rows)
+    results = [[*pair, score.wins, score.losses, score.draws] for pair, score in scores.items()]
+    yield _Table(["Player", "Opponent", "Won", "Lost", "Drawn"], results, "The matches")
 
 
-def _axes(title: str, across: str) -> Any:
-    from matplotlib.figure import Figure  # Slow to import.
+def _axes(title: str, x_label: str) -> Any:
+    from matplotlib.figure import Figure  # It is slow to import.
 
     axes = Figure((4.2, 3), layout="constrained").subplots()
     axes.set_title(title, fontsize=11)
-    axes.set_xlabel(across)
+    axes.set_xlabel(x_label)
     axes.grid(alpha=0.3)
     return axes
 
 
-def _svg(axes: Any, legend: bool) -> str:
+def _plot(axes: Any, legend: bool) -> _Plot:
     if legend:
         axes.legend(fontsize=9)
     file = io.StringIO()
     axes.figure.savefig(file, format="svg", metadata={"Date": None})
-    label = html.escape(axes.get_title())
-    return f'<svg role="img" aria-label="{label}"' + file.getvalue().partition("<svg")[2]
-
-
-def _table(heads: list[str], rows: Iterable[list[str]]) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    return "<table>" + row(heads, "th") + "".join(row(cells, "td") for cells in rows) + "</table>"
+    return _Plot(axes.get_title(), file.getvalue().partition("<svg")[2])

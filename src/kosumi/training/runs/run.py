@@ -1,181 +1,155 @@
-"""A run folder: what the stages of a recipe share, and how far they have come."""
+"""A run's folder, which holds what the stages of a recipe share and how far they have come."""
 
 import contextlib
 import copy
 import dataclasses
 import functools
 import json
-import math
-import signal
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import filelock
+import msgspec
 import torch
 
 from kosumi.arena.ratings import MatchScore
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import say
+from kosumi.base.validation import InvalidValueError, validate
 from kosumi.dataset.store import Store, pack
 from kosumi.nn.model_file import PATTERNS, ModelFile
 from kosumi.records.download import fetch
 from kosumi.rollout.policy import PatternPolicies
+from kosumi.training.runs.budget import Clock
 from kosumi.training.runs.metrics import log_entry, log_metrics
-from kosumi.training.trainer.ddp import Team
+from kosumi.training.trainer.ddp import DdpGroup
 from kosumi.workers.pool import Workers
 
 FORMAT = 1
 MODEL, FILTERS = "model.zip", "filters.npz"
-NOTHING_SPENT = {"seconds": 0.0, "cpu_seconds": 0.0}
 STATE, RECIPE, EXPERT_GAMES = "run.json", "recipe.toml", "expert-games.sgf"
 _LOCK, _START = "lock", "start.zip"
 
 
-class Budget:
-    """A stage's time. A checkpoint keeps `spent`, so that a resumed stage takes only the rest."""
+class Resources(NamedTuple):
+    """The hardware that a run uses. A run may be resumed with other resources."""
 
-    def __init__(self, seconds: float = math.inf) -> None:
-        self.seconds = seconds
-        self.resume(NOTHING_SPENT)
-
-    def resume(self, spent: dict[str, float]) -> None:
-        self._zero = time.monotonic() - spent["seconds"]
-        self._cpu_zero = time.process_time() - spent["cpu_seconds"]
-
-    @property
-    def spent(self) -> dict[str, float]:
-        return {
-            "seconds": time.monotonic() - self._zero,
-            "cpu_seconds": time.process_time() - self._cpu_zero,
-        }
-
-    def count_work(self, cpu_seconds: float, workers: Workers) -> None:
-        """Add a job's time, unless it ran in this process."""
-        self._cpu_zero -= 0.0 if workers.in_this_process else cpu_seconds
-
-    def share_done(self, by_count: float) -> float:
-        """A stage with a limit of time runs to it, and one without to its count."""
-        return self.share_used if self.seconds < math.inf else by_count
-
-    @property
-    def share_used(self) -> float:
-        return self.spent["seconds"] / self.seconds if self.seconds else 1.0
-
-
-class Means(NamedTuple):
-    """What a run has to work with. It may resume with others."""
-
-    workers: Workers
-    threads: int  # On this machine.
-    device: torch.device
-    team: Team | None
+    workers: Workers  # They play the games.
+    threads: int  # How many cores of this machine to use.
+    device: torch.device  # Where the networks learn.
+    playing_device: str | None  # Where the workers run their networks. With None, they choose.
+    ddp: DdpGroup | None  # The processes that share the learning, under `torchrun`.
     is_on_cluster: bool
-    playing_device: str | None  # For the workers' ONNX Runtime.
+    clock: Clock
+
+
+class RunState(msgspec.Struct):
+    """The content of `run.json`."""
+
+    format: int
+    closed_stages: list[str]  # A stage is closed once the next has begun, and never runs again.
+    closed_seconds: float  # The time that those stages took.
+    games: list[str]  # The paths and URLs in `--games`.
+    recipe: dict[str, Any]
+    seed_offset: Annotated[int, msgspec.Meta(ge=0)] = 0
+    summaries: dict[str, str] = {}  # What each stage said at its end.
 
 
 @dataclasses.dataclass(eq=False)
 class Run:
+    """A run folder that is open for training. See `open_run`."""
+
     folder: Path
     seed: int
-    means: Means
-    _state: dict[str, Any]
-
-    @property
-    def closed_stages(self) -> list[str]:
-        """A stage is closed once the next has begun. The last can always be given more time."""
-        return self._state["closed_stages"]
-
-    @property
-    def closed_seconds(self) -> float:
-        return self._state["closed_seconds"]
-
-    def close_stage(self, name: str, seconds: float) -> None:
-        self.closed_stages.append(name)
-        self._state["closed_seconds"] += seconds
-        self.save_state()
+    resources: Resources
+    state: RunState
+    stage: str = ""  # The name of the stage that is running.
+    notes: list[str] = dataclasses.field(default_factory=list)  # That stage's notes so far.
 
     def save_state(self) -> None:
-        write_atomically(self.folder / STATE, json.dumps(self._state, indent=1).encode())
+        content = json.dumps(msgspec.structs.asdict(self.state), indent=1)
+        write_atomically(self.folder / STATE, content.encode())
 
     @property
     def has_start(self) -> bool:
         return (self.folder / _START).exists()
 
     def start_model(self) -> ModelFile | None:
-        """The one that the run goes on from."""
+        """Return the model that was given in `--from`, if any."""
         return ModelFile.read(self.folder / _START) if self.has_start else None
 
     @property
     def has_records(self) -> bool:
-        return bool(self._state["games"])
+        return bool(self.state.games)
 
     @functools.cached_property
     def store(self) -> Store:
-        """The games given to the run. They are read once, and the run then needs them no more."""
+        """The run's game records. Reading them takes nothing from any stage's time.
+
+        They are read once and packed into the run's folder, so the originals are needed no more.
+        """
         folder = self.folder / "games"
-        if Store.exists(folder):
-            return Store.open(folder)
-        sources = [fetch(source, self.folder / "downloads") for source in self._state["games"]]
+        with self.resources.clock.paused():
+            return Store.open(folder) if Store.exists(folder) else self._read_records(folder)
+
+    def _read_records(self, folder: Path) -> Store:
+        sources = [fetch(source, self.folder / "downloads") for source in self.state.games]
         if not sources and not (self.folder / EXPERT_GAMES).exists():
             raise KosumiError("this recipe learns from records: name them with --games")
         store = pack(sources or [self.folder / EXPERT_GAMES], folder)
-        say(
-            f"Read {len(store.games):,} games. Left out {store.duplicates:,} duplicates, and "
-            f"{store.unusable:,} unusable ones that {folder / 'unusable.txt'} lists."
-        )
+        say(f"Read {len(store.games):,} games.")
+        if store.duplicates or store.unusable:
+            self.warn(
+                f"Records left out: {store.duplicates:,} duplicate and {store.unusable:,} "
+                "unusable. The run's file games/unusable.txt names the unusable ones."
+            )
         if not len(store.games):
-            (folder / "store.json").unlink()  # So that other games can be given.
+            (folder / "store.json").unlink()  # This lets the user try again with other games.
         return store
 
-    def publish(self, stage: str, model: ModelFile) -> None:
-        """Make this the stage's model, and the run's."""
-        for name in (f"{stage}.zip", MODEL):
+    def publish(self, model: ModelFile) -> None:
+        """Save a model as the running stage's own, and as the run's latest."""
+        for name in (f"{self.stage}.zip", MODEL):
             model.write(self.folder / name)
 
     def model_path(self, stage: str) -> Path:
+        """Return the path of the model that an earlier stage made."""
         if not (path := self.folder / f"{stage}.zip").exists():
             raise KosumiError(f"the recipe needs an earlier stage {stage!r} that makes a model")
         return path
 
     def latest_model(self) -> ModelFile | None:
-        """That of the last closed stage with one, or else the one that the run goes on from."""
-        paths = (self.folder / f"{stage}.zip" for stage in reversed(self.closed_stages))
+        """Return the model of the last closed stage that made one, or else the one in `--from`."""
+        paths = (self.folder / f"{stage}.zip" for stage in reversed(self.state.closed_stages))
         path = next((path for path in paths if path.exists()), None)
         return ModelFile.read(path) if path else self.start_model()
 
     def patterns(self) -> PatternPolicies:
-        """The rollout and tree policies: those learned here, else the start model's, else none."""
+        """Return the rollout and tree policies: this run's, its start model's, or blank ones."""
         if (self.folder / PATTERNS).exists():
             return PatternPolicies.from_bytes((self.folder / PATTERNS).read_bytes())
         if model := self.latest_model():
             return PatternPolicies.from_bytes(model.member(PATTERNS))
         return PatternPolicies.untrained()
 
-    def log(self, stage: str, positions: int, **metrics: float) -> None:
-        log_metrics(self.folder, stage, positions, metrics)
+    def log(self, positions: int, **metrics: float) -> None:
+        """Add a point to the running stage's curves, after so many positions were learned."""
+        log_metrics(self.folder, self.stage, positions, metrics)
 
-    def log_match(self, stage: str, player: str, opponent: str, score: MatchScore) -> None:
-        log_entry(self.folder, {"stage": stage, "match": [player, opponent], **vars(score)})
+    def log_match(self, player: str, opponent: str, score: MatchScore) -> None:
+        log_entry(self.folder, {"stage": self.stage, "match": [player, opponent], **vars(score)})
 
+    def note(self, text: str) -> None:
+        """Keep a remark, which is shown when the stage ends and in the report."""
+        self.notes.append(text)
+        log_entry(self.folder, {"stage": self.stage, "note": text})
 
-@contextlib.contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM sets the event, and takes effect when the block has saved its work."""
-    interrupted = threading.Event()
-    in_charge = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_charge else ()
-    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
+    def warn(self, text: str) -> None:
+        """Keep a remark as `note` does, and show it at once as well."""
+        say(text)
+        self.note(text)
 
 
 @contextlib.contextmanager
@@ -184,10 +158,10 @@ def open_run(
     recipe: dict[str, Any],
     games: Sequence[str],
     start: ModelFile | None,
-    means: Means,
+    resources: Resources,
 ) -> Iterator[Run]:
-    """Begin a run in `folder` or take it up again, and keep other processes out meanwhile."""
-    _read_state(folder)  # Before the lock, which would leave a file in a wrong folder.
+    """Begin a run in `folder` or resume the one there, and keep other processes out meanwhile."""
+    _read_state(folder)  # This refuses a wrong folder before the lock would leave a file in it.
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
@@ -197,31 +171,19 @@ def open_run(
     try:
         was_empty = not any((folder / name).exists() for name in (STATE, _START))
         if (state := _read_state(folder)) is None:
-            state = {"format": FORMAT, "closed_stages": [], "closed_seconds": 0.0}
-            state |= {"games": [], "recipe": recipe}
+            state = RunState(FORMAT, closed_stages=[], closed_seconds=0, games=[], recipe=recipe)
             if start:
                 start.write(folder / _START)
-                # With the recipe's seed alone, it would learn the same batches again.
+                # With the recipe's seed alone, the model would learn the same batches again.
                 steps = start.training.get("steps")
-                state["seed_offset"] = abs(steps) if isinstance(steps, int) else 0
-        begun = len(state["closed_stages"]) + 1
-        if _settled(state["recipe"], begun) != _settled(recipe, begun):
-            way_on = f" and --from {folder / MODEL}" if (folder / MODEL).exists() else ""
-            raise KosumiError(
-                f"{folder}: begun with other settings, which {STATE} lists. "
-                f"To go on with these, use a new folder{way_on}"
-            )
-        if games and games != state["games"] and Store.exists(folder / "games"):
-            raise KosumiError(f"{folder}: begun with other games: leave out --games to resume it")
-        kept = ModelFile.read(folder / _START).members if (folder / _START).exists() else None
-        if start and start.members != kept:
-            raise KosumiError(f"{folder}: not begun from that model: leave out --from to resume it")
+                state.seed_offset = abs(steps) if isinstance(steps, int) else 0
+        _check_same_run(folder, state, recipe, games, start)
         for leftover in folder.rglob("*.partial"):
             leftover.unlink()
-        if state["recipe"] != recipe:
+        if state.recipe != recipe:
             say("The recipe has changed, but only in what is still to come.")
-        state["games"], state["recipe"] = games or state["games"], recipe
-        run = Run(folder, recipe["seed"] + state.get("seed_offset", 0), means, state)
+        state.games, state.recipe = list(games) or state.games, recipe
+        run = Run(folder, recipe["seed"] + state.seed_offset, resources, state)
         run.save_state()
         try:
             yield run
@@ -233,23 +195,46 @@ def open_run(
         lock.release()
 
 
-def _forget_if_unbegun(folder: Path) -> None:
-    """A run that was refused before any work does not bind its folder to its recipe or model."""
-    terms = {RECIPE, _START, STATE}
-    if {path.name for path in folder.iterdir()} <= {_LOCK, *terms}:
-        for name in terms:
-            (folder / name).unlink(missing_ok=True)
+def _check_same_run(
+    folder: Path,
+    state: RunState,
+    recipe: dict[str, Any],
+    games: Sequence[str],
+    start: ModelFile | None,
+) -> None:
+    """Refuse to resume a run with another recipe, other games or another start model."""
+    begun = len(state.closed_stages) + 1
+    if _fixed_settings(state.recipe, begun) != _fixed_settings(recipe, begun):
+        way_on = f" and --from {folder / MODEL}" if (folder / MODEL).exists() else ""
+        raise KosumiError(
+            f"{folder}: begun with other settings, which {STATE} lists. "
+            f"To go on with these, use a new folder{way_on}"
+        )
+    if games and games != state.games and Store.exists(folder / "games"):
+        raise KosumiError(f"{folder}: begun with other games: leave out --games to resume it")
+    kept = ModelFile.read(folder / _START).members if (folder / _START).exists() else None
+    if start and start.members != kept:
+        raise KosumiError(f"{folder}: not begun from that model: leave out --from to resume it")
 
 
-def _settled(recipe: dict[str, Any], begun: int) -> list[Any]:
-    """What may no longer change: the seed, and the stages begun, apart from the last one's rate."""
+def _fixed_settings(recipe: dict[str, Any], begun: int) -> list[Any]:
+    """Return what may no longer change: the seed and the stages begun, less the last one's rate."""
     *closed, last = copy.deepcopy(recipe["stages"][:begun])
     last.pop("rate", None)
     last.setdefault("schedule", {}).pop("rate", None)
     return [recipe["seed"], *closed, last]
 
 
-def _read_state(folder: Path) -> dict[str, Any] | None:
+def _forget_if_unbegun(folder: Path) -> None:
+    """Free the folder of a run that was refused before any work, so that it takes any recipe."""
+    names = {RECIPE, _START, STATE}
+    if {path.name for path in folder.iterdir()} <= {_LOCK, *names}:
+        for name in names:
+            (folder / name).unlink(missing_ok=True)
+
+
+def _read_state(folder: Path) -> RunState | None:
+    """Return None if no run has begun in the folder. A folder with other files is refused."""
     if not (folder / STATE).exists():
         ours = (".", _LOCK, _START, STATE)
         if folder.exists() and any(not path.name.startswith(ours) for path in folder.iterdir()):
@@ -259,8 +244,6 @@ def _read_state(folder: Path) -> dict[str, Any] | None:
         state = json.loads((folder / STATE).read_bytes())
         if state["format"] > FORMAT:
             raise KosumiError(f"{folder}: written by a newer kosumi: upgrade to resume it")
-        kept = {key: state[key] for key in ("format", "closed_stages", "games", "recipe")}
-        kept["seed_offset"] = abs(int(state.get("seed_offset", 0)))
-        return kept | {"closed_seconds": float(state.get("closed_seconds", 0))}
-    except (ValueError, KeyError, TypeError) as error:
+        return validate(state, RunState)
+    except (ValueError, KeyError, TypeError, InvalidValueError) as error:
         raise KosumiError(f"{folder / STATE}: damaged ({error})") from None

@@ -1,1 +1,1 @@
-"""The stages outside those two pipelines: supervised learning and distillation."""
+"""The stages that belong to neither AlphaGo paper: supervised, distillation and ScratchGo."""

@@ -1,54 +1,67 @@
-"""Supervised learning: the joint network learns the moves and the endings of game records."""
+"""Supervised learning of the policy-value network from game records.
+
+The policy learns the move that was played, as in `alphago/sl_policy.py`. The same network also
+learns how the game ended: the winner, the score and the owner of each point. `networks/losses.py`
+has the loss, and `dataset/endings.py` estimates the endings that records do not give.
+"""
 
 import dataclasses
 
 from kosumi.base.progress import say
 from kosumi.base.settings import between
-from kosumi.dataset.samples import Augmentation
-from kosumi.training.export.onnx import export_joint, has_shape, joint_network
+from kosumi.dataset.augmentation import Augmentation
+from kosumi.training.export.model_files import export_policy_value, has_shape, initial_network
 from kosumi.training.networks.losses import LossWeights
 from kosumi.training.networks.resnet import Architecture
-from kosumi.training.runs.run import Budget, Run
-from kosumi.training.runs.stage import Needs, Stages
-from kosumi.training.trainer.data_loader import DataLoader, records, samplers
+from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
+from kosumi.training.runs.run import Run
+from kosumi.training.runs.stage import Stages
+from kosumi.training.trainer.data_loader import (
+    USUAL_SIZE_BALANCE,
+    DataLoader,
+    load_records,
+    samplers,
+)
 from kosumi.training.trainer.trainer import FittingStage, Trainer
-
-USUAL_AUGMENTATION = Augmentation(redrawn_komi=0.4, other_counting=0.5, played_on=0.06)
-USUAL_BALANCE = 0.4
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Supervised(FittingStage):
+class SupervisedStage(FittingStage):
+    """The `supervised` stage. `Augmentation` explains its three shares of altered positions."""
+
     network: Architecture = Architecture()
     losses: LossWeights = LossWeights()
-    size_balance: float = between(USUAL_BALANCE, 0, 1)
-    redrawn_komi: float = between(USUAL_AUGMENTATION.redrawn_komi, 0, 1)
-    other_counting: float = between(USUAL_AUGMENTATION.other_counting, 0, 1)
-    played_on: float = between(USUAL_AUGMENTATION.played_on, 0, 1)
+    size_balance: float = between(USUAL_SIZE_BALANCE, 0, 1)
+    redrawn_komi: float = between(0.4, 0, 1)
+    other_counting: float = between(0.5, 0, 1)
+    played_on: float = between(0.06, 0, 1)
     is_teacher: bool = False
-    """It begins afresh after a model of another shape, and gets no int8 form."""
+    """Whether the network is only to be distilled.
 
-    def needs(self, stages: Stages) -> Needs:
-        return Needs.for_network(self.network.weights, 19, learned=self.positions)
+    It then gets no int8 form, and begins from random weights if the start model has another shape.
+    """
 
-    def run(self, run: Run, budget: Budget) -> None:
+    def estimate_cost(self, stages: Stages) -> CostEstimate:
+        return network_cost(self.network.weights, 19, learned=self.positions)
+
+    def run(self, run: Run, budget: Budget) -> str:
         start, encoder = run.latest_model(), self.network.encoder
-        if self.is_teacher and not has_shape(start, self.network):
+        if start and self.is_teacher and not has_shape(start, self.network):
+            run.warn("The teacher begins from random weights, as the last model has another shape.")
             start = None
-        network = joint_network(start, self.network)
-        trainer = Trainer(self, run, budget, network, start.training if start else None)
-        corpus, policies = records(run, budget), run.patterns()
-        lessons = DataLoader(
+        trainer = Trainer(self, run, budget, initial_network(start, self.network), start)
+        corpus, policies, loss = load_records(run, budget), run.patterns(), self.losses.loss
+        loader = DataLoader(
             samplers=samplers(corpus, encoder, held_out=False, policies=policies),
             seed=run.seed,
             augmentation=Augmentation(self.redrawn_komi, self.other_counting, self.played_on),
             size_balance=self.size_balance,
         )
         tests = DataLoader(samplers=samplers(corpus, encoder, held_out=True), seed=run.seed)
-        measure = self.losses.measure
-        held_out = trainer.fit(self, self.plan(measure, lessons), measure, tests)
+        held_out = trainer.fit(self, self.batches(loss, loader), loss, tests)
         say("Exporting the network.")
         facts = trainer.facts() | {"games": len(corpus.games), "held_out": held_out}
-        calibration = [] if self.is_teacher else lessons.calibration()
-        model = export_joint(trainer.learner.averaged, policies, calibration, facts)
-        run.publish(self.name, model)
+        calibration = [] if self.is_teacher else loader.calibration()
+        run.publish(export_policy_value(trainer.learner.averaged, policies, calibration, facts))
+        return trainer.summary(self.positions)

@@ -1,7 +1,14 @@
-"""SOAP (Vyas et al. 2024): Adam, run in the eigenbasis of Shampoo's preconditioner.
+"""The SOAP optimiser (Vyas et al. 2024): Adam, run in the eigenbasis of Shampoo's preconditioner.
 
-A convolution is treated as a matrix of outputs by inputs. Layers this small make the extra
-algebra cheap beside the gradient itself, and each sample teaches more than with Adam or Muon.
+Each parameter is treated as a matrix of outputs by inputs, with gradient G. SOAP keeps running
+averages L of G Gᵀ and R of Gᵀ G, and now and then finds their eigenvectors Q_L and Q_R. A step
+rotates the gradient into that basis, takes Adam's step there, and rotates the result back:
+
+    G' = Q_Lᵀ G Q_R
+    W  ← W - rate · Q_L (M / √V) Q_Rᵀ,  where M and V are running averages of G' and of G'²
+
+With layers as small as ours, the extra algebra costs little beside the gradient itself, and each
+position teaches more than with Adam or Muon.
 """
 
 import collections
@@ -11,19 +18,19 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor
 
-Spread: TypeAlias = Callable[..., Iterable[Any]]
-"""A `map`, which may share its work out among threads."""
+Map: TypeAlias = Callable[..., Iterable[Any]]
+"""The built-in `map`, or that of a pool of threads."""
 
-_MOMENTUM = 0.95
-_SQUARES_DECAY = 0.99
+_MOMENTUM = 0.95  # Adam's β₁.
+_SQUARES_DECAY = 0.99  # Adam's β₂, which also serves for L and R.
 _STEPS_BETWEEN_BASES = 80
-_GPU_STEPS_BETWEEN_BASES = 240  # Its steps are so quick that it would mostly wait for them.
-_FIRST_STEPS = 8  # The statistics change fast at first: find the basis after each of these.
+_GPU_STEPS_BETWEEN_BASES = 240  # The CPU finds the bases, and a GPU would mostly be waiting for it.
+_FIRST_STEPS = 8  # L and R change quickly at first, so the bases are found after each of these.
 _EPSILON = 1e-10
 
 
 class _Stack:
-    """Parameters of one shape, whose state is stacked so that a GPU treats them all at once."""
+    """Parameters of one shape. Their state is stacked, so that a GPU updates them all at once."""
 
     def __init__(self, parameters: dict[str, Tensor]) -> None:
         self.parameters = parameters
@@ -43,16 +50,16 @@ class _Stack:
         gradient = torch.stack([each.grad for each in parameters]).reshape(momentum.shape)
         left.baddbmm_(gradient, gradient.mT, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
         right.baddbmm_(gradient.mT, gradient, beta=_SQUARES_DECAY, alpha=1 - _SQUARES_DECAY)
-        turned = left_basis.mT @ gradient @ right_basis
-        momentum.lerp_(turned, 1 - _MOMENTUM)
-        squares.lerp_(turned.square_(), 1 - _SQUARES_DECAY)
+        rotated = left_basis.mT @ gradient @ right_basis
+        momentum.lerp_(rotated, 1 - _MOMENTUM)
+        squares.lerp_(rotated.square_(), 1 - _SQUARES_DECAY)
         update = left_basis @ (momentum / squares.sqrt().add_(_EPSILON)) @ right_basis.mT
-        if parameters[0].ndim > 1:
+        if parameters[0].ndim > 1:  # Biases and gains get no weight decay.
             torch._foreach_mul_(parameters, shrink)
         torch._foreach_sub_(parameters, update.mul_(rate).view(-1, *parameters[0].shape).unbind())
 
     def change_bases(self, new_left: Tensor, new_right: Tensor) -> None:
-        # Invariant: `momentum` and `squares` are held in the bases. Carry them over.
+        """Adopt new eigenvectors, and rotate M and V from the old bases into the new ones."""
         momentum, squares, _, left_basis, _, right_basis = self.state.values()
         left_turn, right_turn = new_left.mT @ left_basis, right_basis.mT @ new_right
         momentum.copy_(left_turn @ momentum @ right_turn)
@@ -62,44 +69,48 @@ class _Stack:
 
 
 class Soap:
-    """Its whole state is the flat dictionary `state`, which a checkpoint stores as it is.
+    """The optimiser. Call `prepare` and then `step`. A checkpoint stores the tensors in `state`.
 
-    Call `prepare`, then `step`, which does the same work on the same tensors every time.
+    The two are separate because `step` always does the same work, so a CUDA graph can record it.
     """
 
-    def __init__(self, parameters: Iterable[tuple[str, Tensor]], weight_decay: float) -> None:
+    def __init__(
+        self, parameters: Iterable[tuple[str, Tensor]], weight_decay: float, parallel_map: Map
+    ) -> None:
         alike: dict[Any, dict[str, Tensor]] = collections.defaultdict(dict)
         for name, parameter in parameters:
             alike[name if parameter.is_cpu else parameter.shape][name] = parameter
         self._stacks = [_Stack(each) for each in alike.values()]
-        self._weight_decay = weight_decay
+        self._weight_decay, self._map = weight_decay, parallel_map
         self._rate, self._shrink = parameter.new_zeros(2).unbind()
-        self.state: dict[str, Tensor] = {"steps": torch.zeros((), dtype=torch.int64)}
+        self.state: dict[str, Tensor] = {}
         for stack in self._stacks:
             for place, name in enumerate(stack.parameters):
                 self.state |= {f"{name}.{part}": each[place] for part, each in stack.state.items()}
 
-    def prepare(self, rate: float, spread: Spread) -> None:
-        done = int(self.state["steps"])
+    def prepare(self, step: int, rate: float) -> None:
+        """Set the rate for this step, which counts from 1, and renew the bases if they are due."""
         between = _STEPS_BETWEEN_BASES if self._rate.is_cpu else _GPU_STEPS_BETWEEN_BASES
-        if done and (done <= _FIRST_STEPS or done % between == 0):
-            self._find_bases(spread)
-        steps = int(self.state["steps"].add_(1))
-        self._rate.fill_(rate * (1 - _SQUARES_DECAY**steps) ** 0.5 / (1 - _MOMENTUM**steps))
+        if (done := step - 1) and (done <= _FIRST_STEPS or done % between == 0):
+            self._find_bases()
+        # This is Adam's correction for averages that began at zero.
+        self._rate.fill_(rate * (1 - _SQUARES_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step))
         self._shrink.fill_(1 - rate * self._weight_decay)
 
-    def step(self, spread: Spread) -> None:
-        list(spread(lambda stack: stack.step(self._rate, self._shrink), self._stacks))
+    def step(self) -> None:
+        """Update the parameters from their gradients."""
+        map_stacks = self._map if self._rate.is_cpu else map
+        list(map_stacks(lambda stack: stack.step(self._rate, self._shrink), self._stacks))
 
-    def _find_bases(self, spread: Spread) -> None:
+    def _find_bases(self) -> None:
         sides = [stack.state[side].cpu() for stack in self._stacks for side in ("left", "right")]
-        found = iter(spread(_eigenvectors, [matrix for side in sides for matrix in side]))
+        found = iter(self._map(_eigenvectors, [matrix for side in sides for matrix in side]))
         bases = [torch.stack([next(found) for _ in side]).to(self._rate.device) for side in sides]
         for stack, left, right in zip(self._stacks, bases[::2], bases[1::2], strict=True):
             stack.change_bases(left, right)
 
 
 def _eigenvectors(matrix: Tensor) -> Tensor:
-    # A little on the diagonal keeps the solver steady where a layer has had no gradient yet.
+    # Adding a little to the diagonal keeps the solver stable for a layer with no gradient yet.
     scaled = matrix / matrix.diagonal().max().clamp(min=1e-30)
     return torch.linalg.eigh(scaled + 1e-6 * torch.eye(len(matrix))).eigenvectors

@@ -1,4 +1,4 @@
-"""A batch as PyTorch sees it."""
+"""A batch as PyTorch tensors, and the type of a loss function."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +10,7 @@ from kosumi.dataset.samples import Batch
 
 
 class Tensors(NamedTuple):
-    """The inputs, and then the fields of `Targets`."""
+    """A network's inputs, followed by the fields of `dataset.samples.Targets`."""
 
     planes: Tensor
     scalars: Tensor
@@ -22,12 +22,12 @@ class Tensors(NamedTuple):
     counted: Tensor
 
 
-Measure: TypeAlias = Callable[[Any, Any], dict[str, Tensor]]
-"""How a network does on a batch, on average. It learns by the entry "loss"."""
+LossFunction: TypeAlias = Callable[[Any, Any], dict[str, Tensor]]
+"""Takes a network and a batch, and returns named means. Training lowers the one named "loss"."""
 
 
 def tensors_of(batch: Batch, device: torch.device) -> Tensors:
-    """Still in main memory, but where `device` can fetch them quickly."""
+    """Return the batch as tensors in main memory. For a GPU they are pinned, to copy quickly."""
     arrays = (batch.inputs.planes, batch.inputs.scalars, *batch.targets)
     tensors = map(torch.from_numpy, arrays)
     return Tensors(*(each.pin_memory() if device.type == "cuda" else each for each in tensors))

@@ -1,13 +1,16 @@
-"""What every stage that trains a network does: checkpoints, progress, and the facts of its work."""
+"""The training loop that the stages share, with its checkpoints, tests and progress bar."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -17,48 +20,56 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between
 from kosumi.dataset.samples import Batch
+from kosumi.nn.model_file import ModelFile
+from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.metrics import read_entries
-from kosumi.training.runs.run import Budget, Run, deferred_interrupt
-from kosumi.training.runs.stage import Stage
+from kosumi.training.runs.run import Run
+from kosumi.training.runs.stage import Stage, counted
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.devices import CPU
-from kosumi.training.trainer.learner import WITHOUT_A_CHECKPOINT, Learner, Schedule
-from kosumi.training.trainer.tensors import Measure, Tensors, tensors_of
+from kosumi.training.trainer.learner import WITHOUT_A_CHECKPOINT, Learner
+from kosumi.training.trainer.schedule import Schedule
+from kosumi.training.trainer.tensors import LossFunction, Tensors, tensors_of
 
 _Network = TypeVar("_Network", bound=nn.Module)
 _Result = TypeVar("_Result")
 
-Plan = Callable[[int], tuple[Measure, Batch]]
-"""What to learn at a step. It depends on the step alone, and may be asked from any thread."""
+BatchAtStep: TypeAlias = Callable[[int], tuple[LossFunction, Batch]]
+"""Says what to learn at a step. It depends on the step alone, and any thread may call it."""
 
-_MOST_FEEDERS = 12
+_MOST_LOADER_THREADS = 12
 _SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class NetworkStage(Stage):
+    """A stage that trains a neural network."""
+
     schedule: Schedule = Schedule()
     batch: int = between(32, 1, 65_536)
+    """How many positions each step learns from."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FittingStage(NetworkStage):
-    """Learns from a fixed body of games."""
+    """A stage that trains a network on a fixed set of games."""
 
     positions: int = between(2_000_000, 1)
-    """How many to learn from, unless `--minutes` says how long."""
+    """How many positions to learn from, unless `--minutes` is given."""
     test_every: int = between(2000, 1)
-    """Steps between measurements on the held-out games."""
+    """How many steps lie between two measurements on the held-out games."""
     test_positions: int = between(2000, 1)
 
-    def plan(self, measure: Measure, lessons: DataLoader) -> Plan:
-        return lambda step: (measure, lessons.batch(self.batch, step))
+    def batches(self, loss_function: LossFunction, loader: DataLoader) -> BatchAtStep:
+        """Return the usual source of batches: one loader, and one loss function for all."""
+        return lambda step: (loss_function, loader.batch(self.batch, step))
 
 
 class Trainer(Generic[_Network]):
-    """A stage's learner, resumed from its checkpoint if there is one.
+    """Trains a stage's network. If the stage has a checkpoint, it goes on from there.
 
-    `earlier` are the facts of the model that the network comes from.
+    `start` is the model that the network's weights came from, if any. Its counts of steps,
+    positions and time are carried on.
     """
 
     def __init__(
@@ -67,34 +78,39 @@ class Trainer(Generic[_Network]):
         run: Run,
         budget: Budget,
         network: _Network,
-        earlier: dict[str, Any] | None = None,
+        start: ModelFile | None = None,
     ) -> None:
         self._stage, self._run, self._budget = stage, run, budget
-        self._earlier = collections.Counter(
-            {name: fact for name, fact in (earlier or {}).items() if isinstance(fact, int)}
-        )
+        facts = start.training if start else {}
+        self._earlier = collections.Counter({n: f for n, f in facts.items() if isinstance(f, int)})
         self._checkpoint = run.folder / f"{stage.name}.safetensors"
-        steps = self._earlier["positions"] // stage.batch  # Its batches may have had another size.
-        self.learner = Learner(
-            network, stage.schedule, run.means.threads, steps, run.means.device, run.means.team
-        )
-        self.notes: dict[str, Any] = {}  # The stage's own. They are kept with the checkpoint.
+        steps = self._earlier["positions"] // stage.batch  # The batch may have had another size.
+        threads, device, ddp = run.resources.threads, run.resources.device, run.resources.ddp
+        self.learner = Learner(network, stage.schedule, threads, steps, device, ddp)
+        self.state: dict[str, Any] = {}  # What the stage wants kept in the checkpoint.
         if self._checkpoint.exists():
-            self.notes = self.learner.load(self._checkpoint)
-            budget.resume(self.notes)
+            self.state = self.learner.load(self._checkpoint)
+            budget.resume(self.state)
             say(f"Resuming at position {self.positions:,}.")
         elif any(e["stage"] == stage.name and e.get("positions") for e in read_entries(run.folder)):
             raise KosumiError(f"{self._checkpoint}: missing. {WITHOUT_A_CHECKPOINT}")
 
     @property
     def positions(self) -> int:
+        """How many positions the stage has learned from."""
         return self.learner.steps * self._stage.batch
 
     def save(self) -> None:
-        self.learner.save(self._checkpoint, self.notes | self._budget.spent)
+        """Write the checkpoint."""
+        self.learner.save(self._checkpoint, self.state | self._budget.spent)
+
+    def summary(self, planned_positions: int = 0) -> str:
+        """Return a sentence that says how much the stage has learned."""
+        positions = counted(self.positions, "position", planned_positions)
+        return f"Learned from {positions} in {counted(self.learner.steps, 'step')}."
 
     def facts(self, **counts: int) -> dict[str, Any]:
-        """All that has gone into the network: this stage's counts, added to the earlier ones."""
+        """Return the counts for the model file: this stage's, added to the start model's."""
         spent = self._budget.spent
         totals = self._earlier.copy()
         totals.update(
@@ -102,53 +118,48 @@ class Trainer(Generic[_Network]):
             steps=self.learner.steps,
             positions=self.positions,
             cpu_seconds=round(spent["cpu_seconds"]),
-            gpu_seconds=0 if self._run.means.device == CPU else round(spent["seconds"]),
+            gpu_seconds=0 if self.learner.device == CPU else round(spent["seconds"]),
         )
         return dict(totals)
 
-    def learn(self, measure: Measure, batch: Batch) -> float:
-        """Take one step, and return its loss."""
-        return self.learner.learn(measure, tensors_of(batch, self._run.means.device))
+    def take_steps(self, batch_at: BatchAtStep, steps: int | None = None) -> Iterator[float]:
+        """Take one step for each loss that the caller draws, up to so many steps."""
+        device = self.learner.device
 
-    def follow(self, plan: Plan, steps: int | None = None) -> Iterator[float]:
-        """Take a step for each loss that is drawn. For a GPU, threads make batches ahead."""
-
-        def prepare(step: int) -> tuple[Measure, Tensors]:
-            measure, batch = plan(step)
-            return measure, tensors_of(batch, self._run.means.device)
+        def load(step: int) -> tuple[LossFunction, Tensors]:
+            loss_function, batch = batch_at(step)
+            return loss_function, tensors_of(batch, device)
 
         numbers = itertools.islice(itertools.count(self.learner.steps), steps)
-        feeders = (
-            0 if self._run.means.device == CPU else min(self._run.means.threads, _MOST_FEEDERS)
-        )
-        return itertools.starmap(self.learner.learn, _ahead(prepare, numbers, feeders))
+        threads = min(self._run.resources.threads, _MOST_LOADER_THREADS)
+        batches = map(load, numbers) if device == CPU else _prefetch(load, numbers, threads)
+        return itertools.starmap(self.learner.learn, batches)
 
     def fit(
         self,
         stage: FittingStage,
-        plan: Plan,
-        measure: Measure,
+        batch_at: BatchAtStep,
+        test_loss: LossFunction,
         tests: DataLoader,
         most_positions: float = math.inf,
     ) -> dict[str, float]:
-        """Learn until the positions or the time are used up. Returns the held-out measures."""
+        """Learn until the positions or the time are used up. Return the held-out metrics."""
 
         def share_done() -> float:
-            share = self._budget.share_done(self.positions / stage.positions)
+            share = self._budget.share_done(self.positions, stage.positions)
             return max(share, self.positions / most_positions)
 
         saved_at, note = time.monotonic(), ""
         recent: collections.deque[float] = collections.deque(maxlen=stage.test_every)
 
         def test() -> dict[str, float]:
-            metrics = self.test(measure, tests, stage.test_positions)
+            metrics = self.test(test_loss, tests, stage.test_positions)
             if recent:
-                loss = round(float(np.mean(recent)), 4)
-                self._run.log(stage.name, positions=self.positions, loss=loss, **metrics)
+                self._run.log(self.positions, loss=float(np.mean(recent)), **metrics)
             return metrics
 
-        losses = self.follow(plan)
-        with Progress("Learning", share_done) as progress, deferred_interrupt() as interrupted:
+        losses = self.take_steps(batch_at)
+        with Progress("Learning", share_done) as progress, _deferred_interrupt() as interrupted:
             while share_done() < 1 and not interrupted.is_set():
                 recent.append(next(losses))
                 testing = self.learner.steps % stage.test_every == 0
@@ -161,30 +172,45 @@ class Trainer(Generic[_Network]):
                     f"{self.positions:,} positions, loss {sum(recent) / len(recent):.3f}{note}"
                 )
             self.save()
+        if not tests.samplers:
+            self._run.note("The network was not tested, because none of the games is held out.")
         return test()
 
     @torch.no_grad()
-    def test(self, measure: Measure, tests: DataLoader, positions: int) -> dict[str, float]:
-        """The averaged network's measures, by board size, always on the same positions."""
+    def test(self, loss: LossFunction, tests: DataLoader, positions: int) -> dict[str, float]:
+        """Return the averaged network's metrics for each board size, named as in "accuracy_19"."""
         results = collections.defaultdict(list)
         for size, batch in tests.examples(positions):
-            tensors = Tensors(*(each.to(self._run.means.device) for each in tensors_of(batch, CPU)))
-            for name, result in measure(self.learner.averaged, tensors).items():
+            tensors = Tensors(*(each.to(self.learner.device) for each in tensors_of(batch, CPU)))
+            for name, result in loss(self.learner.averaged, tensors).items():
                 results[f"{name}_{size}"].append(result.item())
         return {name: round(float(np.mean(each)), 4) for name, each in results.items()}
 
 
-def _ahead(
-    work: Callable[[int], _Result], numbers: Iterable[int], threads: int
+def _prefetch(
+    load: Callable[[int], _Result], numbers: Iterable[int], threads: int
 ) -> Iterator[_Result]:
-    """`map`, with so many threads that keep a little ahead."""
-    if not threads:
-        yield from map(work, numbers)
-        return
+    """Work like `map`, but with threads that keep a little ahead, so that a GPU never waits."""
     waiting: collections.deque[Future[_Result]] = collections.deque()
     with ThreadPoolExecutor(threads) as pool:
         for number in numbers:
-            waiting.append(pool.submit(work, number))
+            waiting.append(pool.submit(load, number))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
+
+
+@contextlib.contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Let Ctrl-C or SIGTERM only set an event, and take effect once the block has ended."""
+    interrupted = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

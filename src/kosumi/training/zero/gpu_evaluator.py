@@ -1,4 +1,4 @@
-"""The learner's network, answering the searches of self-play on a CUDA device."""
+"""An evaluator that runs the learner's own PyTorch network on a CUDA device, for self-play."""
 
 import functools
 import queue
@@ -10,72 +10,76 @@ from torch import Tensor
 from kosumi.features.encoder import Inputs, new_inputs
 from kosumi.nn.evaluator import Capabilities, Evaluator
 from kosumi.nn.outputs import NetworkOutputs, new_outputs
-from kosumi.training.export.onnx import ForPlay
-from kosumi.training.networks.resnet import JointNetwork
-from kosumi.training.trainer.devices import Lane
+from kosumi.training.export.model_files import InferenceNetwork
+from kosumi.training.networks.resnet import PolicyValueNetwork
+from kosumi.training.trainer.cuda_graphs import CudaGraphs
 
-_LANES = 5  # While one computes, others copy.
-_FILLS = 4  # A graph has a fixed number of rows, so there is one for each quarter of a batch.
+_STREAMS = 5  # While one stream computes, the others can copy their inputs and outputs.
+_GRAPHS_A_SIZE = 4  # A graph has a fixed number of rows, so each quarter of a batch has its own.
 
 
 def slots_for(size: int) -> int:
-    """Enough games to keep the device busy. With more, they would take too long to end."""
+    """Return how many games one thread should play at once to keep the device busy.
+
+    With more than that, each game would take too long to end.
+    """
     return min(32 * (3700 // (32 * size) + 1), 512)
 
 
-class _Desk:
-    """A lane, with memory that the device can read and write directly, for each board size."""
+class _Stream:
+    """A CUDA stream with its graphs, and with pinned inputs and outputs for each board size."""
 
-    def __init__(self, network: ForPlay, encoder: str, slots: Mapping[int, int]) -> None:
+    def __init__(self, network: InferenceNetwork, encoder: str, slots: Mapping[int, int]) -> None:
         self._network, self._device = network, next(network.parameters()).device
-        self._lane = Lane(self._device)
-        self._trays: dict[int, list[Tensor]] = {}
+        self._graphs = CudaGraphs(self._device)
+        self._pinned: dict[int, list[Tensor]] = {}
         for size, rows in slots.items():
             blank = new_inputs(encoder, rows, size)
             arrays = (blank.planes, blank.scalars, *new_outputs(rows, size))
-            self._trays[size] = [torch.from_numpy(array).pin_memory() for array in arrays]
-            for fill in range(_FILLS, 0, -1):  # Record every graph before any thread is at work.
-                self.evaluate(blank, rows * fill // _FILLS)
+            self._pinned[size] = [torch.from_numpy(array).pin_memory() for array in arrays]
+            for parts in range(_GRAPHS_A_SIZE, 0, -1):  # Record them all before any thread starts.
+                self.evaluate(blank, rows * parts // _GRAPHS_A_SIZE)
 
     def evaluate(self, inputs: Inputs, rows: int) -> NetworkOutputs:
         size = inputs.planes.shape[1]
-        planes, scalars, *outputs = (tray.numpy() for tray in self._trays[size])
+        planes, scalars, *outputs = (tensor.numpy() for tensor in self._pinned[size])
         planes[:rows], scalars[:rows] = inputs.planes[:rows], inputs.scalars[:rows]
-        step = len(planes) // _FILLS
-        kind = size, step * max(1, -(-rows // step))
-        self._lane.run(kind, functools.partial(self._compute, *kind))
-        return NetworkOutputs(*(answer[:rows].copy() for answer in outputs))
+        step = len(planes) // _GRAPHS_A_SIZE
+        key = size, step * max(1, -(-rows // step))  # The rows are rounded up to a whole step.
+        self._graphs.run(key, functools.partial(self._compute, *key))
+        return NetworkOutputs(*(output[:rows].copy() for output in outputs))
 
     @torch.no_grad()
     def _compute(self, size: int, rows: int) -> None:
-        planes, scalars, *outputs = (tray[:rows] for tray in self._trays[size])
+        planes, scalars, *outputs = (tensor[:rows] for tensor in self._pinned[size])
         with torch.autocast("cuda", torch.float16, cache_enabled=False):
             inputs = (each.to(self._device, non_blocking=True) for each in (planes, scalars))
-            said = self._network(*inputs)
-        for answer, its_part in zip(outputs, said, strict=True):
-            answer.copy_(its_part.float().contiguous(), non_blocking=True)
+            results = self._network(*inputs)
+        for output, result in zip(outputs, results, strict=True):
+            output.copy_(result.float().contiguous(), non_blocking=True)
 
 
-class GpuPlayer(Evaluator):
-    """Any number of threads may ask it at once."""
+class GpuEvaluator(Evaluator):
+    """Runs a half-precision copy of a network, on batches of up to `slots_for(size)` rows."""
 
-    def __init__(self, network: JointNetwork, sizes: set[int]) -> None:
+    def __init__(self, network: PolicyValueNetwork, sizes: set[int]) -> None:
         self.encoder, self.capabilities = network.architecture.encoder, Capabilities((*sizes,))
-        self._network = ForPlay(network).to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._free: queue.SimpleQueue[_Desk] = queue.SimpleQueue()
+        self._network = InferenceNetwork(network)
+        self._network.to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._free: queue.SimpleQueue[_Stream] = queue.SimpleQueue()
         slots = {size: slots_for(size) for size in sizes}
-        for _ in range(_LANES):
-            self._free.put(_Desk(self._network, network.architecture.encoder, slots))
+        for _ in range(_STREAMS):
+            self._free.put(_Stream(self._network, self.encoder, slots))
 
-    def update(self, network: JointNetwork) -> None:
-        """A batch that is under way may see old weights and new, which differ little."""
-        self._network.load_state_dict(ForPlay(network).state_dict())
+    def update(self, network: PolicyValueNetwork) -> None:
+        """Take new weights. A batch under way may mix old and new, which differ only a little."""
+        self._network.load_state_dict(InferenceNetwork(network).state_dict())
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
     ) -> NetworkOutputs:
-        desk = self._free.get()
+        stream = self._free.get()
         try:
-            return desk.evaluate(inputs, rows)
+            return stream.evaluate(inputs, rows)
         finally:
-            self._free.put(desk)
+            self._free.put(stream)

@@ -1,4 +1,13 @@
-"""A stage's games on disk, one file for each job, and the window of the latest ones."""
+"""The replay buffer: the self-play games that a network learns from.
+
+AlphaGo Zero draws each batch uniformly from the positions of its latest 500,000 games (Silver et
+al. 2017, Methods, "Optimization"). Mixing many games keeps the network from learning any one by
+rote, and leaving out the oldest keeps it from imitating its weaker selves. The latest games that
+are in use are called the window.
+
+Here the games lie on disk, in one numbered file for each job that a worker played. So a run that
+was interrupted loses only the jobs that were under way.
+"""
 
 import contextlib
 import itertools
@@ -10,10 +19,11 @@ from typing import Protocol, TypeVar
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
-from kosumi.base.progress import Progress, say
+from kosumi.base.progress import Progress
 from kosumi.dataset.corpus import Corpus
 from kosumi.selfplay.packing import JobResult
-from kosumi.training.runs.run import Budget, Run
+from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.run import Run
 
 
 class _Numbered(Protocol):
@@ -24,99 +34,106 @@ class _Numbered(Protocol):
 _Job = TypeVar("_Job", bound=_Numbered)
 
 
-class Replay:
-    def __init__(self, run: Run, name: str) -> None:
-        self._run, self._folder = run, run.folder / name
+class ReplayBuffer:
+    """The games of the named stage of a run."""
+
+    def __init__(self, run: Run, stage: str) -> None:
+        self._run, self._folder = run, run.folder / stage
         self._folder.mkdir(exist_ok=True)
         self._loaded: dict[int, Corpus] = {}
         self._damaged: set[int] = set()
-        self.cpu_seconds = self.network_seconds = 0.0  # Of the jobs played, until reset.
-
-    def numbers(self) -> list[int]:
-        return sorted(
-            int(path.stem) for path in self._folder.glob("*.npz") if path.stem.isdecimal()
-        )
-
-    def play(
-        self, function: Callable[[_Job], JobResult], jobs: Iterable[_Job], budget: Budget
-    ) -> Iterator[int]:
-        """Run and store the jobs that have no whole file yet. Yields their numbers."""
-        due = (job for job in jobs if self.read(job.number) is None)
-        for harvest in self._run.means.workers.run(function, due):
-            self.store(harvest.number, harvest.corpus)
-            self.cpu_seconds += harvest.cpu_seconds
-            self.network_seconds += harvest.network_seconds
-            budget.count_work(harvest.cpu_seconds, self._run.means.workers)
-            yield harvest.number
 
     def store(self, number: int, corpus: Corpus) -> None:
+        """Write the games of one job."""
         corpus.write(self._path(number))
         self._damaged.discard(number)
         self._loaded.pop(number, None)
 
-    def fill(
-        self,
-        function: Callable[[_Job], JobResult],
-        job: Callable[[int], _Job],
-        jobs: float,
-        budget: Budget,
-    ) -> None:
-        """Run jobs until there are so many, or until the time is used up; but at least one."""
-        spent = self._folder / "spent.json"
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            budget.resume(json.loads(spent.read_bytes()))
-        whole = {number for number in self.numbers() if self._read_file(number)}
-
-        def share_done() -> float:
-            return budget.share_done(len(whole) / jobs) if whole else 0.0
-
-        numbers = itertools.count() if budget.seconds < math.inf else range(math.ceil(jobs))
-        missing = (number for number in numbers if number not in whole)
-        due = (job(number) for number in itertools.takewhile(lambda _: share_done() < 1, missing))
-        with Progress("Playing", share_done) as progress:
-            for number in self.play(function, due, budget):
-                whole.add(number)
-                write_atomically(spent, json.dumps(budget.spent).encode())
-                progress.update()
-
-    def every_job(self) -> Iterator[Corpus]:
-        """One at a time, so that they need not all fit in memory."""
-        if not (numbers := self.numbers()):
-            raise KosumiError(f"{self._folder}: there are no games to learn from")
-        return filter(None, map(self._read_file, numbers))
-
     def read(self, number: int) -> Corpus | None:
-        """None if the file is missing or damaged."""
+        """Return the games of one job, or None if its file is missing or damaged."""
         if number not in self._loaded and (corpus := self._read_file(number)):
             self._loaded[number] = corpus
         return self._loaded.get(number)
 
-    def _read_file(self, number: int) -> Corpus | None:
-        if number not in self._damaged and self._path(number).exists():
-            try:
-                return Corpus.read(self._path(number))
-            except KosumiError as error:
-                say(f"Skipping {error}")
-                self._damaged.add(number)
-        return None
+    def read_all(self) -> Iterator[Corpus]:
+        """Yield the games of each job in turn, so that they need not all fit in memory."""
+        if not (numbers := self._numbers()):
+            raise KosumiError(f"{self._folder}: there are no games to learn from")
+        return filter(None, map(self._read_file, numbers))
 
-    def window(self, lessons: float, before: float = float("inf")) -> Corpus:
-        """The latest games of the jobs numbered under `before`, with about this many lessons."""
+    def window(self, positions: float, before: float = math.inf) -> Corpus:
+        """Return the latest games, with about this many positions to learn from.
+
+        Only the jobs with numbers under `before` are used.
+        """
         latest: dict[int, Corpus] = {}
-        for number in reversed(self.numbers()):
-            if lessons > 0 and number < before and (corpus := self.read(number)):
-                latest[number], lessons = corpus, lessons - corpus.lessons
+        for number in reversed(self._numbers()):
+            if positions > 0 and number < before and (corpus := self.read(number)):
+                latest[number], positions = corpus, positions - corpus.training_positions
         if not latest:
             raise KosumiError(f"{self._folder}: there are no games to learn from")
         self._loaded = latest
         return Corpus.join(list(latest.values())[::-1])
 
     def prune(self, most_bytes: int) -> None:
-        """Delete the oldest files past this size, but none of the last window."""
-        for number in reversed(self.numbers()):
+        """Delete the oldest files until the rest fit in `most_bytes`, but keep the last window."""
+        for number in reversed(self._numbers()):
             most_bytes -= self._path(number).stat().st_size
             if most_bytes < 0 and number < min(self._loaded):
                 self._path(number).unlink()
+
+    def play(
+        self, function: Callable[[_Job], JobResult], jobs: Iterable[_Job]
+    ) -> Iterator[JobResult]:
+        """Have the workers play the jobs that are not stored yet. Store and yield each result."""
+        due = (job for job in jobs if self.read(job.number) is None)
+        for result in self._run.resources.workers.run(function, due):
+            self.store(result.number, result.corpus)
+            yield result
+
+    def fill(
+        self,
+        function: Callable[[_Job], JobResult],
+        make_job: Callable[[int], _Job],
+        games: int,
+        games_a_job: int,
+        budget: Budget,
+    ) -> int:
+        """Play until there are so many games, or until the budget is used up if it has a limit.
+
+        At least one job is played, since later stages need games. Returns how many games there are.
+        """
+        spent_path = self._folder / "spent.json"
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            budget.resume(json.loads(spent_path.read_bytes()))
+        stored = {number for number in self._numbers() if self._read_file(number)}
+
+        def share_done() -> float:
+            return budget.share_done(len(stored) * games_a_job, games) if stored else 0.0
+
+        has_limit = budget.seconds < math.inf
+        numbers = itertools.count() if has_limit else range(math.ceil(games / games_a_job))
+        missing = (number for number in numbers if number not in stored)
+        due = map(make_job, itertools.takewhile(lambda _: share_done() < 1, missing))
+        with Progress("Playing", share_done) as progress:
+            for result in self.play(function, due):
+                stored.add(result.number)
+                write_atomically(spent_path, json.dumps(budget.spent).encode())
+                progress.update()
+        return len(stored) * games_a_job
+
+    def _numbers(self) -> list[int]:
+        names = (path.stem for path in self._folder.glob("*.npz"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def _read_file(self, number: int) -> Corpus | None:
+        if number not in self._damaged and self._path(number).exists():
+            try:
+                return Corpus.read(self._path(number))
+            except KosumiError as error:
+                self._run.warn(f"Left out {error}.")
+                self._damaged.add(number)
+        return None
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number:07}.npz"

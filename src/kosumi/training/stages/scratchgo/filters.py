@@ -1,4 +1,8 @@
-"""Learning the filters. Passing, the opening and joseki come from self-play, shape from records."""
+"""Training ScratchGo's filters: small perceptrons that each judge one aspect of a move.
+
+The filters for passing, the opening and joseki learn from self-play. The one for shape learns from
+game records. `classic/filters.py` describes their inputs.
+"""
 
 import dataclasses
 from typing import Literal
@@ -34,25 +38,31 @@ from kosumi.classic.perceptron import (
     backpropagate,
     new_perceptron,
     output,
-    td_step,
 )
+from kosumi.classic.td_lambda import td_step
 from kosumi.dataset.store import colour_of, point_of, replay, stored_move
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import move_name, parse_move
-from kosumi.jit.kernels import Array, Struct, copy_struct, kernel, scratch, signed, struct
+from kosumi.jit.kernels import Array, Struct, kernel, scratch, signed, struct
 from kosumi.jit.rng import random_below, random_fraction
-from kosumi.rollout.rollouts import move_limit, roll_out_uniformly, uniform_move
+from kosumi.rollout.playout import PLAYOUT, Playout
+from kosumi.rollout.policy import PatternPolicies, Tables
+from kosumi.rollout.replies import new_replies
+from kosumi.rollout.rollouts import move_limit, roll_out, uniform_move
 from kosumi.training.runs.run import Run
-from kosumi.training.stages.scratchgo.stage import Lesson, PerceptronStage, TemporalStage
+from kosumi.training.stages.scratchgo.stage import LearnGame, PerceptronStage, TdLambdaStage
+
+_Rollouts = tuple[Playout, Tables, Array]  # What `roll_out` needs, besides the position.
 
 _KOMI = 0.5  # Moving first is worth little in a random game.
-_ROLLOUTS = 12  # For one result: they cost less than choosing the moves.
-_PASS_CHANCES = (0.1, 0.5)  # In the pass filter's games: after a move, and after a pass.
+_ROLLOUTS = 12  # A game's result is the mean of this many, which cost less than its moves do.
+_PASS_CHANCES = (0.1, 0.5)  # How often a random player passes: after a move, and after a pass.
 _LONGEST_PASSING_GAME = 512
-_MOST_STONES_ELSEWHERE = 7  # Before a joseki begins.
-_SHARE_OF_MOVES = 0.25  # That the shape filter takes from a game: they are much alike.
+_MOST_STONES_ELSEWHERE = 7  # Up to this many random moves are played before a joseki begins.
+_SHARE_OF_MOVES = 0.25  # The shape filter learns only this share of a game's moves.
 
-# Black's stones and White's on 19x19, before Black plays K10. None of them is ever taught.
+# Black's and White's stones on 19x19, just before Black makes the shape by playing K10.
+# They serve only to test the shape filter, which is never trained on them.
 KNOWN_SHAPES = {
     "bamboo joint": ("J10 J12 K12", "H11 L11"),
     "tiger's mouth": ("J11 L11", "K13"),
@@ -63,8 +73,8 @@ KNOWN_SHAPES = {
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PassFilter(PerceptronStage):
-    """Backpropagation on the results of random games, in which the players pass now and then."""
+class PassFilterStage(PerceptronStage):
+    """The `pass-filter` stage. It learns the results of random games with occasional passes."""
 
     hidden: int = between(8, 1, MOST_HIDDEN)
     rate: float = between(0.05, 0, 10)
@@ -72,7 +82,7 @@ class PassFilter(PerceptronStage):
 
     _FILTER, _inputs = "passing", filters.PASS_INPUTS
 
-    def _lesson(self, run: Run) -> Lesson:
+    def _game_learner(self, run: Run) -> LearnGame:
         board = struct(BOARD)
         seen = np.empty((_LONGEST_PASSING_GAME, self._inputs), np.float32)
         return lambda network, rate, rng: _play_with_passes(
@@ -80,15 +90,15 @@ class PassFilter(PerceptronStage):
         )
 
     def _findings(self, network: Perceptron) -> str:
-        board, inputs, worths = new_board(self.size), np.empty(self._inputs, np.float32), []
+        board, inputs, values = new_board(self.size), np.empty(self._inputs, np.float32), []
         play(board, PASS, BLACK)
         for lead, passes in ((5.0, True), (5.0, False), (-5.0, True), (-5.0, False)):
             see_passing(lead, passes, board, inputs)
-            worths.append(output(network, inputs))
+            values.append(output(network, inputs))
         return (
             "After a pass, 5 points ahead, passing is worth {:+.2f} and playing {:+.2f}. "
             "5 points behind they are worth {:+.2f} and {:+.2f}."
-        ).format(*worths)
+        ).format(*values)
 
 
 @kernel
@@ -112,8 +122,8 @@ def _play_with_passes(
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OpeningFilter(TemporalStage):
-    """It chooses the first ten moves from the raw board, and random rollouts give the result."""
+class OpeningFilterStage(TdLambdaStage):
+    """The `opening-filter` stage. It plays ten moves, and random rollouts then give the result."""
 
     rate: float = between(0.02, 0, 10)
     games: int = between(40_000, 1)
@@ -129,11 +139,12 @@ class OpeningFilter(TemporalStage):
     def _inputs(self) -> int:
         return filters.opening_inputs(self.size)
 
-    def _lesson(self, run: Run) -> Lesson:
+    def _game_learner(self, run: Run) -> LearnGame:
         trace, board = new_perceptron(self._inputs, self.hidden), new_board(self.size)
-        spare = struct(BOARD)
+        (playout := struct(PLAYOUT)).is_uniform = True
+        rollouts = playout, PatternPolicies.untrained().tables, new_replies()
         return lambda network, rate, rng: _play_square(
-            network, trace, board, spare, self._width, self.fade, self.epsilon, rate, rng
+            network, trace, board, rollouts, self._width, self.fade, self.epsilon, rate, rng
         )
 
     def _findings(self, network: Perceptron) -> str:
@@ -146,8 +157,8 @@ class OpeningFilter(TemporalStage):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class JosekiFilter(OpeningFilter):
-    """The same in a 5x5 corner, for eight moves. The result is Black's share of that corner."""
+class JosekiFilterStage(OpeningFilterStage):
+    """The `joseki-filter` stage. It plays eight moves in a 5x5 corner, to own as much as it can."""
 
     features: Literal["raw", "rich"] = "rich"
 
@@ -171,14 +182,14 @@ class JosekiFilter(OpeningFilter):
 def _best_in_square(
     network: Perceptron, board: Board, width: int, spare: Board
 ) -> tuple[int, float]:
-    """With Black's worth after it."""
-    inputs, best, best_worth = scratch(MOST_INPUTS, np.float32), PASS, -1.0
+    """Return the filter's best move in the upper left square, and Black's value after that move."""
+    inputs, best, best_value = scratch(MOST_INPUTS, np.float32), PASS, -1.0
     for row in range(width):
         for move in range(point_at(row, 0), point_at(row, width)):
             if is_playable(board, move, board.to_play):
-                worth = worth_after(network, board, move, width, 0, spare, inputs)
-                best, best_worth = (move, worth) if worth > best_worth else (best, best_worth)
-    return best, sign(board.to_play) * best_worth
+                value = worth_after(network, board, move, width, 0, spare, inputs)
+                best, best_value = (move, value) if value > best_value else (best, best_value)
+    return best, sign(board.to_play) * best_value
 
 
 @kernel
@@ -186,42 +197,42 @@ def _play_square(
     network: Perceptron,
     trace: Perceptron,
     board: Board,
-    spare: Board,
+    rollouts: _Rollouts,
     width: int,
-    fade: float,
+    lambda_: float,
     epsilon: float,
     rate: float,
     rng: Array,
 ) -> tuple[float, int]:
-    """One game in the upper left square of this width, which is a corner or the whole board."""
+    """Learn one game in the upper left square of this width: a corner, or the whole board."""
     inputs, size = scratch(MOST_INPUTS, np.float32), board.width
     clear(board, size)
     for _ in range(random_below(rng, _MOST_STONES_ELSEWHERE + 1) if width < size else 0):
         move = uniform_move(board, rng)
         play(board, move if max(turn(move, size, 0)) >= width else PASS, board.to_play)
-    errors, kept = 0.0, 0.0
+    errors, trace_decay = 0.0, 0.0
     plies = filters.CORNER_STONES if width < size else filters.OPENING_PLIES
     for _ in range(plies):
-        move, worth = _best_in_square(network, board, width, spare)
+        move, value = _best_in_square(network, board, width, rollouts[0].board)
         see_square(board, width, 0, input_count(network), inputs)
-        errors += td_step(network, trace, inputs, worth, rate, kept)
-        kept = fade
+        errors += td_step(network, trace, inputs, value, rate, trace_decay)
+        trace_decay = lambda_
         if random_fraction(rng) < epsilon:
-            move, kept = point_at(random_below(rng, width), random_below(rng, width)), 0.0
+            move, trace_decay = point_at(random_below(rng, width), random_below(rng, width)), 0.0
         play(board, move if is_playable(board, move, board.to_play) else PASS, board.to_play)
     see_square(board, width, 0, input_count(network), inputs)
-    result = _rolled_out(board, spare, width, rng)
-    return errors + td_step(network, trace, inputs, result, rate, kept), plies + 1
+    result = _rolled_out(board, rollouts, width, rng)
+    return errors + td_step(network, trace, inputs, result, rate, trace_decay), plies + 1
 
 
 @kernel
-def _rolled_out(board: Board, spare: Board, width: int, rng: Array) -> float:
-    """Black's mean result; or in a corner, its mean share of that."""
+def _rolled_out(board: Board, rollouts: _Rollouts, width: int, rng: Array) -> float:
+    """Return Black's mean result in rollouts. For a corner, return its mean ownership there."""
+    playout, tables, no_replies = rollouts
     owners, total = scratch(POINTS, np.uint8), 0.0
     for _ in range(_ROLLOUTS):
-        copy_struct(spare, board)
-        roll_out_uniformly(spare, rng)
-        margin = count_area(spare.colour, owners)
+        roll_out(playout, board, tables, no_replies, 0.0, rng)
+        margin = count_area(playout.board.colour, owners)
         if width == board.width:
             total += np.sign(margin - _KOMI)
             continue
@@ -232,26 +243,27 @@ def _rolled_out(board: Board, spare: Board, width: int, rng: Array) -> float:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ShapeFilter(PerceptronStage):
-    """Backpropagation: an expert's move is +1, and another legal move of that position -1."""
+class ShapeFilterStage(PerceptronStage):
+    """The `shape-filter` stage. It learns +1 for an expert's move, and -1 for a random one."""
 
     hidden: int = between(24, 1, MOST_HIDDEN)
     games: int = between(100_000, 1)
 
     _FILTER, _inputs, _GAMES_A_SECOND = "shape", filters.SHAPE_INPUTS, 8000
 
-    def _lesson(self, run: Run) -> Lesson:
+    def _game_learner(self, run: Run) -> LearnGame:
         games, moves, board = run.store.training_games(), run.store.moves, struct(BOARD)
-        return lambda network, rate, rng: _watch_shapes(
+        return lambda network, rate, rng: _learn_shapes(
             network, board, games[random_below(rng, len(games))], moves, rate, rng
         )
 
     def _findings(self, network: Perceptron) -> str:
-        ratings = ", ".join(f"{name} {worth:+.2f}" for name, worth in rate_shapes(network).items())
+        ratings = ", ".join(f"{name} {value:+.2f}" for name, value in rate_shapes(network).items())
         return f"In the middle of the board it rates: {ratings}."
 
 
 def rate_shapes(network: Perceptron) -> dict[str, float]:
+    """Return the shape filter's output for each known shape, averaged over the symmetries."""
     ratings, inputs = {}, np.empty(MOST_INPUTS, np.float32)
     for name, (black, white) in KNOWN_SHAPES.items():
         board, views = position_of(Game(black=black.split(), white=white.split())).board, []
@@ -263,7 +275,7 @@ def rate_shapes(network: Perceptron) -> dict[str, float]:
 
 
 @kernel
-def _watch_shapes(
+def _learn_shapes(
     network: Perceptron, board: Board, game: Struct, moves: Array, rate: float, rng: Array
 ) -> tuple[float, int]:
     inputs, errors, count = scratch(MOST_INPUTS, np.float32), 0.0, 0

@@ -1,4 +1,4 @@
-"""The two problems with known answers: XOR for backpropagation, and tic-tac-toe for TD(λ)."""
+"""Two toy problems with known answers: XOR tests backpropagation, and tic-tac-toe tests TD(λ)."""
 
 import dataclasses
 
@@ -11,12 +11,12 @@ from kosumi.classic.perceptron import (
     backpropagate,
     new_perceptron,
     output,
-    td_step,
 )
+from kosumi.classic.td_lambda import td_step
 from kosumi.jit.kernels import Array, kernel, scratch
 from kosumi.jit.rng import random_below, random_fraction
 from kosumi.training.runs.run import Run
-from kosumi.training.stages.scratchgo.stage import Lesson, PerceptronStage, TemporalStage
+from kosumi.training.stages.scratchgo.stage import LearnGame, PerceptronStage, TdLambdaStage
 
 XOR_INPUTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 
@@ -28,20 +28,20 @@ _LINES = np.array([*_GRID, *_GRID.T, _GRID.diagonal(), _GRID[::-1].diagonal()])
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Xor(PerceptronStage):
-    """A game is one pass over the four cases."""
+class XorStage(PerceptronStage):
+    """The `xor` stage. One "game" is one pass over the four cases."""
 
     hidden: int = between(2, 1, MOST_HIDDEN)
     rate: float = between(0.5, 0, 10)
 
     _inputs = 2
 
-    def _lesson(self, run: Run) -> Lesson:
-        def lesson(network: Perceptron, rate: float, _: Array) -> tuple[float, int]:
+    def _game_learner(self, run: Run) -> LearnGame:
+        def learn(network: Perceptron, rate: float, _: Array) -> tuple[float, int]:
             errors = [backpropagate(network, xy, float(xy[0] != xy[1]), rate) for xy in XOR_INPUTS]
             return sum(errors), len(errors)
 
-        return lesson
+        return learn
 
     def _findings(self, network: Perceptron) -> str:
         outputs = ", ".join(f"{output(network, xy):.3f}" for xy in XOR_INPUTS)
@@ -49,7 +49,9 @@ class Xor(PerceptronStage):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TicTacToe(TemporalStage):
+class TicTacToeStage(TdLambdaStage):
+    """The `tic-tac-toe` stage. The perceptron learns the value of a position for X."""
+
     hidden: int = between(64, 1, MOST_HIDDEN)
     rate: float = between(0.1, 0, 10)
     games: int = between(300_000, 1)
@@ -58,7 +60,7 @@ class TicTacToe(TemporalStage):
     _inputs = _MARKS
     _GAMES_A_SECOND = 25_000
 
-    def _lesson(self, run: Run) -> Lesson:
+    def _game_learner(self, run: Run) -> LearnGame:
         trace = new_perceptron(self._inputs, self.hidden)
         return lambda network, rate, rng: _play(network, trace, rate, self.fade, self.epsilon, rng)
 
@@ -71,7 +73,7 @@ class TicTacToe(TemporalStage):
 
 
 def lines_lost(network: Perceptron, side: int, marks: Array | None = None) -> tuple[int, int]:
-    """How many games an opponent can make it play from here, and how many of those it loses."""
+    """Play `side` against every possible opponent. Return the numbers of games and of losses."""
     marks = np.zeros(_MARKS, np.float32) if marks is None else marks
     mover = int(marks.sum()) % 2
     if _has_won(marks, 1 - mover) or marks.sum() == _SQUARES:
@@ -104,35 +106,39 @@ def _has_won(marks: Array, side: int) -> bool:
 
 @kernel
 def best_square(network: Perceptron, marks: Array, mover: int) -> tuple[int, float]:
-    """By the network alone, which must learn even what a win is. With X's worth after it."""
-    best, best_worth, side = 0, -np.inf, 1 - 2 * mover
+    """Return the network's favourite move, and the value for X of the position after it.
+
+    There is no search and no test for a win, so the network must learn even what a win is.
+    """
+    best, best_value, side = 0, -np.inf, 1 - 2 * mover
     for square in range(_SQUARES):
         if _is_free(marks, square):
             marks[mover * _SQUARES + square] = 1
-            worth = side * output(network, marks)
-            if worth > best_worth:
-                best, best_worth = square, worth
+            value = side * output(network, marks)
+            if value > best_value:
+                best, best_value = square, value
             marks[mover * _SQUARES + square] = 0
-    return best, side * best_worth
+    return best, side * best_value
 
 
 @kernel
 def _play(
-    network: Perceptron, trace: Perceptron, rate: float, fade: float, epsilon: float, rng: Array
+    network: Perceptron, trace: Perceptron, rate: float, lambda_: float, epsilon: float, rng: Array
 ) -> tuple[float, int]:
+    """Play one game against itself, and take a step of TD(λ) at each move."""
     marks = scratch(_MARKS, np.float32)
     for number in range(_MARKS):
         marks[number] = 0
-    errors, kept, ply = 0.0, 0.0, 0
+    errors, trace_decay, ply = 0.0, 0.0, 0
     while ply < _SQUARES and not _has_won(marks, 1 - ply % 2):
-        square, worth = best_square(network, marks, ply % 2)
-        errors += td_step(network, trace, marks, worth, rate, kept)
-        kept = fade
+        square, value = best_square(network, marks, ply % 2)
+        errors += td_step(network, trace, marks, value, rate, trace_decay)
+        trace_decay = lambda_
         if random_fraction(rng) < epsilon:
-            square, kept = random_below(rng, _SQUARES), 0.0
+            square, trace_decay = random_below(rng, _SQUARES), 0.0
             while not _is_free(marks, square):
                 square = random_below(rng, _SQUARES)
         marks[ply % 2 * _SQUARES + square] = 1
         ply += 1
     result = 1.0 * _has_won(marks, _X) - _has_won(marks, _O)
-    return errors + td_step(network, trace, marks, result, rate, kept), ply + 1
+    return errors + td_step(network, trace, marks, result, rate, trace_decay), ply + 1

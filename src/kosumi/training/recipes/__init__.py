@@ -1,0 +1,13 @@
+"""The built-in recipes. Each is a TOML file here, whose first line says what it does."""
+
+from pathlib import Path
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def list_recipes() -> str:
+    """Return one line for each built-in recipe, with its name and what it does."""
+    headings = (path.read_text(encoding="utf-8").partition("\n")[0] for path in BUILT_IN.values())
+    return "\n".join(
+        f"{name:<14}{heading.lstrip('#')}" for name, heading in zip(BUILT_IN, headings, strict=True)
+    )

@@ -1,0 +1,78 @@
+"""The layers that have kernels of their own, against plain PyTorch."""
+
+import numpy as np
+import pytest
+import torch
+
+from kosumi.nn.backends.numba.int8 import Int8Layers, convolve_in_int8
+from kosumi.nn.backends.numba.winograd import Epilogue
+from kosumi.training.networks.pooling import GroupPooling, Groups
+from kosumi.training.networks.winograd import convolve
+
+
+@pytest.mark.parametrize(
+    ("size", "channels", "skips"),
+    [
+        (19, [48, 48, 48], True),
+        (9, [32, 64], False),
+        (13, [16, 80, 32, 16], True),
+        (7, [16, 16], True),
+    ],
+)
+def test_winograds_convolution_is_the_ordinary_one(size, channels, skips):
+    torch.manual_seed(size)
+    shapes = list(zip(channels[1:], channels, strict=False))
+    weights = [(torch.randn(*shape, 3, 3) / 20).requires_grad_() for shape in shapes]
+    # Far from 0, so that rounding seldom decides which side of a ReLU a sum is on.
+    biases = [(9 * torch.randn(7, each).sign()).requires_grad_() for each in channels[1:]]
+    boards = torch.randn(7, channels[0], size, size, requires_grad=True)
+    ordinary, by_result = boards, torch.randn(7, channels[-1], size, size)
+    for weight, bias in zip(weights, biases, strict=True):
+        sums = torch.nn.functional.conv2d(ordinary, weight, padding=1) + bias[:, :, None, None]
+        sums = sums + boards if skips and weight is weights[-1] else sums
+        ordinary = sums.relu()
+    by_result *= sums.abs() > 0.01
+    ours, theirs = (
+        (output, *torch.autograd.grad(output, [boards, *weights, *biases], by_result))
+        for output in (convolve(boards, weights, biases, skips), ordinary)
+    )
+    for our, their in zip(ours, theirs, strict=True):
+        assert (our - their).norm() < 1e-4 * their.norm()
+
+
+def test_pooling_by_kernels_has_the_answers_and_gradients_of_plain_matrices():
+    torch.manual_seed(0)
+    layer, numbers = GroupPooling(32), torch.randint(12, (5, 7, 7), dtype=torch.uint8)
+    torch.nn.init.ones_(layer.second.gain)
+    numbers[1], boards, by_result = 0, torch.rand(5, 32, 7, 7), torch.randn(5, 32, 7, 7)
+    results = []
+    for kind in (torch.float32, torch.float64):  # The kernels take only the first.
+        trunk = boards.to(kind, copy=True).requires_grad_()
+        output = layer.to(kind)(trunk, Groups(numbers, kind))
+        gradients = torch.autograd.grad(output, [trunk, *layer.parameters()], by_result.to(kind))
+        results.append((output, *gradients))
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+    changed = (results[0][0] != boards).any(1)
+    assert torch.equal(changed, numbers > 0)
+
+
+@pytest.mark.parametrize(("size", "inputs", "outputs"), [(19, 32, 48), (2, 16, 80), (6, 48, 64)])
+def test_the_convolution_in_int8_is_exact_on_whole_numbers(size, inputs, outputs):
+    torch.manual_seed(size)
+    weights = torch.randint(-64, 65, (outputs, inputs, 3, 3)).double()
+    boards = torch.randint(0, 256, (2, size, size, inputs)).double()
+    weights[:, 0, 0, 0], boards[:, 0, 0, 0] = -64, 255
+    weights *= torch.rand(outputs, 1, 1, 1)
+    boards[1] /= 1000  # Each board has a scale of its own.
+    biases, added = torch.randn(2, outputs), torch.randn(2, size, size, outputs)
+    sums = torch.nn.functional.conv2d(boards.permute(0, 3, 1, 2), weights, padding=1)
+    expected = (sums.permute(0, 2, 3, 1) + biases[:, None, None] + added).relu()
+
+    filters = weights.float().permute(2, 3, 1, 0).reshape(1, 9, inputs, outputs).numpy()
+    layers = Int8Layers.with_workspace(size, *Int8Layers.arranged(filters))
+    result = np.full((3, size, size, outputs), np.nan, np.float32)
+    epilogue = Epilogue(biases.numpy(), added.numpy(), result)
+    convolve_in_int8(layers, 0, boards.float().numpy(), epilogue, result[:2])
+    np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
+    assert np.isnan(result[2]).all()

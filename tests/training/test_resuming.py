@@ -1,0 +1,134 @@
+"""What a self-play run learns, and what it survives."""
+
+import dataclasses
+import errno
+import os
+import shutil
+
+import pytest
+import torch
+from training.test_recipes import ZERO, stop_at, weights
+
+from kosumi import Game, KosumiError
+from kosumi.base.settings import change
+from kosumi.nn.model_file import ModelFile
+from kosumi.players.registry import make_player
+from kosumi.players.spec import parse_player
+from kosumi.training.runs.metrics import read_entries
+from kosumi.training.runs.recipe import read_recipe, train
+
+
+def same_weights(first, second):
+    return all(
+        torch.equal(tensor, weights(second)[name]) for name, tensor in weights(first).items()
+    )
+
+
+@pytest.fixture(scope="module")
+def zero_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zero")
+    (folder / "zero.toml").write_text(ZERO, encoding="utf-8")
+    train(read_recipe(str(folder / "zero.toml")), folder / "run")
+    return folder / "run"
+
+
+def test_zero_learns_to_open_in_the_centre(zero_run):
+    player = make_player(parse_player("policy:symmetry=all", {"model": zero_run / "model.zip"}))
+    result = player.search.run(Game(4, 0.5), 1)
+    centre = sum(move.prior for move in result.moves if move.move in ("B2", "B3", "C2", "C3"))
+    assert centre > 0.4  # It begins at 4 in 17.
+
+
+def test_a_model_that_goes_on_keeps_count_of_its_games(zero_run, tmp_path):
+    start = ModelFile.read(zero_run / "model.zip")
+    start = dataclasses.replace(start, training=start.training | {"games": 30})
+    recipe = read_recipe(str(zero_run.parent / "zero.toml"))
+    recipe = dataclasses.replace(recipe, stages=[change(recipe.stages[0], {"generations": 1})])
+    train(recipe, tmp_path, start=start)
+    facts = ModelFile.read(tmp_path / "model.zip").training
+    assert (facts["games"], facts["self_play_games"]) == (30, (5 + 1) * 64)
+
+
+def test_a_model_that_goes_on_is_not_given_the_same_batches_again(zero_run, tmp_path, monkeypatch):
+    recipe, seeds = read_recipe(str(zero_run.parent / "zero.toml")), []
+    start = ModelFile.read(zero_run / "model.zip")
+
+    def note_seed(stage, run, budget):
+        seeds.append(run.seed)
+        return "Noted."
+
+    monkeypatch.setattr(type(recipe.stages[0]), "run", note_seed)
+    for folder, model in (("new", None), ("on", start), ("on", None)):
+        train(recipe, tmp_path / folder, start=model)
+    assert recipe.seed == seeds[0] != seeds[1] == seeds[2]
+
+
+def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):
+    recipe = zero_run.parent / "zero.toml"
+    assert stop_at("0000004.npz", "kill", recipe, "--run", tmp_path).returncode == 9
+    assert not same_weights(tmp_path, zero_run)
+    train(read_recipe(str(recipe)), tmp_path)
+    assert same_weights(tmp_path, zero_run)
+
+
+def test_a_run_resumes_after_a_full_disk(zero_run, tmp_path, monkeypatch):
+    recipe, writes = read_recipe(str(zero_run.parent / "zero.toml")), iter(range(100))
+
+    def fill_up(_):
+        if next(writes) > 12:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fill_up)
+        with pytest.raises(OSError, match="No space"):
+            train(recipe, tmp_path)
+    with (tmp_path / "metrics.jsonl").open("ab") as file:
+        file.write(b'{"stage": "self-pl')
+    train(recipe, tmp_path)
+    assert same_weights(tmp_path, zero_run)
+    assert read_entries(tmp_path)[-1]["games"] == 5 * 64
+
+
+def test_damaged_games_are_named_and_skipped_and_old_ones_pruned(zero_run, tmp_path, capsys):
+    folder = shutil.copytree(zero_run, tmp_path / "run")
+    (folder / "self-play" / "0000009.npz").write_bytes(b"")
+    recipe = read_recipe(str(zero_run.parent / "zero.toml"))
+    longer = change(recipe.stages[0], {"generations": 6, "keep_mb": 0})
+    train(dataclasses.replace(recipe, stages=[longer]), folder)
+    during, at_the_end = capsys.readouterr().err.split("in 6 generations")
+    assert during.count("0000009.npz: damaged") == at_the_end.count("0000009.npz: damaged") == 1
+    assert not same_weights(folder, zero_run)
+    kept = [(folder / "self-play" / f"{number:07}.npz").exists() for number in (0, 11)]
+    assert kept == [False, True]
+
+
+def test_a_missing_checkpoint_costs_no_model(zero_run, tmp_path):
+    folder = shutil.copytree(zero_run, tmp_path / "run")
+    (folder / "self-play.safetensors").unlink()
+    with pytest.raises(KosumiError, match=r"self-play\.safetensors: missing"):
+        train(read_recipe(str(zero_run.parent / "zero.toml")), folder)
+    assert same_weights(folder, zero_run)
+
+
+def test_a_loss_that_is_no_number_keeps_the_checkpoint_for_a_lower_rate(zero_run, tmp_path):
+    folder, path = shutil.copytree(zero_run, tmp_path / "run"), tmp_path / "zero.toml"
+    checkpoint = (folder / "self-play.safetensors").read_bytes()
+
+    def go_on(rate):
+        path.write_text(f"{ZERO}schedule = {{ rate = {rate} }}", encoding="utf-8")
+        recipe = read_recipe(str(path))
+        longer = change(recipe.stages[0], {"generations": 6})
+        train(dataclasses.replace(recipe, stages=[longer]), folder)
+
+    with pytest.raises(KosumiError, match="not a number"):
+        go_on(1e9)
+    assert (folder / "self-play.safetensors").read_bytes() == checkpoint
+    go_on(0.001)
+    assert not same_weights(folder, zero_run)
+
+
+def test_a_damaged_state_is_named(zero_run, tmp_path):
+    state = (zero_run / "run.json").read_text(encoding="utf-8")
+    (tmp_path / "run.json").write_text(state.replace('"games": []', '"games": 3'), encoding="utf-8")
+    with pytest.raises(KosumiError, match=r"run\.json: damaged .*games"):
+        train(read_recipe(str(zero_run.parent / "zero.toml")), tmp_path)
