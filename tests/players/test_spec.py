@@ -92,6 +92,12 @@ def test_a_setting_is_refused_while_another_switches_it_off(text, switch):
     assert parse_player(f"{text},{switch}").settings != parse_player(f"{player}:{switch}").settings
 
 
+def test_a_classic_player_that_selects_by_puct_takes_its_settings():
+    assert parse_player("uct:selection=puct,c_puct=2").settings.c_puct == 2
+    with pytest.raises(KosumiError, match="no setting 'exploration'"):
+        parse_player("uct:selection=puct,exploration=2")
+
+
 def test_every_setting_is_taken_by_some_player():
     taken = {name for names in SETTINGS_BY_METHOD.values() for name in names}
     assert taken - {"level"} == names_of(PlayerSettings)
@@ -112,7 +118,7 @@ def test_shared_flags_reach_only_the_players_of_a_match_that_use_them():
 def test_a_bots_file_may_set_only_what_its_player_takes(tmp_path):
     (path := tmp_path / "bot.toml").write_text('guides = "shape"', encoding="utf-8")
     assert configure(path, {"player": "rave"})[1].settings.guides == "shape"
-    with pytest.raises(KosumiError, match="kosumi has no setting 'guides'"):
+    with pytest.raises(KosumiError, match=r"bot\.toml: kosumi has no setting 'guides'"):
         configure(path, {})
 
 

@@ -15,7 +15,7 @@ from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import replay
 from kosumi.features.encoder import new_inputs
 from kosumi.game.packed_rules import PACKED_RULES
-from kosumi.jit.kernels import Array, copy_struct, kernel, scratch, struct
+from kosumi.jit.kernels import Array, kernel, scratch, struct
 from kosumi.jit.rng import new_rng
 from kosumi.nn.evaluation import ALL_SYMMETRIES, encode_symmetries
 from kosumi.nn.model import Model
@@ -23,7 +23,7 @@ from kosumi.nn.outputs import WIN
 from kosumi.rollout.playout import PLAYOUT, Playout
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import new_replies
-from kosumi.rollout.rollouts import roll_out, roll_out_uniformly
+from kosumi.rollout.rollouts import roll_out
 
 _ROLLOUTS = 100
 _EVALUATORS = (
@@ -80,12 +80,8 @@ def _mean_result(
 ) -> float:
     """Return the mean outcome of the rollouts for Black, from -1 to 1."""
     owners = scratch(POINTS, np.uint8)
-    total = 0.0
+    total, playout.is_uniform = 0.0, not learned
     for _ in range(_ROLLOUTS):
-        if learned:
-            roll_out(playout, board, tables, no_replies, 0.0, rng)
-        else:
-            copy_struct(playout.board, board)
-            roll_out_uniformly(playout.board, rng)
+        roll_out(playout, board, tables, no_replies, 0.0, rng)
         total += np.sign(count_area(playout.board.colour, owners) - komi)
     return total / _ROLLOUTS

@@ -158,7 +158,7 @@ def parse_player(
     kind, implied = _resolve_name(name)
     given = {key: value for key, value in (flags or {}).items() if value is not None}
     uses_uct = (given | own).get("selection", _PRESETS[kind].selection) == "uct"
-    method = kind if kind in SETTINGS_BY_METHOD else "uct" if uses_uct else "puct"
+    method = kind if kind in (POLICY, ALPHABETA, RANDOM) else "uct" if uses_uct else "puct"
     must_apply = [*own, *(key for key in given if key not in SHARED_FLAGS)]
     check_names(name, method, must_apply)
     if in_match:
