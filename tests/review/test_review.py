@@ -1,118 +1,76 @@
-"""Trees of moves, reviews, and what is written of them."""
-
-import json
-import random
+"""Which moves a review lists."""
 
 import pytest
-from helpers import BLUNDER, run, tree_of
+from helpers import tree_of
+from scripted_judge import ScriptedJudge, games_as_positions, listed, move, quiet_game, reviewed  # noqa: F401
 
-from kosumi import Game, KosumiError, SearchSettings
-from kosumi.mcts.settings import never
-from kosumi.review import annotation, insight
-from kosumi.review.report import report_of
-from kosumi.review.review import Review, new_search
-
-
-@pytest.fixture(scope="module")
-def search(model):
-    return new_search(model, SearchSettings(seed=1))
+from kosumi import KosumiError
+from kosumi.review.mistakes import Thresholds
+from kosumi.review.review import Review
 
 
-def reviewed(tree, search, stop=never):
-    review = Review(tree, visits=24)
+def test_large_losses_are_listed_worst_first_and_small_ones_are_not():
+    review = reviewed(quiet_game(12), ScriptedJudge({3: 8, 4: 5, 7: 2, 10: 20}))
+    assert listed(review) == [(10, 20), (3, 8)]
+    worst = review.mistakes[0]
+    assert (worst.colour, worst.played[0], worst.better[0]) == ("white", move(10), "K10")
+    assert [each.lead for each in review.evaluations[2:5]] == [0, -8, -3]
+    assert "Only large mistakes" in review.note
+
+
+def test_the_deep_search_has_the_last_word_on_the_size_of_a_loss():
+    judge = ScriptedJudge({3: 15, 6: 5}, deep={3: 3, 6: 9})
+    assert listed(reviewed(quiet_game(8), judge)) == [(6, 9)]
+
+
+@pytest.mark.parametrize("number", [3, 4])
+def test_a_loss_that_the_network_doubts_in_one_symmetry_is_not_listed(number):
+    review = reviewed(quiet_game(6), ScriptedJudge({number: 15}, network={number: 1}))
+    assert (review.mistakes, review.are_players_too_strong) == ([], False)
+    assert "No large mistake" in review.note
+
+
+def test_players_whose_surprises_make_up_for_their_losses_get_a_note_in_place_of_a_list():
+    losses = {5: 12, 20: 12, 31: 12}
+    assert len(reviewed(quiet_game(50), ScriptedJudge(losses)).mistakes) == 3
+    judge = ScriptedJudge(losses | {8: -9, 25: -9})
+    review = reviewed(quiet_game(50), judge)
+    assert (review.mistakes, review.are_players_too_strong, judge.deep_searches) == ([], True, 0)
+    assert "beyond this model" in review.note
+
+
+def test_even_strong_players_are_told_of_a_blunder():
+    review = reviewed(quiet_game(50), ScriptedJudge({5: 12, 31: 30}, usual=-0.6))
+    assert (listed(review), review.are_players_too_strong) == ([(31, 30)], True)
+    assert "only blunders" in review.note
+
+
+def test_a_short_game_says_nothing_of_its_players():
+    assert not reviewed(quiet_game(10), ScriptedJudge({})).are_players_too_strong
+
+
+def test_a_better_judge_can_bring_its_own_thresholds():
+    thresholds = Thresholds(search_loss=1.5, network_loss=1, gain_share=1)
+    review = reviewed(quiet_game(50), ScriptedJudge({9: 2}), thresholds=thresholds)
+    assert listed(review) == [(9, 2)]
+
+
+def test_a_step_that_is_cut_short_is_done_again():
+    judge, tree = ScriptedJudge({3: 8, 6: 20}), quiet_game(8)
+    review = Review(tree)
     while not review.is_finished:
-        review.go_on(search, stop)
-    return review
+        assert review.note == ""
+        review.go_on(judge, lambda: True)
+        review.go_on(judge)
+    assert (listed(review), review.share_done) == ([(6, 20), (3, 8)], 1)
+    assert review.evaluations == reviewed(tree, judge).evaluations
 
 
-def test_handicap_stones_that_were_played_are_not_judged(search):
-    tree = tree_of("(;SZ[9]HA[3];B[aa];W[];B[ii];W[];B[ai];W[ee])")
-    review = reviewed(tree, search)
-    assert all(mistake.number == 6 for mistake in review.mistakes)
-    assert "3 stones" in report_of(tree, review)
+def test_handicap_stones_that_are_given_as_moves_are_not_judged():
+    tree = tree_of("(;SZ[19]HA[3];B[aa];W[];B[ii];W[];B[ai];W[ee])")
+    assert list(reviewed(tree, ScriptedJudge({})).losses()) == [5]
 
 
 def test_a_game_of_over_a_thousand_moves_is_refused():
     with pytest.raises(KosumiError, match="at most 1,000 moves"):
         Review(tree_of("(;SZ[9]" + ";B[];W[]" * 501 + ")"))
-
-
-def test_a_lost_group_heads_the_list_even_if_the_review_is_interrupted(search):
-    rng, asked = random.Random(1), {"left": 0}
-
-    def stop():
-        """Now and then it says so, for a while."""
-        asked["left"] = asked["left"] - 1 if asked["left"] else 50 * (rng.random() < 0.002)
-        return asked["left"] > 0
-
-    for review in (reviewed(tree_of(BLUNDER), search, each) for each in (never, stop)):
-        worst = review.mistakes[0]
-        assert (worst.number, worst.played[0], worst.better[0]) == (5, "H9", "F4")
-        assert (worst.points_lost > 8, len(review.standings)) == (True, 8)
-
-
-def test_an_annotated_record_keeps_all_it_had_and_opens_with_its_review(search):
-    tree = tree_of(BLUNDER.replace("B[ha]", "B[ha]C[my plan]").replace("SZ", "XY[kept]SZ"))
-    review = reviewed(tree, search)
-    again = tree_of(annotation.annotated(tree, review))
-    blunder = list(again.root.onward())[5]
-    assert blunder.comment.startswith("my plan\nkosumi: Black wins")
-    assert again.move_at(blunder.parent.children[1]) == ("black", "F4")
-    assert (again.record.moves, again.root.text("XY")) == (tree.record.moves, "kept")
-    annotation.restore(again, restored := Review(again))
-    assert (restored.mistakes, restored.standings) == (review.mistakes, review.standings)
-    assert annotation.annotated(again, restored) == again.as_sgf()
-
-
-def test_a_stored_review_that_is_damaged_or_of_another_game_is_not_believed(search):
-    tree = tree_of(BLUNDER)
-    annotation.store(tree, reviewed(tree, search))
-    sound = json.loads(tree.root.text("KSR"))
-    mistake = sound["mistakes"][0]
-    changes = [{"format": 2}, {"game": 0}, {"standings": [[1, 2]]}, {"mistakes": 3}]
-    for flaw in ({"number": 99}, {"better": ["<b>"]}, {"played": []}, {"points_lost": "much"}):
-        changes.append({"mistakes": [mistake | flaw]})
-    for text in ["[", "null", *(json.dumps(sound | change) for change in changes)]:
-        tree.root.write(KSR=text)
-        annotation.restore(tree, review := Review(tree))
-        assert not review.is_finished, text
-
-
-def test_names_stay_text_in_a_report(search):
-    tree = tree_of(BLUNDER.replace("Ann", "<script>李昌镐</title>").replace("SZ", "EV[<b>]SZ"))
-    report = report_of(tree, reviewed(tree, search))
-    assert ("<script>" in report, "<b> ·" in report, "&lt;script&gt;李昌镐" in report) == (0, 0, 1)
-    assert "Better: F4" in report
-
-
-def test_each_part_of_the_engine_sees_a_large_capture(search):
-    game = list(tree_of(BLUNDER).positions())[5][1]
-    opinions = {name: part(search, game, never) for name, part in insight.PARTS.items()}
-    for opinion in (opinions["policy"], opinions["value"]):
-        assert "F4" in sorted(opinion.by_move, key=opinion.by_move.get)[-3:]
-    assert min(opinions["rollouts"].by_move["F4"], opinions["search"].win_rate) > 0.6
-    assert sum(opinions["policy"].by_move.values()) == pytest.approx(1, abs=0.01)
-    assert set(opinions["value"].by_move) == set(game.legal_moves()) - {"pass"}
-    assert len(opinions["rollouts"].by_move) == 12
-    assert insight.of_policy(search, Game(2), never).by_move
-
-
-def test_the_command_goes_past_bad_files_and_replaces_nothing(tmp_path):
-    files = {"a.sgf": "(;B[", "b.sgf": BLUNDER, "b-review.sgf": "(;SZ[5])", "c.sgf": "(;SZ[2])" * 2}
-    for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    done = run("review", tmp_path / "gone.sgf", tmp_path, "--out", tmp_path, "--visits", 4)
-    assert done.returncode == 1
-    assert all(said in done.stderr for said in ("gone.sgf: no such", "a.sgf: the record is cut"))
-    assert {name: (tmp_path / name).read_text(encoding="utf-8") for name in files} == files
-    stems = ["b-review-2", "b-review-review", "c-1-review", "c-2-review"]
-    assert sorted(path.stem for path in tmp_path.glob("*.html")) == stems
-    assert b"kosumi: Black wins" in (tmp_path / "b-review-2.sgf").read_bytes()
-
-
-def test_with_nothing_to_review_the_command_makes_no_folder(tmp_path):
-    gone = [tmp_path / name for name in ("a.sgf", "b.sgf")]
-    done = run("review", *gone, "--out", tmp_path / "out")
-    assert done.returncode == 1
-    assert all(f"{path}: no such" in done.stderr for path in gone)
-    assert not (tmp_path / "out").exists()

@@ -13,7 +13,7 @@ import typer
 import kosumi
 from kosumi.base.errors import KosumiError
 from kosumi.base.terminal import escape_standard_streams
-from kosumi.cli import cluster, measuring, playing, records, solving, training, tuning
+from kosumi.cli import cluster, measuring, playing, records, review, solving, training, tuning
 from kosumi.cli.help import add_command
 from kosumi.workers.cluster import leave
 
@@ -32,7 +32,7 @@ for _command in (
     playing.gtp,
     playing.analysis,
     playing.terminal,
-    records.review,
+    review.review,
     records.score,
     records.diagram,
     records.convert,

@@ -12,7 +12,6 @@ from kosumi.base.progress import say
 from kosumi.cli import options
 from kosumi.game.rules import Rules
 from kosumi.players.spec import STRONGEST, parse_own_player
-from kosumi.workers.cores import threads_for_one_user
 
 _CAUSES_SHOWN = 5
 
@@ -58,34 +57,6 @@ def score(
         read_record(file, game), model_for(settings), rule_set, komi, *marks
     )
     print(json.dumps(summary, indent=1) if as_json else report.describe(summary))
-
-
-def review(
-    paths: _Paths,
-    out: Annotated[Path, Option(metavar="DIR", help="For the reports.")] = Path("reviews"),
-    visits: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="For each position: 64. A suspect move gets six times."),
-    ] = None,
-    rules: options.OptionalRules = None,
-    komi: _Komi = None,
-    model: options.Model = None,
-    threads: options.Threads = None,
-    seed: options.Seed = None,
-    device: options.Device = None,
-) -> None:
-    """Find the worst moves of games. Writes an HTML report and an annotated SGF for each."""
-    flags = {"model": model, "threads": threads or threads_for_one_user(), "seed": seed}
-    settings = parse_own_player(STRONGEST, {**flags, "device": device}).settings
-    Rules.named(rules or "chinese")
-    from kosumi.players.registry import model_for
-    from kosumi.review.batch import games_to_review, review_games
-    from kosumi.review.review import USUAL_VISITS, new_search
-
-    entries = games_to_review(paths, out)
-    search = new_search(model_for(settings), settings)
-    if failures := review_games(entries, out, search, visits or USUAL_VISITS, komi, rules):
-        raise KosumiError(f"games that could not be reviewed: {failures}")
 
 
 def diagram(

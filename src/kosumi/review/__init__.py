@@ -1,1 +1,1 @@
-"""Going over a game: its graph, its worst moves, and how the engine sees a position."""
+"""Reviewing a game: its graph, its mistakes, and what each part of the engine sees."""

@@ -1,30 +1,84 @@
-"""Reviewing files: a report and an annotated SGF for each game, beside whatever is there."""
+"""Reviewing files. Each game gets an HTML report and an annotated SGF file in one folder.
 
+A job is one game with the settings of its review. The SGF file holds the job's checksum, so a
+command that is run again finds the jobs that are done and goes on with the others.
+"""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
 import itertools
+import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kosumi.base.errors import KosumiError, RecordError
-from kosumi.base.files import write_atomically
+from kosumi.base.files import creating, locked
 from kosumi.base.progress import Progress, say
-from kosumi.mcts.search import Search
+from kosumi.mcts.settings import SearchSettings
+from kosumi.nn.model import Model
 from kosumi.records.formats import Entry
-from kosumi.records.sources import find_files, read_entries
+from kosumi.records.sources import find_files, read_entries, read_entry
 from kosumi.records.tree import MoveTree
 from kosumi.review.annotation import annotated
 from kosumi.review.report import report_of
-from kosumi.review.review import Review
+from kosumi.review.review import Review, new_search
+from kosumi.review.storage import restore
 
-MOST_GAMES = 5000  # They take days.
+MOST_GAMES = 5000  # This many take about a day.
 
-_ENDINGS = (".html", ".sgf")
-_LONGEST_STEM = 60  # Letters, each of up to four bytes.
+_LONGEST_STEM = 60  # In characters. Each may take four of a file name's 255 bytes.
+_STORED_JOB = re.compile(rb'"job":"([0-9a-f]{32})"')
 
 
-def games_to_review(paths: Sequence[Path], out: Path) -> list[Entry | RecordError]:
-    """All are read before any review is written, since `out` may lie among them."""
-    entries = list(itertools.islice(_entries(paths, out), MOST_GAMES + 1))
+class ReviewFolder:
+    """The folder that the reviews go to. Several commands may write there at once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._seen: set[Path] = set()
+        self._done: dict[str, Path] = {}  # The SGF file of each job that is done.
+
+    def earlier_reviews(self) -> set[Path]:
+        """Return the SGF files here that are reviews, and so are not games to be reviewed."""
+        self._look_for_new_files()
+        with_report = [file.with_suffix(".sgf") for file in self.path.glob("*-review*.html")]
+        return {file.resolve() for file in [*self._done.values(), *with_report]}
+
+    def find(self, job: str) -> Path | None:
+        """Return the SGF file that was written for `job`, if there is one."""
+        if job not in self._done:
+            self._look_for_new_files()
+        return self._done.get(job)
+
+    def add(self, stem: str, sgf: bytes) -> Path:
+        """Write an SGF file under the first name that is free for it and for its report."""
+        self.path.mkdir(parents=True, exist_ok=True)  # It may have been removed during the review.
+        for number in itertools.count(1):
+            path = self.path / f"{stem}-review{f'-{number}' if number > 1 else ''}.sgf"
+            if not any(map(os.path.lexists, (path, path.with_suffix(".html")))):
+                with contextlib.suppress(KosumiError):  # Another command has just taken the name.
+                    with creating(path) as file:
+                        file.write(sgf)
+                    break
+        return path
+
+    def _look_for_new_files(self) -> None:
+        for path in sorted(set(self.path.glob("*-review*.sgf")) - self._seen):
+            self._seen.add(path)
+            if path.is_file() and (job := _STORED_JOB.search(path.read_bytes())):
+                self._done.setdefault(job[1].decode(), path)
+
+
+def games_to_review(paths: Sequence[Path], folder: ReviewFolder) -> list[Entry | RecordError]:
+    """Return each game under `paths`, or the reason why it cannot be read.
+
+    All are read before any review is written, since the folder may lie among `paths`.
+    """
+    entries = list(itertools.islice(_entries(paths, folder), MOST_GAMES + 1))
     if len(entries) > MOST_GAMES:
         raise RecordError(f"at most {MOST_GAMES:,} games can be reviewed at once")
     if all(isinstance(entry, RecordError) for entry in entries):
@@ -32,40 +86,9 @@ def games_to_review(paths: Sequence[Path], out: Path) -> list[Entry | RecordErro
     return entries
 
 
-def review_games(
-    entries: Sequence[Entry | RecordError],
-    out: Path,
-    search: Search,
-    visits: int,
-    komi: float | None,
-    rules: str | None,
-) -> int:
-    """Prints each report's path. Returns how many games could not be reviewed."""
-    out.mkdir(parents=True, exist_ok=True)
-    search.warm_up()  # Or the first estimate of the time left would count the compiling.
-    total, failures = len(entries), 0
-    for number, entry in enumerate(entries, 1):
-        try:
-            if isinstance(entry, RecordError):
-                raise entry
-            tree = MoveTree(entry)
-            tree.set_terms(komi, rules)
-            _check_size(tree, search)
-            review = _review(tree, search, visits, f"Reviewing game {number} of {total}")
-        except KosumiError as error:
-            failures += 1
-            say(f"kosumi: {error}")
-            continue
-        report, record = _free_paths(out, entry.name)
-        write_atomically(record, annotated(tree, review))
-        write_atomically(report, report_of(tree, review).encode())
-        print(report, flush=True)
-    return failures
-
-
-def _entries(paths: Sequence[Path], out: Path) -> Iterator[Entry | RecordError]:
-    """In a folder, the reviews of an earlier run are left out."""
-    earlier = {file.with_suffix(".sgf").resolve() for file in out.glob("*-review*.html")}
+def _entries(paths: Sequence[Path], folder: ReviewFolder) -> Iterator[Entry | RecordError]:
+    """Read the games. An earlier review is left out, unless `paths` names that very file."""
+    earlier = folder.earlier_reviews()
     for path in paths:
         try:
             files = find_files([path])
@@ -74,27 +97,84 @@ def _entries(paths: Sequence[Path], out: Path) -> Iterator[Entry | RecordError]:
             yield error
 
 
-def _check_size(tree: MoveTree, search: Search) -> None:
-    try:
-        search.model.check_size(tree.record.size)
-    except KosumiError as error:
-        raise RecordError(f"{tree.name}: {error}") from None
+@dataclasses.dataclass(frozen=True)
+class BatchReview:
+    """How the games of one command are reviewed. `komi` and `rules` overrule the records."""
+
+    folder: ReviewFolder
+    model: Model
+    settings: SearchSettings
+    visits: int
+    komi: float | None = None
+    rules: str | None = None
+
+    def run(self, entries: Sequence[Entry | RecordError]) -> int:
+        """Review the games and print each report's path. Return how many games failed."""
+        self.folder.path.mkdir(parents=True, exist_ok=True)
+        failures = 0
+        for number, entry in enumerate(entries, 1):
+            try:
+                if isinstance(entry, RecordError):
+                    raise entry
+                entry.warn()
+                report = self._run_job(entry, f"Reviewing game {number} of {len(entries)}")
+                print(report, flush=True)
+            except KosumiError as error:
+                failures += 1
+                say(f"kosumi: {error}")
+        return failures
+
+    def _run_job(self, entry: Entry, title: str) -> Path:
+        """Write whichever of a game's two files are still missing. Return the report's path."""
+        tree, stem = MoveTree(entry), _stem(entry.name)
+        tree.set_terms(self.komi, self.rules)
+        job = self._checksum(tree, stem)
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.folder.path / job))
+            except KosumiError:
+                raise RecordError(f"{entry.name}: another command is reviewing it now") from None
+            if record := self.folder.find(job):
+                say(f"{entry.name} has already been reviewed.")
+            else:
+                record = self.folder.add(stem, annotated(tree, self._review(tree, title), job))
+            report = record.with_suffix(".html")
+            if not report.exists():
+                # Made from the SGF file, it can be finished after a stop between the two writes.
+                restore(MoveTree(read_entry(record)), review := Review(tree))
+                if not review.is_finished:
+                    raise RecordError(f"{record}: its review is damaged: move it away to redo it")
+                with creating(report) as file:
+                    file.write(report_of(tree, review, entry.warnings).encode())
+        return report
+
+    def _review(self, tree: MoveTree, title: str) -> Review:
+        try:
+            self.model.check_size(tree.record.size)
+        except KosumiError as error:
+            raise RecordError(f"{tree.name}: {error}") from None
+        # With a search of its own, a game's review does not depend on the games before it.
+        review, search = Review(tree, self.visits), new_search(self.model, self.settings)
+        search.warm_up()  # Otherwise the estimate of the time left would count the compiling.
+        with Progress(title, lambda: review.share_done) as progress:
+            while not review.is_finished:
+                review.go_on(search)
+                progress.update()
+        return review
+
+    def _checksum(self, tree: MoveTree, stem: str) -> str:
+        """Identify a job. Threads and devices change only its speed, so they are left out."""
+        digest = hashlib.blake2b(tree.as_sgf(), digest_size=16)
+        digest.update(repr((stem, self.visits, self.settings.seed, self._model_checksum)).encode())
+        return digest.hexdigest()
+
+    @functools.cached_property
+    def _model_checksum(self) -> list[int]:
+        return [zlib.crc32(member) for member in self.model.file.members.values()]
 
 
-def _review(tree: MoveTree, search: Search, visits: int, title: str) -> Review:
-    review = Review(tree, visits)
-    with Progress(title, lambda: review.share_done) as progress:
-        while not review.is_finished:
-            review.go_on(search)
-            progress.update()
-    return review
-
-
-def _free_paths(out: Path, name: str) -> list[Path]:
-    """No file is ever replaced. An archive's member may have any name, so only its words stay."""
+def _stem(name: str) -> str:
+    """Return a safe file name for a game. In an archive, a name may hold any characters."""
     file, _, game = re.split(r"[/\\]", name)[-1].partition(", game ")
     stem = re.sub(r"[^\w.-]+", "-", Path(file).stem)[:_LONGEST_STEM].strip(".-") or "game"
-    stem += f"-{game}" * game.isdecimal()
-    stems = (f"{stem}-review" + f"-{copy}" * (copy > 1) for copy in itertools.count(1))
-    choices = ([out / (stem + ending) for ending in _ENDINGS] for stem in stems)
-    return next(paths for paths in choices if not any(path.exists() for path in paths))
+    return f"{stem}-{game}" if game.isdecimal() else stem

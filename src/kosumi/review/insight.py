@@ -1,4 +1,8 @@
-"""What each part of the engine makes of a position, as in Figure 5 of the AlphaGo paper."""
+"""What each part of the engine makes of one position.
+
+Figure 5 of Silver et al. 2016 shows a position as the policy network, the value network, the
+rollouts and the whole search see it. Each function here returns one of those views.
+"""
 
 import dataclasses
 from typing import NamedTuple
@@ -8,14 +12,15 @@ from kosumi.mcts.avoided_moves import allowing
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import Stop
 
-_ROLLED_OUT_MOVES = 12  # The policy's favourites.
-_ROLLOUTS_A_MOVE = 200
+_ROLLED_OUT_MOVES = 12  # Only this many moves, those with the highest priors, get rollouts.
+_ROLLOUTS_PER_MOVE = 200
 _VISITS = 800
-_NEVER_EXPAND, _EVEN_SHARES = 10**6, 1000.0
+_NEVER_EXPAND = 10**6
+_HUGE_C_PUCT = 1000.0  # Exploration then outweighs the results, so all moves get equal shares.
 
 
 class Opinion(NamedTuple):
-    """For the player to move. Figures run from 0 to 1."""
+    """One view of a position. Its figures run from 0 to 1, and are for the player to move."""
 
     by_move: dict[str, float]
     win_rate: float | None = None
@@ -23,12 +28,12 @@ class Opinion(NamedTuple):
 
 
 def of_policy(search: Search, game: Game, _: Stop) -> Opinion:
-    """Each move's prior."""
+    """Return the prior probability that the policy network gives each move."""
     return Opinion({move.move: move.prior for move in search.run(game, 1).moves})
 
 
 def of_value(search: Search, game: Game, stop: Stop) -> Opinion:
-    """The win rate after each legal move, by one look and no search."""
+    """Return the value network's win rate after each legal move, with no search."""
     model, side = search.model, 1 if game.to_play == "black" else -1
     if not model.capabilities.has_value:
         return Opinion({})
@@ -43,7 +48,7 @@ def of_value(search: Search, game: Game, stop: Stop) -> Opinion:
 
 
 def of_rollouts(search: Search, game: Game, stop: Stop) -> Opinion:
-    """The share of the rollouts that are won after each of the policy's favourites."""
+    """Return the share of rollouts won after each of the moves with the highest priors."""
     priors = of_policy(search, game, stop).by_move
     moves = sorted(priors, key=priors.__getitem__)[-_ROLLED_OUT_MOVES:]
     settings = dataclasses.replace(
@@ -51,18 +56,18 @@ def of_rollouts(search: Search, game: Game, stop: Stop) -> Opinion:
         rollout_weight=1,
         priors="uniform",
         expansion_threshold=_NEVER_EXPAND,
-        c_puct=_EVEN_SHARES * game.size**2,
+        c_puct=_HUGE_C_PUCT * game.size**2,
         memory_mb=2,
     )
     avoided = (allowing(game.size, game.to_play, moves, 1),)
     result = Search(search.model, settings).run(
-        game, _ROLLOUTS_A_MOVE * len(moves), stop=stop, avoided=avoided
+        game, _ROLLOUTS_PER_MOVE * len(moves), stop=stop, avoided=avoided
     )
     return Opinion({m.move: m.win_rate for m in result.moves if m.visits}, result.win_rate)
 
 
 def of_search(search: Search, game: Game, stop: Stop) -> Opinion:
-    """Each move's share of the visits."""
+    """Return each move's share of the visits in a search, with the principal variation."""
     result = search.run(game, _VISITS, stop=stop)
     shares = {move.move: move.visits / result.visits for move in result.moves if move.visits}
     return Opinion(shares, result.win_rate, result.moves[0].variation)

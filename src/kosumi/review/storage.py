@@ -1,0 +1,93 @@
+"""A finished review as JSON in its record's `KSR` property, so that it opens without a search.
+
+docs/formats.md describes the format.
+"""
+
+import contextlib
+import dataclasses
+import json
+import zlib
+from typing import Annotated, Literal
+
+import msgspec
+
+from kosumi.base.errors import KosumiError
+from kosumi.game.notation import move_name, parse_move
+from kosumi.records.tree import MoveTree
+from kosumi.review.mistakes import MoveEvaluation
+from kosumi.review.review import PositionEvaluation, Review
+
+_PROPERTY = "KSR"
+# Format 1 listed every move that seemed to lose 2 points, and never asked the network alone.
+# Such claims hold up only from this many points on.
+_FORMAT_1_LOSS = 10.0
+
+_WinRate = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_Lead = Annotated[float, msgspec.Meta(ge=-(10**4), le=10**4)]
+
+
+class _StoredReview(msgspec.Struct, rename={"evaluations": "standings"}):
+    format: Literal[1, 2]
+    game: int  # The checksum of the game that was reviewed.
+    evaluations: list[tuple[_WinRate, _Lead, int]]
+    mistakes: list[MoveEvaluation]
+    too_strong: bool = False  # This field and the next are new in format 2.
+    job: str = ""
+
+
+def store(tree: MoveTree, review: Review, job: str = "") -> None:
+    """Put a finished review into the root. One that was restored from there stays as it is.
+
+    `job` is the checksum by which a batch recognises the reviews that it has already written.
+    """
+    if review.is_finished and not review.stored_format:
+        stored = _StoredReview(
+            format=2,
+            game=_checksum(review),
+            evaluations=list(review.evaluations),
+            mistakes=review.mistakes,
+            too_strong=review.are_players_too_strong,
+            job=job,
+        )
+        tree.root.write(**{_PROPERTY: msgspec.json.encode(stored).decode()})
+
+
+def restore(tree: MoveTree, review: Review) -> None:
+    """Finish `review` with the stored findings, if they are undamaged and of this very game."""
+    with contextlib.suppress(msgspec.DecodeError, RecursionError, KosumiError):
+        stored = msgspec.json.decode(tree.root.text(_PROPERTY), type=_StoredReview)
+        if (stored.game, len(stored.evaluations)) != (_checksum(review), len(review.games)):
+            return
+        review.mistakes = [_checked(mistake, review) for mistake in stored.mistakes]
+        review.evaluations = [PositionEvaluation(*each) for each in stored.evaluations]
+        review.are_players_too_strong = stored.too_strong
+        if stored.format == 1:
+            _drop_unsupported_claims(review)
+        review.finish_from_storage(stored.format)
+
+
+def _drop_unsupported_claims(review: Review) -> None:
+    """Hold the list of a review in format 1 to what today's thresholds can confirm."""
+    thresholds = review.thresholds
+    review.are_players_too_strong = thresholds.are_players_too_strong(review.losses().values())
+    min_loss = thresholds.blunder_loss if review.are_players_too_strong else _FORMAT_1_LOSS
+    review.mistakes = [mistake for mistake in review.mistakes if mistake.points_lost >= min_loss]
+
+
+def _checked(mistake: MoveEvaluation, review: Review) -> MoveEvaluation:
+    """Return the mistake with its moves spelled our way. Raise if it does not fit the game."""
+    size = review.games[0].size
+    played, better = (
+        tuple(move_name(parse_move(move, size), size) for move in line)
+        for line in (mistake.played, mistake.better)
+    )
+    if not (played and better and 1 <= mistake.number <= len(review.moves)):
+        raise KosumiError("a stored mistake does not fit its game")
+    colour = review.moves[mistake.number - 1][0]
+    return dataclasses.replace(mistake, colour=colour, played=played, better=better)
+
+
+def _checksum(review: Review) -> int:
+    start = review.games[0]
+    facts = [start.size, start.komi, start.rules.scoring, start.setup, review.moves]
+    return zlib.crc32(json.dumps(facts).encode())

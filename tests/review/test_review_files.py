@@ -1,0 +1,123 @@
+"""What is written of a review: the annotated record, the stored data and the report."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from helpers import tree_of
+from scripted_judge import ScriptedJudge, games_as_positions, listed, quiet_game, reviewed  # noqa: F401
+
+from kosumi.review.annotation import annotated
+from kosumi.review.graph import graph_of
+from kosumi.review.report import report_of
+from kosumi.review.review import Review
+from kosumi.review.storage import restore, store
+
+
+def annotate(tree, losses):
+    return tree_of(annotated(tree, reviewed(tree, ScriptedJudge(losses))))
+
+
+def restored(tree):
+    restore(tree, review := Review(tree))
+    return review
+
+
+def test_an_annotated_record_keeps_all_it_had_and_opens_with_its_review():
+    tree = quiet_game(7, "XY[kept]", {5: "C[my plan]"})
+    review = reviewed(tree, ScriptedJudge({5: 12}))
+    again = tree_of(annotated(tree, review))
+    blunder = list(again.root.onward())[5]
+    assert blunder.comment.split("\n") == [
+        "my plan",
+        "kosumi: Black wins 50%, W+12.",
+        "kosumi: Loses 12.0 points. Better: K10.",
+    ]
+    assert (blunder.text("BM"), again.move_at(blunder.parent.children[1])) == (
+        "1",
+        ("black", "K10"),
+    )
+    assert (again.record.moves, again.root.text("XY")) == (tree.record.moves, "kept")
+    assert review.note in again.root.comment
+    opened = restored(again)
+    assert (opened.mistakes, opened.evaluations) == (review.mistakes, review.evaluations)
+    assert annotated(again, opened) == again.as_sgf()
+
+
+def test_a_second_review_replaces_the_first_but_nothing_that_a_teacher_wrote():
+    lines = ["kosumi: slow but safe", "kosumi: Loses sente", "kosumi: Black wins the race"]
+    tree = quiet_game(6, properties={3: "C[" + "\n".join(lines) + "]BM[1]"})
+    again = annotate(annotate(tree, {3: 12, 4: 9}), {})
+    root, _, _, third, fourth, *_ = again.root.onward()
+    assert third.comment.split("\n") == [*lines, "kosumi: Black wins 50%, 0."]
+    assert (third.text("BM"), fourth.text("BM"), "Loses" in fourth.comment) == ("1", "", False)
+    assert root.comment.count("on its review") == 1
+
+
+def test_a_stored_review_remembers_that_the_players_were_too_strong():
+    assert "beyond this model" in restored(annotate(quiet_game(50), {})).note
+
+
+def test_a_review_in_format_1_opens_with_its_large_claims_and_is_not_rewritten():
+    tree = tree_of(Path(__file__).with_name("review_format_1.sgf").read_bytes())
+    before, review = tree.as_sgf(), restored(tree)
+    assert (review.is_finished, listed(review)) == (True, [(5, 13.7)])
+    assert (len(review.evaluations), review.evaluations[5]) == (11, (0.0011, -24.57, 64))
+    assert "An older kosumi" in review.note
+    store(tree, review)
+    assert tree.as_sgf() == before
+    exported = tree_of(annotated(tree, review))
+    assert exported.root.text("KSR") == tree.root.text("KSR")
+    assert [node.text("BM") for node in exported.root.onward()] == [""] * 5 + ["1"] + [""] * 5
+
+
+def test_a_review_in_format_1_of_strong_players_shows_no_list():
+    tree = annotate(quiet_game(50), {5: 20, 8: 20})
+    data = json.loads(tree.root.text("KSR"))
+    old = {key: data[key] for key in ("game", "mistakes")}
+    tree.root.write(KSR=json.dumps(old | {"format": 1, "standings": [[0.5, 0, 64]] * 51}))
+    review = restored(tree)
+    assert (len(old["mistakes"]), review.mistakes, review.are_players_too_strong) == (2, [], True)
+
+
+def test_a_stored_review_that_is_damaged_or_of_another_game_is_ignored():
+    tree = annotate(quiet_game(7), {5: 12})
+    assert restored(tree).is_finished
+    sound = json.loads(tree.root.text("KSR"))
+    changes = [{"format": 3}, {"game": 0}, {"standings": [[1, 2]]}, {"mistakes": 3}]
+    changes += [{"standings": [[0.5, lead, 64]] * 8} for lead in (1e308, float("nan"))]
+    for flaw in ({"number": 99}, {"better": ["<b>"]}, {"played": []}, {"points_lost": "much"}):
+        changes.append({"mistakes": [sound["mistakes"][0] | flaw]})
+    for text in ["[", "null", '{"a":' * 10**5, *(json.dumps(sound | each) for each in changes)]:
+        tree.root.write(KSR=text)
+        review = restored(tree)
+        assert (review.is_finished, review.evaluations, review.mistakes) == (False, [], []), text
+
+
+def test_names_and_warnings_stay_text_in_a_report():
+    tree = quiet_game(7, "PB[<script>李昌镐</title>]EV[<i>]")
+    report = report_of(tree, reviewed(tree, ScriptedJudge({5: 12})), ["<u>.sgf: flawed"])
+    assert not any(tag in report for tag in ("<script>", "<i>", "<u>"))
+    assert all(text in report for text in ("&lt;script&gt;李昌镐", "&lt;u&gt;.sgf", "Better: K10"))
+    assert report.count("<svg") == 3
+
+
+def test_the_report_on_strong_players_has_the_note_and_no_list():
+    tree = quiet_game(50)
+    report = report_of(tree, reviewed(tree, ScriptedJudge({5: 12, 9: -9})))
+    assert ("beyond this model" in report, "<section" in report) == (True, False)
+
+
+def test_the_graph_puts_a_dot_on_the_lead_at_each_mistake():
+    graph = ElementTree.fromstring(graph_of(reviewed(quiet_game(8), ScriptedJudge({2: 20}))))
+    dot, line = graph.find("circle").attrib, graph.find("polyline").get("points").split()
+    assert (dot["cx"], dot["cy"], len(line)) == ("100.0", "3.0", 9)
+    assert line[1:3] == ["50.0,60.0", "100.0,3.0"]
+    assert [text.text for text in graph.iter("text")] == ["B+20", "W+20"]
+
+
+@pytest.mark.parametrize("length", [0, 5])
+def test_a_review_that_has_not_begun_has_an_empty_graph(length):
+    graph = ElementTree.fromstring(graph_of(Review(quiet_game(length))))
+    assert graph.find("polyline").get("points") == ""
