@@ -451,7 +451,7 @@ def test_the_page_shows_what_is_open_when_the_engine_plays_on(visit):
     new_game(page := visit(), level="25k")
     play(page, "E5")
     play(page, "pass")
-    expect(page.locator("#game-status")).to_contain_text("are still open")
+    expect(page.locator("#game-note")).to_contain_text("are still open")
     expect(page.locator("#board .mark.open").first).to_be_visible()
 
 

@@ -134,11 +134,16 @@ def test_an_edit_of_a_reopened_record_goes_to_a_copy(new_page, folder, name, edi
     assert (after, "copy" in page.all("notice")[-1]) == (before, True)
 
 
-def test_a_finished_game_is_read_only_even_after_a_reload(new_page, folder):
-    page = new_page().do("new_game", settings={"level": "25k"}).do("resign")
-    page.tab.close()
-    new_page().do("open", name=page.name, is_continuing=True).do("undo")
-    assert b"RE[W+R]" in snapshot(folder)[page.name][0]
+@pytest.mark.parametrize("reloads", [False, True])
+def test_undo_leaves_a_game_that_has_just_ended_as_it_is(new_page, folder, reloads):
+    page = new_page().do("new_game", settings={"level": "25k"}).do("play", move="E5").do("resign")
+    name = page.name
+    if reloads:
+        page.tab.close()
+        page = new_page().do("open", name=name, is_continuing=True)
+    page.do("undo").do("undo")
+    assert (moves_in(folder, name), moves_in(folder, page.name)) == (1, 0)
+    assert b"RE[W+R]" in snapshot(folder)[name][0]
 
 
 def test_the_unfinished_game_resumes_until_another_is_played(new_page):

@@ -127,9 +127,14 @@ class GameSession(Session):
         return session
 
     @property
+    def is_over(self) -> bool:
+        """Whether the game has ended by two passes, by resignation or on time."""
+        return bool(self._ending) or self._game.is_over
+
+    @property
     def is_clock_running(self) -> bool:
         """Whether time is being used, which must be saved when the session closes."""
-        return bool(self._clocks) and not (self._is_paused or self._is_over)
+        return bool(self._clocks) and not (self._is_paused or self.is_over)
 
     def view(self) -> Message:
         return board_view(self._game) | {
@@ -137,7 +142,7 @@ class GameSession(Session):
             "you": self._settings.colour,
             "players": self._players,
             "number": len(self._game.moves),
-            "is_over": self._is_over,
+            "is_over": self.is_over,
             "can_undo": bool(self._ending or self._user_moves),
             "result": self._result,
             "score": self._score,
@@ -168,7 +173,7 @@ class GameSession(Session):
 
     def do_play(self, move: str) -> None:
         """Play the user's move, unless their time has run out."""
-        if self._is_over or self._game.to_play != self._settings.colour:
+        if self.is_over or self._game.to_play != self._settings.colour:
             raise KosumiError("it is not your turn")
         if not self._end_if_out_of_time():
             self._play(move)
@@ -193,12 +198,12 @@ class GameSession(Session):
 
     def do_resign(self) -> None:
         """End the game with the user's resignation."""
-        if not self._is_over:
+        if not self.is_over:
             self._end(self._settings.colour, "R")
 
     def do_hint(self) -> None:
         """Ask for the move that the engine would play at full strength."""
-        self._wants_hint = not self._is_over and self._game.to_play == self._settings.colour
+        self._wants_hint = not self.is_over and self._game.to_play == self._settings.colour
 
     def do_toggle_dead(self, point: str, one_chain: bool = False) -> None:
         """Mark the group at `point` as dead if it counts as alive, or the other way round.
@@ -222,10 +227,10 @@ class GameSession(Session):
 
     def think(self, stop: Stop) -> bool:
         if self._clocks:
-            self._clocks.run_for(None if self._is_over else self._game.to_play)
-        if self._is_over and (self._ending or self._score):
+            self._clocks.run_for(None if self.is_over else self._game.to_play)
+        if self.is_over and (self._ending or self._score):
             return False
-        if self._is_over:
+        if self.is_over:
             self._count()
         elif self._end_if_out_of_time():
             pass
@@ -333,10 +338,6 @@ class GameSession(Session):
         """The indices of the moves that the user has played, and so may take back."""
         moves = list(enumerate(self._game.moves))[self._given_moves :]
         return [number for number, (colour, _) in moves if colour == self._settings.colour]
-
-    @property
-    def _is_over(self) -> bool:
-        return bool(self._ending) or self._game.is_over
 
     @property
     def _result(self) -> str:

@@ -183,6 +183,13 @@ class Tab:
 
     # Saving.
 
+    def do_undo(self) -> None:
+        """Take back a move. A finished game keeps its file, and play continues in a copy."""
+        if isinstance(self._session, GameSession):
+            was_over = self._session.is_over
+            self._session.do_undo()
+            self._is_read_only |= was_over
+
     def do_download(self) -> None:
         """Send the session as SGF once its review is finished, or at once if asked twice."""
         if self._is_reviewing and not self._wants_download:

@@ -4,7 +4,7 @@ import { emit, on, send } from "./connection.js";
 import { $, html, stored } from "./dom.js";
 
 const form = $("#new-dialog form");
-const SECONDS_LABELS = { increment: "Seconds added per move", period: "Seconds in each of 3 periods" };
+const SECONDS_LABELS = { increment: "Seconds added per move", period: "Seconds per period (×3)" };
 let largestUpload = Infinity;
 let isKomiTyped = false;
 let isFromStudy = false;

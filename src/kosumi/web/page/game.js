@@ -7,28 +7,29 @@ const ENDINGS = { R: "by resignation", T: "on time" };
 const OWNERS = { b: 1, o: 1, w: -1, x: -1 }; // The score's letters for territory and for dead stones.
 const MOST_NAMED = 6; // More open points than this are only marked on the board.
 
-function resultText({ result, you, score }) {
+function resultText({ result, you }) {
   const [winner, how] = [result[0] === "B" ? "black" : "white", result.slice(2)];
   const who = winner === you ? "You win" : `${capitalised(winner)} wins`;
-  const text = result === "0" ? "The game is a draw." : `${who} ${ENDINGS[how] ?? `by ${how} point${how === "1" ? "" : "s"}`}.`;
-  return score && score.result !== result ? `${text} That is the saved result. A new count gives ${score.result}.` : text;
+  return result === "0" ? "The game is a draw." : `${who} ${ENDINGS[how] ?? `by ${how} point${how === "1" ? "" : "s"}`}.`;
 }
 
-/** Explain why the engine has answered the user's pass with a stone. */
-function playsOnText(points) {
-  if (!points.length) return "It saw something left to play for there.";
+/** Explain whatever might surprise the user, such as the engine answering a pass with a stone. */
+function noteText({ open_points: points, score, result, is_paused, is_over }) {
+  if (score && score.result !== result) return `That is the saved result. A new count gives ${score.result}.`;
+  if (is_paused && !is_over) return "The clocks start when you play.";
+  if (!points) return "";
+  if (!points.length) return "kosumi plays on, because it saw something left to play for.";
   const names = points.length > MOST_NAMED ? "" : ` (${points.join(", ")})`;
-  return `The game is not over: the marked ${points.length > 1 ? `points${names} are` : `point${names} is`} still open.`;
+  return `kosumi plays on, because the marked ${points.length > 1 ? `points${names} are` : `point${names} is`} still open.`;
 }
 
 function statusText(view) {
   if (view.is_over) return view.result ? resultText(view) : "Counting…";
   if (view.to_play !== view.you) return "kosumi is thinking…";
   if (view.wants_hint) return "Looking for a hint…";
-  if (view.hint) return view.hint === "pass" ? "kosumi would pass: it sees nothing left to play for." : `kosumi would play ${view.hint}.`;
+  if (view.hint) return view.hint === "pass" ? "kosumi would pass." : `kosumi would play ${view.hint}.`;
   if (view.last === "pass") return "kosumi passed. Pass too if you want to count the game.";
-  const sentences = [view.last && `kosumi played ${view.last}.`, view.open_points && playsOnText(view.open_points)];
-  return [...sentences, "Your move.", view.is_paused && "The clocks start when you play."].filter(Boolean).join(" ");
+  return view.last ? `kosumi played ${view.last}. Your move.` : "Your move.";
 }
 
 function scoreRows({ black, white }) {
@@ -63,6 +64,7 @@ export class GamePanel {
     if (score) board.showOwnership([...score.board.join("")].map((letter) => OWNERS[letter] ?? 0));
     board.showMarks([...openPoints.map((name) => ({ name, kind: "open" })), { name: view.hint, kind: "best" }]);
     $("#game-status").textContent = statusText(view);
+    $("#game-note").textContent = noteText(view);
     $("#game").dataset.moves = view.number;
     $("#undo").disabled = !view.can_undo;
     $("#hint").disabled = $("#pass").disabled = !isUsersTurn;

@@ -108,7 +108,7 @@ on("lost", () => {
 on("refusal", showBanner);
 on("notice", notify);
 on("error", (text) => notify(text, true));
-on("clocks", showClocks);
+on("clocks", (times) => view && showClocks((view.clocks = times)));
 on("opened", (name) => {
   isFirstVisit = false;
   if (name !== place.name) return void (place = { name });
