@@ -229,8 +229,10 @@ def test_workers_evaluate_as_the_master_does(actors, model, monkeypatch):
     search.warm_up()
     search.run(game, 1)
     nodes = search.tree.nodes
-    monkeypatch.setattr(search._loop, "run", lambda *_: pytest.fail("the master has evaluated"))
-    for move in (move for move in search.run(game, 200).moves if move.visits):
+    with monkeypatch.context() as patch:
+        patch.setattr(model.evaluator, "evaluate", lambda *_: pytest.fail("the master evaluated"))
+        result = search.run(game, 200)
+    for move in (move for move in result.moves if move.visits):
         after = game.copy()
         after.play(move.move)
         alone.forget()
