@@ -1,3 +1,4 @@
+import inspect
 import json
 import types
 
@@ -9,8 +10,13 @@ from kosumi.web.session import TabContext
 
 
 @pytest.fixture
-def new_context(model):
-    """Makes the context of a tab. Its `sent` lists the messages that the page would receive."""
+def new_context(request):
+    """Makes the context of a tab. Its `sent` lists the messages that the page would receive.
+
+    The network is a stub, unless the test needs real judgement and asks for the `model` fixture.
+    """
+    is_real = "model" in inspect.signature(request.function).parameters
+    model = request.getfixturevalue("model" if is_real else "stub_model")
 
     def new_context():
         sent = []

@@ -25,7 +25,7 @@ def settle(session):
     return session.view()
 
 
-def test_a_correction_takes_a_group_and_is_saved(context):
+def test_a_correction_takes_a_group_and_is_saved(context, model):
     session = GameSession(context, GameSettings(level="25k"))
     stones = Game.from_diagram(FINISHED).setup
     for colour, point in [*stones, ("white", "C2"), ("white", "D3"), ("white", "C8")]:
@@ -120,7 +120,7 @@ def test_the_clock_stops_while_the_connection_is_down(fake_time, context):
     assert settle(session)["clocks"]["black"] == "0:20"
 
 
-def test_the_open_points_are_shown_when_the_engine_plays_on_after_a_pass(context):
+def test_the_open_points_are_shown_when_the_engine_plays_on_after_a_pass(context, model):
     game = Game.from_diagram(
         """
         . . . X O . . . .
@@ -147,7 +147,7 @@ def test_the_open_points_are_shown_when_the_engine_plays_on_after_a_pass(context
     ("length", "ending", "should_pass"), [(24, [], False), (25, ["pass"], False), (60, [], True)]
 )
 def test_a_hint_is_a_pass_only_once_the_fights_are_settled(
-    context, monkeypatch, length, ending, should_pass
+    context, model, monkeypatch, length, ending, should_pass
 ):
     run = context.search.run
     monkeypatch.setattr(  # Visits in place of seconds make the search repeatable.

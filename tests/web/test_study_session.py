@@ -42,7 +42,7 @@ def test_a_placed_stone_leaves_the_handicap_and_the_prisoners(context, start):
     assert (view["handicap"], view["captures"]["black"], view["points"].count("X")) == (2, 1, 4)
 
 
-def test_deleting_a_reviewed_move_does_not_make_the_engines_variation_the_game(context):
+def test_deleting_a_reviewed_move_does_not_make_the_engines_variation_the_game(context, model):
     study = study_of(context, BLUNDER.replace(";W[ff];B[gf]", ""))
     study.do_show_analysis(False)
     while study.think(never):
@@ -74,7 +74,7 @@ def test_a_study_from_the_empty_board_grows_again_after_a_deletion(context):
     assert main_line(study) == ["G7", "G6"]
 
 
-def test_an_edited_main_line_is_reviewed_as_it_now_stands(context):
+def test_an_edited_main_line_is_reviewed_as_it_now_stands(context, model):
     study = study_of(context, BLUNDER.replace(";B[gf]", ";B[gf]" + ";W[];B[]" * 8))
     study.do_show_analysis(False)
     study.do_seek(7)

@@ -78,6 +78,13 @@ class _SavedState(msgspec.Struct):
 class GameSession(Session):
     """A game against the engine. Given `start`, it takes that game's moves, komi and rules."""
 
+    _score: dict[str, Any] | None
+    _is_dead: dict[str, bool]  # The user's corrections to the status of stones.
+    _recorded_result: str  # The result of a saved game stands, even if a new count differs.
+    _hint: str | None
+    _open_points: list[str] | None  # These are set when the engine plays on after a pass.
+    _moved_at: float
+
     def __init__(
         self, context: TabContext, settings: GameSettings, start: Game | None = None
     ) -> None:
@@ -325,11 +332,8 @@ class GameSession(Session):
 
     def _note_change(self) -> None:
         """Forget all that was known about the previous position."""
-        self._score: dict[str, Any] | None = None
-        self._is_dead: dict[str, bool] = {}  # The user's corrections to the status of stones.
-        self._recorded_result = ""  # A saved result stands, even if a recount would differ.
-        self._hint: str | None = None
-        self._open_points: list[str] | None = None  # Set when the engine plays on after a pass.
+        self._score, self._is_dead, self._recorded_result = None, {}, ""
+        self._hint = self._open_points = None
         self._wants_hint = self._is_paused = False
         self._moved_at, self.has_changed = time.monotonic(), True
 

@@ -13,9 +13,16 @@ from kosumi.game.game import Game, position_of
 from kosumi.game.notation import Colour
 from kosumi.mcts.settings import Stop
 from kosumi.records.tree import SgfNode
-from kosumi.review import annotation, insight
+from kosumi.review import annotation, insight, storage
 from kosumi.review.graph import graph_of
-from kosumi.review.review import DEEPER, LONGEST_GAME, USUAL_VISITS, Review, standing, weigh
+from kosumi.review.mistakes import evaluate_move
+from kosumi.review.review import (
+    DEEP_SEARCH_FACTOR,
+    DEFAULT_VISITS,
+    LONGEST_GAME,
+    PositionEvaluation,
+    Review,
+)
 from kosumi.web.collection import Collection
 from kosumi.web.game_session import STATE_PROPERTY
 from kosumi.web.messages import Message
@@ -89,7 +96,7 @@ class StudySession(Session):
         }
 
     def saved(self) -> bytes:
-        annotation.store(self._tree, self._review)
+        storage.store(self._tree, self._review)
         self._collection.games[self._index].saved = self._tree.as_sgf()
         return b"".join(game.saved for game in self._collection.games)
 
@@ -235,7 +242,7 @@ class StudySession(Session):
             ownership = PositionAnalysis(game, self._context.model).ownership
             found.analysis = {"ownership": ownership.astype(float).round(2).ravel().tolist()}
         found.visits = result.visits
-        found.analysis = found.analysis | standing(game, result)._asdict()
+        found.analysis = found.analysis | PositionEvaluation.of(game, result)._asdict()
         found.analysis["moves"] = [{name: getattr(m, name) for name in fields} for m in moves]
         self._context.send({"analysis": found.analysis})
 
@@ -248,7 +255,8 @@ class StudySession(Session):
     def _evaluate_attempt(self, stop: Stop) -> None:
         assert self._puzzle
         game, move = self._tree.game_at(self._puzzle), self._move_of(self._node)
-        evaluation = weigh(self._context.review_search, game, move, 0, DEEPER * USUAL_VISITS, stop)
+        visits = DEEP_SEARCH_FACTOR * DEFAULT_VISITS
+        evaluation = evaluate_move(self._context.review_search, game, move, 0, visits, stop)
         if not stop():
             self._found.attempt = vars(evaluation)
             self._context.send({"view": self.view()})
@@ -289,7 +297,7 @@ class StudySession(Session):
         else:
             raise errors[0]
         tree.root.properties.pop(STATE_PROPERTY, None)  # Or the study would reopen as a game.
-        annotation.restore(tree, review)
+        storage.restore(tree, review)
         self._index, self._tree, self._review, self._puzzle = index, tree, review, None
         self._skipped = [f"Skipped: {error}" for error in errors[:3]]
         self._review_sent_at = 0.0  # This is 0 whenever the page must be sent the review at once.
