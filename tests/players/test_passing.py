@@ -7,6 +7,7 @@ from helpers import finished, played
 
 from kosumi import Game, SearchSettings
 from kosumi.mcts.search import Search
+from kosumi.players.levels import LEVELS
 from kosumi.players.passing import move_or_pass
 from kosumi.players.registry import make_player
 from kosumi.players.spec import parse_player
@@ -76,3 +77,44 @@ def test_a_search_that_has_found_a_win_plays_on_only_if_passing_loses(model, kom
 def test_a_defence_goes_before_a_dame_only_if_the_search_saw_a_threat(model, lead, expected):
     game = finished(add=[("black", "D1")], remove=["E1"], rules="japanese")
     assert move_or_pass(game, *wanting(model, game, "C2", lead=lead - 1)) == expected
+
+
+@pytest.mark.parametrize("level", list(LEVELS)[:-1])
+@pytest.mark.parametrize("rules", ["chinese", "japanese"])
+def test_every_level_accepts_a_pass_on_a_finished_board_and_on_no_other(level, rules):
+    lost = after_a_pass(add=[("white", "C2"), ("black", "D1")], remove=["E1"], rules=rules, komi=30)
+    assert choice(lost, f"{level}:resign_below=0") == "pass"
+    assert choice(played("E5 C3 G4 pass", rules=rules), level) != "pass"
+
+
+def test_it_ends_a_game_that_it_wins_by_half_a_point_whatever_the_search_wants(model):
+    game = after_a_pass(rules="japanese", komi=7.5)
+    assert move_or_pass(game, *wanting(model, game, "C2", least_win_rate=0.9, lead=20)) == "pass"
+
+
+def test_it_takes_a_dame_after_a_pass_if_that_wins():
+    game = after_a_pass(add=[("black", "D1")], remove=["E1"], komi=8.5)
+    assert choice(game, "25k") == "E1"
+
+
+def test_a_gap_in_the_opponents_border_does_not_win_the_game_by_a_pass():
+    game = after_a_pass(remove=["F1"], komi=10.5)
+    assert choice(game, "25k") != "pass"
+
+
+def test_a_third_pass_ends_a_game_that_is_decided(model):
+    game, answers = finished(to_play="white", komi=30), []
+    for point in ("C2", "C3", "C4"):
+        game.play("pass")
+        answers.append(move_or_pass(game, *wanting(model, game, point, least_win_rate=0.8)))
+        game.play(point)
+    assert answers == ["C2", "C3", "pass"]
+
+
+def test_where_dead_stones_must_be_captured_it_does_so_before_it_passes():
+    game = after_a_pass(add=[("white", "C2")], rules="tromp-taylor")
+    while (move := choice(game, "kosumi:visits=20,resign_below=0")) != "pass":
+        game.play(move)
+        game.play("pass")
+        assert len(game.moves) < 12
+    assert (game.stone_at("C2"), game.score()) == (None, 1.5)

@@ -3,7 +3,7 @@
 Game records seldom show a pass, and under area scoring a needless move costs nothing. So a search
 neither passes in time nor can be trusted when it does, and the count decides instead:
 
-- If the opponent has passed and nothing is open, pass too, and end the game.
+- If the opponent has passed and the board is finished, pass too, and end the game.
 - Otherwise play where something is open, then fill the dame, and then pass.
 
 The count is the same at every level of play. Only a search that has found something that the
@@ -72,7 +72,7 @@ def move_or_pass(
 def _accepts_pass(game: Game, counted: ScoredPosition, best: MoveResult) -> bool:
     """Return whether to end the game, now that the opponent has passed."""
     insists = game.moves.count((other(game.to_play), "pass")) >= _MOST_PASSES
-    if not counted.is_decided or (counted.open and not insists):
+    if not (counted.is_finished or (counted.is_decided and insists)):
         return False
     margin = sign(position_of(game).board.to_play) * counted.margin
     dame_can_win = game.rules.scoring == "area" and margin + len(counted.dame) > 0

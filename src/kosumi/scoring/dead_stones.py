@@ -20,7 +20,7 @@ from kosumi.board.geometry import BLACK, EMPTY, NO_POINT, POINTS, SIGNS, WHITE, 
 from kosumi.board.stones import BOARD, Board
 from kosumi.game.game import Game, after, chains_at, position_of, score_of
 from kosumi.game.notation import COLOUR_NAMES, move_name
-from kosumi.game.score import Marks, Score, beside, surroundings
+from kosumi.game.score import Marks, Score, beside, reached, surroundings
 from kosumi.jit.kernels import Array, struct
 from kosumi.nn.model import Model
 from kosumi.scoring.dame import is_safe, mark_teire
@@ -30,6 +30,7 @@ from kosumi.scoring.ownership import RolloutStatistics, estimate_ownership, roll
 
 SETTLED = 0.5  # A point is settled if its ownership is at least this far from 0.
 MOST_OPEN = 0.25  # A game is still being played while a larger share of the board is open.
+_FIRM = 0.75  # Ownership at which a point may serve as the wall of a region to search.
 _CERTAIN = 0.9  # Ownership that needs no second look.
 _NETWORK_WEIGHT = 0.25  # It reads capturing races better than rollouts do, but miscounts eyes.
 
@@ -61,6 +62,7 @@ class ScoredPosition:
     dame: list[str]  # The neutral points that the player to move can safely fill.
     ownership: Array  # float32[POINTS], the mean over both players moving first.
     is_decided: bool  # Whether so little is open that a count means something.
+    is_finished: bool  # Whether, besides, all borders are closed and no move wins a fight.
 
     @property
     def margin(self) -> float:
@@ -111,9 +113,13 @@ def score_position(
 
     is_stone, is_neutral = board.chain != NO_POINT, (board.colour == EMPTY) & (owners == EMPTY)
     ownership = (first + second) / 2
-    is_open = (owners != EMPTY) & (np.minimum(*SIGNS[owners] * [first, second]) < SETTLED)
+    at_worst = np.where(owners == EMPTY, 1, np.minimum(*SIGNS[owners] * [first, second]))
     # A neutral point is more than a dame if it lies in the open, or behind a gap in a border.
-    is_open |= is_neutral & (~beside(is_stone) | (abs(ownership) > _CERTAIN))
+    is_unclosed = is_neutral & (~beside(is_stone) | (abs(ownership) > _CERTAIN))
+    is_open, changes_hands = is_unclosed | (at_worst < SETTLED), at_worst < -SETTLED
+    is_dame, mover = is_neutral.copy(), int(board.to_play)
+    is_dame[is_neutral] = [is_safe(board, at, mover) for at in np.flatnonzero(is_neutral).tolist()]
+    is_decided = bool((is_open | is_dame).sum() <= MOST_OPEN * game.size**2)
     return ScoredPosition(
         score,
         dead=chains(is_dead),
@@ -121,9 +127,10 @@ def score_position(
         alive=chains(is_stone & ~is_dead & ~in_seki),
         doubtful=names(can_die & in_doubt & ~said_dead & ~said_alive),
         open=names(is_open),
-        dame=names(_safe_points(board, is_neutral, int(board.to_play))),
+        dame=names(is_dame),
         ownership=ownership,
-        is_decided=bool(is_open.sum() <= MOST_OPEN * game.size**2),
+        is_decided=is_decided,
+        is_finished=is_decided and not (is_unclosed | changes_hands).any(),
     )
 
 
@@ -153,7 +160,7 @@ def _judge(game: Game, model: Model, effort: ScoringEffort) -> Array:
     ownership, seki = np.mean(estimates, 0)
     life = _chain_means(board, ownership * sides)
     dead, in_doubt = life < 0, abs(life) < SETTLED
-    is_firm = abs(ownership) > _CERTAIN
+    is_firm = abs(ownership) - seki > _FIRM
 
     for colour, name in COLOUR_NAMES.items():
         if effort.retries and (accused := dead & (board.colour == colour)).any():
@@ -169,14 +176,15 @@ def _judge(game: Game, model: Model, effort: ScoringEffort) -> Array:
     firm_owners = np.where(is_firm, np.where(ownership > 0, BLACK, WHITE), EMPTY)
     proven = read_life_and_death(board.colour, firm_owners, effort.nodes)
     dead = (dead | proven.dead) & ~proven.alive
-    in_doubt &= ~(proven.alive | proven.dead)
-    owners = surroundings(board, dead)
-    # The liberties that chains in seki share are those that neither player dares to fill.
-    shared = proven.settled & is_empty & (owners == EMPTY)
-    shared &= ~(_safe_points(board, shared, BLACK) | _safe_points(board, shared, WHITE))
-    in_seki = np.maximum(_chain_means(board, seki) > 0.5, _chain_means(board, beside(shared)) > 0)
-    is_settled = proven.settled | (in_seki & ~in_doubt)
-    by_mover[:, is_settled] = SIGNS[owners[is_settled]]
+    in_doubt |= proven.searched & (_chain_means(board, ~is_firm) > 0.5) & (effort.nodes > 0)
+    in_doubt &= ~proven.settled
+    # Two small groups that both have their eyes are no seki, and the rollouts never doubt them.
+    in_seki = reached(proven.seki & (~is_firm | (life < 0)), proven.seki)
+    has_killed = _chain_means(board, beside(proven.dead)) > 0
+    in_seki |= (_chain_means(board, seki) > 0.5) & ~has_killed
+    # Where every chain simply lives, there may still be points to play for.
+    is_settled = reached((dead | in_seki) & proven.settled, proven.settled) | (in_seki & ~in_doubt)
+    by_mover[:, is_settled] = SIGNS[surroundings(board, dead)[is_settled]]
     return np.vstack([dead, in_seki, in_doubt, by_mover])
 
 
@@ -209,10 +217,3 @@ def _chain_means(board: Board, values: Array) -> Array:
     """Give each stone the mean of the values on its chain, and every other point 0."""
     sums, stones = np.bincount(board.chain, values), np.bincount(board.chain)
     return np.where(board.chain == NO_POINT, 0, sums[board.chain] / stones[board.chain])
-
-
-def _safe_points(board: Board, marks: Array, colour: int) -> Array:
-    """Keep the marks on the points where `colour` can play without a self-atari."""
-    safe = marks.copy()
-    safe[marks] = [is_safe(board, point, colour) for point in np.flatnonzero(marks).tolist()]
-    return safe

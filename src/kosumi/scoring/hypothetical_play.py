@@ -25,6 +25,8 @@ class Verdicts(NamedTuple):
 
     alive: Array
     dead: Array
+    seki: Array
+    searched: Array  # The points of all the regions that were small enough.
     settled: Array  # The points of those regions in which every chain is alive or dead.
 
 
@@ -46,33 +48,42 @@ def read_life_and_death(colours: Array, firm_owners: Array, most_nodes: int) -> 
     Both arrays are [POINTS]. `firm_owners` has the colour that surely owns a point, or EMPTY.
     """
     empty, stones = _bits(colours == EMPTY), [_bits(colours == c) for c in (BLACK, WHITE)]
-    safe = [  # An area is safe only if it has room for two eyes.
-        sum(area for area in _parts(_bits(firm_owners == c)) if (area & ~own).bit_count() >= 2)
-        for c, own in zip((BLACK, WHITE), stones, strict=True)
-    ]
+    safe = [_safe_areas(_bits(firm_owners == BLACK + i), stones[i], stones[1 - i]) for i in (0, 1)]
     unsafe = _bits(colours != EDGE) & ~sum(safe)
-    alive = dead = settled = 0
+    # Dead stones beside an unsafe chain take part, since capturing them gains liberties.
+    unsafe |= _flood(unsafe & ~empty, stones[0] & safe[1] | stones[1] & safe[0])
+    alive = dead = seki = searched = settled = 0
     for region in _parts(unsafe | _beside(unsafe & ~empty) & empty):
         if (region & empty).bit_count() > _MOST_EMPTY_POINTS:
             continue
-        # Dead stones that touch the region take part, since capturing them gains liberties.
-        region |= _flood(region, stones[0] & safe[1] | stones[1] & safe[0])
-        sides = [
-            _Side(own & region, land & ~region) for own, land in zip(stones, safe, strict=True)
-        ]
-        search = _CaptureSearch(region, most_nodes)
-        chains = [(c, i) for i in (0, 1) for c in _parts(sides[i].stones)]
+        searched |= region
+        black, white = (_Side(stones[i] & region, safe[i] & ~region) for i in (0, 1))
+        search, pairs = _CaptureSearch(region, most_nodes), [(black, white), (white, black)]
         try:
-            for chain, i in sorted(chains, key=lambda each: -each[0].bit_count()):
-                if not search.attack(sides[1 - i], sides[i], chain, True):
-                    alive |= chain
-                elif not search.defend(sides[i], sides[1 - i], chain, True):
-                    dead |= chain
+            for defender, attacker in pairs:
+                for chain in _parts(defender.stones):
+                    if not search.attack(attacker, defender, chain, True):
+                        alive |= chain
+                    elif not search.defend(defender, attacker, chain, True):
+                        dead |= chain
         except (_OutOfNodes, RecursionError):
             continue
-        if chains and not region & ~(empty | alive | dead):
+        if region & ~empty and not region & ~(empty | alive | dead):
             settled |= region
-    return Verdicts(*map(_array, (alive, dead, settled)))
+        # In a seki, both players have living chains that are cut off from their safe areas.
+        first, second = (
+            own.stones & alive & ~_flood(own.safe, region & ~(other.stones & alive))
+            for own, other in pairs
+        )
+        seki |= first | second if _beside(first) & second else 0
+    return Verdicts(*map(_array, (alive, dead, seki, searched, settled)))
+
+
+def _safe_areas(firm: int, own: int, others: int) -> int:
+    """Keep the firm areas that have stones, and room for two eyes away from the opponent."""
+    rows = others | others << 1 | others >> 1
+    room = ~(own | rows | rows << STRIDE | rows >> STRIDE)  # A diagonal stone may spoil an eye.
+    return sum(area for area in _parts(firm) if area & own and (area & room).bit_count() >= 2)
 
 
 class _CaptureSearch:

@@ -85,7 +85,8 @@ def _add_rollouts(
         for point in range(POINTS):
             in_seki[point] = False
         for point in end.empties[: end.empty_count]:
-            if owners[point] == EMPTY:
+            # A rollout that was cut off in a cycle of kos leaves other points unowned too.
+            if owners[point] == EMPTY and end.passes >= 2:
                 for head in chains_around(end, point):
                     in_seki[head] = head != NO_POINT
         for point in range(POINTS):
