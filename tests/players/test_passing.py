@@ -118,3 +118,10 @@ def test_where_dead_stones_must_be_captured_it_does_so_before_it_passes():
         game.play("pass")
         assert len(game.moves) < 12
     assert (game.stone_at("C2"), game.score()) == (None, 1.5)
+
+
+def test_a_player_that_does_not_search_may_answer_an_invasion_but_nothing_else(model):
+    for last_move, expected in (("C2", "D2"), ("J1", "pass")):
+        game = finished(to_play="white", rules="japanese")
+        game.play(last_move)
+        assert move_or_pass(game, *wanting(model, game, "D2", visits=0)) == expected

@@ -1,7 +1,8 @@
-"""The weaker levels. Needs no Numba.
+"""The levels of play, and the ranks that name them.
 
-None of them plays at random. The lower ones draw among a policy's favourite moves, so their
-mistakes are moves that a person might make. The higher ones search a little.
+No level plays at random. The lower ones draw among a policy's favourite moves, so their mistakes
+are moves that a person might make. The higher ones search a little. The command line imports this
+module at its start, so it must not import NumPy or Numba.
 """
 
 import re
@@ -10,7 +11,7 @@ from typing import Any
 from kosumi.base.errors import KosumiError
 
 FULL = "full"
-# The weakest first. The ranks are estimates: docs/measurements.md has the matches behind them.
+# The settings of each level, weakest first. The ranks are estimated in docs/measurements.md.
 LEVELS: dict[str, dict[str, Any]] = {
     "25k": {"priors": "tree", "temperature": 2.5, "choices": 15},
     "17k": {"priors": "tree", "temperature": 1.0, "choices": 10},
@@ -27,11 +28,12 @@ _RANK = re.compile(r"([0-9]{1,2}) ?(k|kyu|d|dan)")
 
 
 def is_level(text: str) -> bool:
+    """Return whether `text` is a rank such as "10k", or "beginner" or "full"."""
     return text.lower() in (FULL, "beginner") or bool(_RANK.fullmatch(text.lower()))
 
 
 def nearest_level(text: str) -> str:
-    """Any rank above the strongest named one is full strength."""
+    """Return the level nearest to a rank. Any rank above the strongest level is full strength."""
     if not is_level(text := text.strip().lower()):
         raise KosumiError(f"unknown level {text!r}: give a rank such as 10k, or beginner or {FULL}")
     if (wanted := _kyu(text)) is None:
@@ -41,7 +43,7 @@ def nearest_level(text: str) -> str:
 
 
 def _kyu(text: str) -> int | None:
-    """The dan ranks carry the count on: 1 dan is 0, and 2 dan is -1."""
+    """Return a rank as a number of kyu, where 1 dan is 0 and 2 dan is -1, or None for no rank."""
     if not (rank := _RANK.fullmatch(text)):
         return None
     return 1 - int(rank[1]) if rank[2].startswith("d") else int(rank[1])

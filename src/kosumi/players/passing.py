@@ -103,12 +103,15 @@ def _search_overrules(
     game: Game, counted: ScoredPosition, best: MoveResult, move: str, search: Search, visits: int
 ) -> bool:
     """Return whether to play the search's `best` move, though the count prefers `move`."""
-    if not best.visits or best.move == "pass":
+    board, point = position_of(game).board, parse_move(best.move, game.size)
+    if best.move == "pass":
         return False
-    board = position_of(game).board
+    if not best.visits:  # It cannot read, so it answers an invasion, which costs no points.
+        is_invaded = counted.score.owners[board.last_move] == board.to_play
+        return bool(is_invaded) and not is_eye(board, point, int(board.to_play))
     if move == "pass" and board.passes:  # The search's own figure for this pass ignores the count.
         return best.least_win_rate > 0.5 > sign(board.to_play) * counted.margin
-    if counted.open and counted.score.owners[parse_move(best.move, game.size)] != board.to_play:
+    if counted.open and counted.score.owners[point] != board.to_play:
         return True  # It may be a ko threat.
     # A search cannot see the one point that a needless defence costs, but it sees a real threat.
     return -search.run(after(game, move), visits).lead < best.lead - _LEAD_ERROR * game.size
