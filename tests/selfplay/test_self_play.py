@@ -18,7 +18,7 @@ from kosumi.features.encoder import new_inputs
 from kosumi.game.game import position_of
 from kosumi.game.notation import parse_move
 from kosumi.mcts.gumbel import visits_due
-from kosumi.mcts.tree import clear_tree, give_edges, new_tree, set_root
+from kosumi.mcts.tree import add_edges, clear_tree, new_tree, set_root
 from kosumi.nn import loading
 from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.nn.model import Model
@@ -183,7 +183,7 @@ def test_nobody_passes_before_dead_stones_are_captured(model):
         set_root(tree, 0, position_of(game))
         node = tree.nodes[tree.roots[0].node]
         moves = np.array([parse_move(at, 9) for at in ("pass", "C7", "A1", "D8")], np.uint16)
-        give_edges(tree, node, moves)
+        add_edges(tree, node, moves)
         priors = tree.edges.prior[1:5]
         priors[:] = 0.5, 0.1, 0.3, 0.1
         assert encode_roots_that_may_pass(tree, new_inputs("kosumi-1", 1, 9), asked) == 1

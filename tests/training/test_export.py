@@ -25,7 +25,7 @@ def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
     *_, game = random_game(size, size * size // 2, seed=1)
     inputs, position = new_inputs(model.file.encoder, 2, size), position_of(game)
     for row in range(2):
-        encode(position.board, position.terms, row, inputs, row)
+        encode(position.board, position.rules, row, inputs, row)
     stored = Architecture(**model.file.networks["joint"])
     network = initial_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
     with torch.no_grad():

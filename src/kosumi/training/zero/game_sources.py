@@ -101,7 +101,7 @@ class GpuGames:
         self, generation: GenerationJob, model: ModelFile, network: PolicyValueNetwork, first: int
     ) -> None:
         boards, games, records, run, self._buffer = generation
-        self._network = network
+        self._run, self._network = run, network
         self._evaluator = GpuEvaluator(network, {size for size, _ in boards})
         opened, batches = Model(model, device="cpu").with_evaluator(self._evaluator), []
         threads = max(run.resources.threads, len(boards))
@@ -121,6 +121,7 @@ class GpuGames:
 
     def __exit__(self, *_: object) -> None:
         self._games.__exit__()
+        self._run.note("The games that were under way on the GPU at the end were not used.")
 
     def play(
         self, model: ModelFile, first: int, resign_below: float, while_waiting: Callable[[], None]
