@@ -87,10 +87,9 @@ class Review:
         if not self.is_finished:
             return ""
         if self.are_players_too_strong:
-            note = "This game is beyond this model: the moves too often turned out better than it "
-            note += (
-                f"expected. So {'only blunders' if self.mistakes else 'no mistakes'} are listed."
-            )
+            listed = "only blunders" if self.mistakes else "no mistakes"
+            note = "This game is beyond this model: the players' moves too often turned out better "
+            note += f"than it expected. So {listed} are listed, and the graph is a rough guide."
         elif self.mistakes:
             note = "Only large mistakes are listed, because this model cannot judge small ones. "
             note += "The points are estimates, and are often too high."
