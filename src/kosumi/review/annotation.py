@@ -6,9 +6,7 @@ from kosumi.game.notation import result_name, turns_from
 from kosumi.records.tree import MoveTree, SgfNode
 from kosumi.review.mistakes import MoveEvaluation
 from kosumi.review.review import Review
-from kosumi.review.storage import restore, store
-
-__all__ = ["annotated", "restore", "store"]
+from kosumi.review.storage import store
 
 # "Kosumi" is also the diagonal move, so a person's line may begin with it. A line is taken for an
 # earlier review's only if all of it has one of these forms.

@@ -162,11 +162,3 @@ class Review:
             self.mistakes.append(move)
             self.mistakes.sort(key=lambda mistake: -mistake.points_lost)
         return True
-
-
-DEEPER, USUAL_VISITS, standing, weigh = (
-    DEEP_SEARCH_FACTOR,
-    DEFAULT_VISITS,
-    PositionEvaluation.of,
-    evaluate_move,
-)
