@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+_PATHS = sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: path.stem)
+BUILT_IN = {path.stem: path for path in _PATHS}
 
 
 def list_recipes() -> str:

@@ -53,7 +53,8 @@ class Learner(Generic[_Network]):
         _keep_freed_memory()
         pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
         parallel_map: Map = pool.map if threads > 1 else map
-        self._threads, self._map = (threads, parallel_map) if device == CPU else (1, map)
+        self._threads = threads if device == CPU else 1
+        self._map: Map = parallel_map if device == CPU else map
         self.device, self.network = device, network.to(device)
         self.averaged = copy.deepcopy(network).requires_grad_(False)
         self._parameters: list[Tensor] = list(network.parameters())
@@ -100,7 +101,8 @@ class Learner(Generic[_Network]):
                 "The last good checkpoint is kept: resume with a lower rate in the recipe"
             )
         # The decay changes at every step, so the average is updated outside the graph.
-        update_average: Any = get_ema_multi_avg_fn(self._schedule.average_decay_at(total_steps))
+        decay = self._schedule.average_decay_at(total_steps)
+        update_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
         update_average(self._averages, self._parameters, None)
         return loss
 
