@@ -118,10 +118,10 @@ def test_workers_that_compile_side_by_side_cost_no_time(passed, monkeypatch):
 def test_a_stage_with_little_time_still_learns_and_says_what_it_left_out(tmp_path, capsys):
     train(toy("quick", SelfPlay={"games": 4, "rating": {"games": 4}}), tmp_path, minutes=1e-6)
     said = capsys.readouterr().err
-    assert "Played 4 games in 1 of the recipe's 2 generations (the time allowed no more)." in said
-    assert re.search(r"Learned from [1-9]\d* positions", said)
+    assert "Played 4 games in 1 generation (time ran out before the recipe's 2)." in said
+    assert re.search(r"Took [1-9]\d* steps? to learn", said)
     assert "Generation 1 was rated on 4 of 8 games" in said
-    assert "the time allowed no more" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "time ran out before" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_tournament_names_the_variants_left_out_and_later_plays_them(tmp_path, capsys):
@@ -132,7 +132,7 @@ def test_a_tournament_names_the_variants_left_out_and_later_plays_them(tmp_path,
     recipe.stages.append(tournament)
     train(recipe, tmp_path, minutes=0)
     said = capsys.readouterr().err
-    assert "Played 2 of the recipe's 12 games" in said
+    assert "Played 2 games (time ran out before the recipe's 12)." in said
     assert "These variants had no game, and are not rated: v, r." in said
 
     train(recipe, tmp_path)
@@ -151,6 +151,6 @@ def test_records_that_a_stage_cannot_use_are_counted(records, tmp_path, capsys):
     train(recipe, tmp_path / "run", games=[records, others])
     skipped, ending = capsys.readouterr().err.split("Stage 2 of 2")
     assert "Skipped, because the records in --games" in skipped
-    ending = ending[ending.index("Learned from 64 positions") :]
+    ending = ending[ending.index("Took 2 steps to learn from 64 positions.") :]
     assert "0 duplicate and 1 unusable" in ending
     assert "Left out 1 record on 7x7, because the network is for 5x5." in ending

@@ -136,7 +136,7 @@ def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, ca
     assert said.startswith("Expect roughly")
     assert "kosumi terminal --size 5 --model" in said
     assert "cannot be used" not in said
-    assert "Played 72 games in 2 generations. Learned from" in said
+    assert "Played 72 games in 2 generations. Took" in said
     assert plays_a_game(tmp_path)
     assert read_record(tmp_path / "samples" / "self-play-00002.sgf").size in (4, 5)
     assert list((tmp_path / "tensorboard").iterdir())

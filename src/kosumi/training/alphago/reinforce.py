@@ -127,7 +127,7 @@ class ReinforceStage(NetworkStage):
         run.publish(model)
         rater.rate(model, state["iteration"], is_last=True)
         iterations = counted(state["iteration"], "iteration", self.iterations)
-        return f"Played {self.games:,} games in each of {iterations}. {trainer.summary()}"
+        return f"Ran {iterations}, with {self.games:,} games each. {trainer.summary()}"
 
     def _pool_member(self, run: Run, number: int) -> Path:
         return run.folder / self.name / f"pool-{number}.zip"

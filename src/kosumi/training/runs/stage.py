@@ -48,6 +48,5 @@ class Stage(abc.ABC):
 
 def counted(done: int, unit: str, planned: int = 0) -> str:
     """Word a count for a summary, as in "3 games". It says so if fewer were done than planned."""
-    if done < planned:
-        return f"{done:,} of the recipe's {planned:,} {unit}s (the time allowed no more)"
-    return f"{done:,} {unit}{'s' * (done != 1)}"
+    shortfall = f" (time ran out before the recipe's {planned:,})" if done < planned else ""
+    return f"{done:,} {unit}{'s' * (done != 1)}{shortfall}"

@@ -108,8 +108,8 @@ def load_records(run: Run, endings_budget: Budget | None = None, size: int | Non
         hurried = label_endings(store, run.patterns(), _ENDING_ROLLOUTS, time_used, run.seed, path)
         if hurried:
             run.note(
-                f"For lack of time, the final position of {counted(hurried, 'record')} was judged "
-                f"by one rollout, not by {_ENDING_ROLLOUTS}."
+                f"For lack of time, {counted(hurried, 'record')} got only one rollout of the final "
+                f"position, and not {_ENDING_ROLLOUTS}."
             )
     count = len(store.games)
     endings = map_file(path, ENDING, count) if endings_budget else np.zeros(count, ENDING)

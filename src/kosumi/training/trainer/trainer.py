@@ -107,7 +107,7 @@ class Trainer(Generic[_Network]):
     def summary(self, planned_positions: int = 0) -> str:
         """Return a sentence that says how much the stage has learned."""
         positions = counted(self.positions, "position", planned_positions)
-        return f"Learned from {positions} in {counted(self.learner.steps, 'step')}."
+        return f"Took {counted(self.learner.steps, 'step')} to learn from {positions}."
 
     def facts(self, **counts: int) -> dict[str, Any]:
         """Return the counts for the model file: this stage's, added to the start model's."""
