@@ -109,11 +109,14 @@ class TournamentStage(Stage):
             while share_done() < 1:
                 if not rounds or len(rounds[-1]) == len(pairs):
                     rounds.append([])
-                progress.update(f"round {len(rounds)}")
                 settings = MatchSettings(size=size, games=2, seed=run.seed * 1000 + len(rounds) - 1)
                 match = Match(players, settings, pairs=pairs[len(rounds[-1]) :])
-                workers, show = run.resources.workers, not progress.is_live
-                match.play(workers, show_progress=show, is_time_up=budget.is_used_up)
+                match.play(
+                    run.resources.workers,
+                    lambda game: progress.update(f"round {len(rounds)}, game {game.number}"),
+                    show_progress=False,
+                    is_time_up=budget.is_used_up,
+                )
                 path = run.folder / "samples" / f"{self.name}-{len(rounds):05}.sgf"
                 earlier = path.read_bytes() if rounds[-1] and path.exists() else b""
                 write_atomically(path, earlier + "".join(o.sgf for o in match.outcomes).encode())
