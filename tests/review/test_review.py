@@ -19,7 +19,7 @@ def test_large_losses_are_listed_worst_first_and_small_ones_are_not():
 
 
 def test_the_deep_search_has_the_last_word_on_the_size_of_a_loss():
-    judge = ScriptedJudge({3: 15, 6: 5}, deep={3: 3, 6: 9})
+    judge = ScriptedJudge({3: 15, 6: 5}, deep={3: 7, 6: 9})
     assert listed(reviewed(quiet_game(8), judge)) == [(6, 9)]
 
 

@@ -23,11 +23,11 @@ _LONGEST_LINE = 10
 class Thresholds:
     """How far a model can be trusted as a judge. The defaults suit the shipped model."""
 
-    search_loss: float = 6.0
+    search_loss: float = 8.0
     """A listed move loses at least this many points according to the deep search."""
     network_loss: float = 2.0
     """It also loses at least this many according to the network alone, in every symmetry."""
-    gain_share: float = 0.5
+    gain_share: float = 0.4
     """Players are too strong for the model if their moves gain this share of what they lose."""
     blunder_loss: float = 25.0
     """Even they are told of a move that loses this many points, such as a self-atari."""

@@ -24,7 +24,7 @@ DEEP_SEARCH_FACTOR = 6  # A deep search has this many times the visits of a shor
 LONGEST_GAME = 1000  # In moves. The longest professional game known has 411.
 
 _SUSPECTS_PER_COLOUR = 8  # At most this many moves of each player are searched deeply.
-_SUSPECT_SHARE = 2 / 3  # A move is searched deeply if it seems to lose this share of a threshold.
+_SUSPECT_SHARE = 0.5  # A move is searched deeply if it seems to lose this share of a threshold.
 
 
 class PositionEvaluation(NamedTuple):
