@@ -11,7 +11,7 @@ import difflib
 import functools
 import os
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from kosumi.base.errors import KosumiError
@@ -25,7 +25,7 @@ _BOOLEANS |= {"false": False, "off": False, "no": False, "0": False}
 _LARGEST_COUNT, _LARGEST_FLOAT = 10**12, 10**9
 _LARGEST_INTEGER = 2**128  # For an integer that has no range at all, such as a seed.
 
-_field_types = functools.cache(get_type_hints)
+_field_types: Callable[[type], dict[str, Any]] = functools.cache(get_type_hints)
 
 
 def between(default: Any, least: float, most: float | None = None) -> Any:
@@ -94,7 +94,7 @@ def _checked(field: dataclasses.Field, kind: Any, value: Any) -> Any:
     if {base, *get_args(base)} & {int, float}:
         for number in value if isinstance(value, list | tuple) else [value]:
             _check_range(field, int in (base, *get_args(base)), number)
-    if type(value) is base or (dataclasses.is_dataclass(base) and isinstance(value, base)):
+    if type(value) is base or (dataclasses.is_dataclass(value) and base in type(value).__mro__):
         return value
     try:
         return validate(value, kind, field.name)
