@@ -14,12 +14,17 @@ SLOW_FILES = [
     "gtp",
     "training",
     "cluster",
-    "arena",
+    "katago",
+    "resuming",
+    "budget",
+    "export",
+    "match",
+    "time_limits",
     "search",
     "rules",
     "learners",
     "solver",
-    "team",
+    "ddp",
 ]
 
 

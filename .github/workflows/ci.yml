@@ -17,8 +17,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
-      - run: make bounds
+      - run: PATH="$PATH:$PWD/.katago/bin" make bounds
 
   platforms:
     strategy:
@@ -29,8 +30,9 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     env:
-      # The job "checks" runs the tests that need a browser or real clients.
-      PYTEST_ADDOPTS: --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py
+      # The job "checks" runs the tests that need a browser, real clients or KataGo.
+      PYTEST_ADDOPTS: >-
+        --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py -k "not katago_program"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -53,7 +55,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     env:
-      PYTEST_ADDOPTS: --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py
+      PYTEST_ADDOPTS: >-
+        --ignore-glob=*/test_clients.py --ignore-glob=*/test_browser*.py -k "not katago_program"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -42,7 +42,7 @@ class ScriptedJudge:
     def __init__(self, losses, usual=0.0, deep=None, network=None):
         self.losses, self.usual, self.deep, self.network = losses, usual, deep or {}, network or {}
         self.model, self.capabilities = self, SimpleNamespace(has_lead=True)
-        self.deep_searches = 0
+        self.file, self.deep_searches = SimpleNamespace(title="a script"), 0
 
     def lead(self, moves, overruled):
         losses = self.losses | overruled

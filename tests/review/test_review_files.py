@@ -42,6 +42,7 @@ def test_an_annotated_record_keeps_all_it_had_and_opens_with_its_review():
     assert review.note in again.root.comment
     opened = restored(again)
     assert (opened.mistakes, opened.evaluations) == (review.mistakes, review.evaluations)
+    assert opened.note.endswith("The judge was a script.")
     assert annotated(again, opened) == again.as_sgf()
 
 

@@ -16,7 +16,7 @@ from kosumi.rollout import policy
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits, tree_logits
 from kosumi.rollout.playout import PLAYOUT, advance, begin
 from kosumi.rollout.replies import new_replies, recall_reply, remember_reply
-from kosumi.rollout.rollouts import learned_move, roll_out, roll_out_uniformly
+from kosumi.rollout.rollouts import learned_move, roll_out
 
 
 def features(game, tables, for_tree=False):
@@ -110,12 +110,10 @@ def test_nakade_hits_the_middle_of_three_captured_stones(model):
 
 @pytest.mark.parametrize("learned", [False, True])
 def test_a_rollout_ends_with_only_eyes_and_seki_left(model, learned):
-    playout, board = struct(PLAYOUT), new_board(9)
-    if learned:
-        roll_out(playout, board, model.patterns.tables, new_replies(), 0.0, new_rng(1))
-        board = playout.board
-    else:
-        roll_out_uniformly(board, new_rng(1))
+    playout = struct(PLAYOUT)
+    playout.is_uniform = not learned
+    roll_out(playout, new_board(9), model.patterns.tables, new_replies(), 0.0, new_rng(1))
+    board = playout.board
     assert board.passes == 2
     for point in board.empties[: board.empty_count].tolist():
         for colour in (BLACK, WHITE):

@@ -44,14 +44,14 @@ def errors_by_move(corpus: Corpus, model: Model, most_positions: int) -> dict[st
     if not len(games):
         return {}
     board, rules, playout = struct(BOARD), struct(PACKED_RULES), struct(PLAYOUT)
-    inputs = new_inputs(model.file.encoder, SYMMETRIES, int(games["width"][0]))
+    inputs = new_inputs(model.evaluator.encoder, SYMMETRIES, int(games["width"][0]))
     state = model.patterns.tables, new_replies(), new_rng(0)
     errors = np.empty((len(games), len(_EVALUATORS)))
     for row, game in enumerate(games):
         replay(board, game, corpus.moves, int(game["length"]) - 1)
         rules.komi = game["komi"]
         rows_encoded = encode_symmetries(board, rules, ALL_SYMMETRIES, inputs, 0)
-        values = model.networks.evaluate(inputs, rows_encoded, policy=False).value[:, WIN]
+        values = model.evaluator.evaluate(inputs, rows_encoded, policy=False).value[:, WIN]
         predictions = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
         predictions += [
             _mean_result(playout, board, rules.komi, kind, *state) for kind in (False, True)

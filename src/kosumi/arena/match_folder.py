@@ -20,7 +20,7 @@ from kosumi.arena.match_game import GameOutcome
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import say
-from kosumi.nn.model_file import SHIPPED
+from kosumi.nn.model_file import model_path
 
 FORMAT = 1
 
@@ -102,6 +102,6 @@ def _conditions_of(match: Match) -> dict[str, Any]:
     conditions["players"] = [player.label for player in match.players]
     for name in ("visits", "seconds", "threads"):
         conditions[name] = [getattr(player.settings, name) for player in match.players]
-    models = (Path(player.settings.model or SHIPPED) for player in match.players)
+    models = (model_path(player.settings.model) for player in match.players)
     conditions["models"] = [hashlib.sha256(model.read_bytes()).hexdigest() for model in models]
     return json.loads(json.dumps(conditions))

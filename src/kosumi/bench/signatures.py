@@ -81,8 +81,8 @@ def training_signature(model: Model) -> str:
 
 
 def _with_stub_network(model: Model) -> Model:
-    """Return a model with a stub network and blank patterns, but with the same encoder."""
-    stub = model.with_evaluator(StubEvaluator(model.evaluator.encoder))
+    """Return a model with a stub network and blank patterns."""
+    stub = model.with_evaluator(StubEvaluator("kosumi-2"))
     stub.patterns = PatternPolicies.untrained()
     return stub
 

@@ -7,9 +7,9 @@ ladder goes on.
 
 import numpy as np
 
-from kosumi.board.geometry import EMPTY, POINTS, SIDES, opponent, point_at
+from kosumi.board.geometry import EDGE, EMPTY, NO_POINT, POINTS, SIDES, opponent, point_at
 from kosumi.board.stones import BOARD, Board, is_playable, liberties_at, play
-from kosumi.board.tactics import MOST_RESCUES, rescues, two_liberties
+from kosumi.board.tactics import MOST_RESCUES, capture_size, liberties_after, rescues, two_liberties
 from kosumi.jit.kernels import Array, copy_struct, inline, kernel, scratch, structs
 
 # What `mark_ladders` says of a point, as bits.
@@ -19,6 +19,7 @@ CATCHABLE = 4  # This stone is caught if its opponent chases it, even though it 
 
 _MOST_FORKS = 24  # Past this many open choices, only the first move of each is read.
 _MOST_MOVES = 400  # A ladder that takes longer, as one with two kos can, counts as free.
+_MOST_MOVES_AS_KATAGO = 25_000
 _CHOICES = _MOST_FORKS * MOST_RESCUES
 
 
@@ -44,7 +45,7 @@ def mark_ladders(board: Board, boards: Array, marks: Array) -> None:
             for index in range(_choices(board, head, attacking, moves)):
                 copy_struct(boards[0], board)
                 play(boards[0], moves[index], mover)
-                if _is_caught(boards, head, not attacking) == attacking:
+                if is_caught(boards, head, not attacking, False) == attacking:
                     mover_can_win = True
                     if mover == board.to_play:
                         marks[moves[index]] |= CAPTURES if attacking else ESCAPES
@@ -56,8 +57,12 @@ def mark_ladders(board: Board, boards: Array, marks: Array) -> None:
 
 
 @kernel
-def _is_caught(boards: Array, prey: int, attacking: bool) -> bool:
-    """Read out the ladder on `boards[0]`, and say if the prey dies. This overwrites `boards`."""
+def is_caught(boards: Array, prey: int, attacking: bool, as_katago: bool) -> bool:
+    """Read out the ladder on `boards[0]`, and say if the prey dies. This overwrites `boards`.
+
+    With `as_katago` it follows the conventions that KataGo's networks learned with. It reads much
+    further, the prey is free if the attacker has to take a ko, and it is caught in a double ko.
+    """
     # Invariant: boards[forks] is being read. Each board below it is a position with moves still
     # to try, should the line above it fail for the side that chose it.
     choices = scratch(_CHOICES, np.uint16)
@@ -65,9 +70,13 @@ def _is_caught(boards: Array, prey: int, attacking: bool) -> bool:
     attacker_chose = scratch(_MOST_FORKS, np.bool_)
     prey_colour = boards[0].colour[prey]
     forks = 0
-    for _ in range(_MOST_MOVES):
+    for moves_read in range(_MOST_MOVES_AS_KATAGO if as_katago else _MOST_MOVES):
         liberties = liberties_at(boards[forks], prey)
         left[forks] = 0
+        if as_katago and not attacking and moves_read > 0 and boards[forks].ko != NO_POINT:
+            liberties = 3
+        elif as_katago and attacking and liberties == 2 and _is_in_double_ko(boards[forks], prey):
+            liberties = 1
         if liberties == 1 + attacking:
             moves = choices[forks * MOST_RESCUES : (forks + 1) * MOST_RESCUES]
             left[forks] = _choices(boards[forks], prey, attacking, moves)
@@ -107,6 +116,27 @@ def _choices(board: Board, prey: int, attacking: bool, moves: Array) -> int:
                 moves[count] = moves[index]
                 count += 1
     return count
+
+
+@kernel
+def _is_in_double_ko(board: Board, prey: int) -> bool:
+    """Say whether both liberties of the prey are kos that it can neither fill nor do without."""
+    colour = board.colour[prey]
+    for liberty in two_liberties(board, prey):
+        for side in SIDES:
+            if board.colour[liberty + side] != colour and board.colour[liberty + side] != EDGE:
+                return False
+        if capture_size(board, liberty, opponent(colour)) != 1:
+            return False
+        if liberties_after(board, liberty, colour, 3) == 3:
+            return False
+    for _ in range(board.stones[board.chain[prey]]):
+        for side in SIDES:
+            is_enemy = board.colour[prey + side] == opponent(colour)
+            if is_enemy and liberties_at(board, prey + side) == 1:
+                return False
+        prey = board.next_stone[prey]
+    return True
 
 
 @inline

@@ -27,10 +27,13 @@ from kosumi.jit.kernels import Struct, inline, kernel, signed, struct
 Board: TypeAlias = Struct
 
 LONG_AGO = -10_000  # The move number that set-up stones count as played at.
+RECENT_MOVE_BITS = 11  # A point, and two bits above it for a colour.
 
 BOARD = np.dtype(
     [
         ("hash", np.int64),  # Zobrist hash of the stones alone.
+        ("recent_moves", np.int64),  # The last few with their colours. `history.py` reads them.
+        ("refilled_at", np.int32),  # What `played_at` held at the last move's point before it.
         ("width", np.int32),
         ("to_play", np.int32),
         ("ko", np.int32),  # The point that `to_play` may not retake, or NO_POINT.
@@ -46,7 +49,7 @@ BOARD = np.dtype(
         ("colour", np.uint8, (POINTS,)),
         ("chain", np.uint16, (POINTS,)),  # The chain's head stone, or NO_POINT.
         ("next_stone", np.uint16, (POINTS,)),  # Links the stones of a chain in a ring.
-        ("played_at", np.int16, (POINTS,)),
+        ("played_at", np.int16, (POINTS,)),  # The move that last put or took a stone here, or 0.
         ("place_in_empties", np.uint16, (POINTS,)),
         # By head stone.
         ("stones", np.uint16, (POINTS,)),
@@ -70,7 +73,7 @@ def new_board(size: int) -> Board:
 @kernel
 def clear(board: Board, size: int) -> None:
     """Make `board` an empty board of that size, with Black to play."""
-    board.hash = 0
+    board.hash = board.recent_moves = board.refilled_at = 0
     board.width = size
     board.to_play = BLACK
     board.ko = board.last_move = board.move_before = NO_POINT
@@ -80,6 +83,7 @@ def clear(board: Board, size: int) -> None:
     for point in range(POINTS):
         board.colour[point] = EDGE
         board.chain[point] = NO_POINT
+        board.played_at[point] = 0
     board.liberties[NO_POINT] = 0
     for row in range(size):
         for column in range(size):
@@ -156,6 +160,7 @@ def play(board: Board, move: int, colour: int) -> None:
     board.ko = NO_POINT
     board.just_captured = 0
     board.move_before, board.last_move = board.last_move, move
+    board.recent_moves = board.recent_moves << RECENT_MOVE_BITS | colour * POINTS + move
     board.to_play = opponent(colour)
     board.move_number += 1
     if move == PASS:
@@ -163,7 +168,7 @@ def play(board: Board, move: int, colour: int) -> None:
         return
     board.passes = 0
     head = _add_stone(board, move, colour)
-    board.played_at[move] = board.move_number
+    board.refilled_at, board.played_at[move] = board.played_at[move], board.move_number
     for side in SIDES:
         if board.colour[move + side] == board.to_play and liberties_at(board, move + side) == 0:
             _remove_chain(board, board.chain[move + side])
@@ -237,6 +242,7 @@ def _remove_chain(board: Board, head: int) -> None:
     for _ in range(count):
         board.hash ^= ZOBRIST[colour, stone]
         board.chain[stone] = NO_POINT
+        board.played_at[stone] = board.move_number
         _make_empty(board, stone)
         for other in chains_around(board, stone):
             if other != NO_POINT and other != head:

@@ -79,11 +79,3 @@ def backpropagate(network: Perceptron, inputs: Array, target: float, rate: float
     error = target - output(network, inputs)
     add_gradient(network, network, inputs, rate * error)
     return error**2
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]  # TEMPORARY
-    if name != "td_step":
-        raise AttributeError(name)
-    from kosumi.classic.td_lambda import td_step
-
-    return td_step

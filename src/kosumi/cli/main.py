@@ -13,7 +13,17 @@ import typer
 import kosumi
 from kosumi.base.errors import KosumiError
 from kosumi.base.terminal import escape_standard_streams
-from kosumi.cli import cluster, measuring, playing, records, review, solving, training, tuning
+from kosumi.cli import (
+    cluster,
+    measuring,
+    models,
+    playing,
+    records,
+    review,
+    solving,
+    training,
+    tuning,
+)
 from kosumi.cli.help import add_command
 from kosumi.workers.cluster import leave
 
@@ -42,6 +52,7 @@ for _command in (
     tuning.tune,
     measuring.evaluate,
     measuring.bench,
+    models.models,
     training.train,
     cluster.cluster,
     playing.warmup,

@@ -20,6 +20,7 @@ from kosumi.players.spec import (
     GNU_GO,
     GTP_PROCESS,
     STRONGEST,
+    PlayerSettings,
     check_files,
     parse_command,
     parse_player,
@@ -160,6 +161,9 @@ def evaluate(
         list[Path], Argument(metavar="PATH", help="Give records or .tst files, or folders of them.")
     ],
     model: options.Model = None,
+    reference: Annotated[
+        Path | None, Option(metavar="MODEL", help="Compare the model with this stronger one.")
+    ] = None,
     as_json: options.Json = False,
     held_out: Annotated[
         bool, Option("--held-out", help="Use only the games that training never learns from.")
@@ -181,23 +185,31 @@ def evaluate(
 ) -> None:
     """Measure a model on records, or a player on tests.
 
-    With game records, it reports how well the model predicts their moves and winners. With .tst
-    files, as in GNU Go's regression suite, it reports how many tests the player passes.
+    With game records, it reports how well the model predicts their moves and winners, or with
+    --reference how closely it follows another model. With .tst files, as in GNU Go's regression
+    suite, it reports how many tests the player passes.
 
     Example: kosumi evaluate games.tar.xz --held-out
     """
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
     spec = parse_player(player or STRONGEST, {**flags, "device": device})
     check_files(spec.settings)
-    from kosumi.arena import accuracy
+    reference_file = ModelFile.read(reference) if reference else None
+    from kosumi.arena import accuracy, comparison
     from kosumi.gtp import regression
     from kosumi.players.registry import model_for
 
     if scripts := regression.find_scripts(paths):
+        if reference:
+            raise KosumiError("--reference compares models on game records, not on .tst files")
         result = regression.run_scripts(scripts, spec, only, positions)
         describe = regression.describe
     elif spec.kind == GTP_PROCESS:
         raise KosumiError("another program can be measured on .tst files only")
+    elif reference_file:
+        models = model_for(spec.settings), model_for(PlayerSettings(), reference_file)
+        result = comparison.compare_models(paths, models, held_out, positions, threads or 1)
+        describe = comparison.describe
     else:
         loaded = model_for(spec.settings)
         result = accuracy.measure_accuracy(paths, loaded, held_out, positions, threads or 1)

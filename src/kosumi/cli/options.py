@@ -65,7 +65,10 @@ Level = Annotated[
 ]
 Model = Annotated[
     Path | None,
-    Option(metavar="FILE", help="The model to use. The default is the one that comes with kosumi."),
+    Option(
+        metavar="FILE",
+        help="Use this model or KataGo network: a file, or a name from `kosumi models`.",
+    ),
 ]
 Book = Annotated[
     Path | None, Option(metavar="FILE", help="Use this opening book, made by `kosumi book`.")

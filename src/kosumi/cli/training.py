@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
 from kosumi.cli import options
-from kosumi.nn.model_file import ModelFile
+from kosumi.nn.model_file import KATAGO, ModelFile
 from kosumi.training.recipes import list_recipes
 
 _TRAIN_EXTRA = ("torch", "onnx", "safetensors", "tensorboard", "matplotlib")
@@ -64,7 +64,9 @@ def train(
         raise KosumiError("training needs PyTorch: install kosumi with its [train] extra")
     if minutes is not None and not math.isfinite(minutes):
         raise KosumiError(f"--minutes must be a number, not {minutes}")
-    model = None if start is None else ModelFile.read(None if start == "shipped" else start)
+    model = None if start is None else ModelFile.read(start)
+    if model and KATAGO in model.networks:
+        raise KosumiError(f"{start}: kosumi can run KataGo's networks, but cannot train them")
     from kosumi.training.runs import recipe as recipes
     from kosumi.workers.cores import usable_cores
 

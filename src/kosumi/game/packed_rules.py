@@ -30,6 +30,7 @@ PACKED_RULES = np.dtype(
         ("ko_rule", np.uint8),
         ("suicide", np.bool_),
         ("territory", np.bool_),  # Whether scoring is by territory rather than by area.
+        ("seki_eyes", np.bool_),
         ("ending", np.uint8),  # AGREED, PASS_ALIVE or ALL_ALIVE.
     ],
     align=True,
@@ -42,7 +43,7 @@ def pack_rules(rules: Rules, komi: float) -> PackedRules:
     packed = struct(PACKED_RULES)
     packed.komi = komi
     packed.ko_rule = ("simple", "positional", "situational").index(rules.ko)
-    packed.suicide = rules.suicide
+    packed.suicide, packed.seki_eyes = rules.suicide, rules.seki_eyes
     packed.territory = rules.scoring == "territory"
     packed.ending = AGREED if rules.dead_stones == "agreed" else ALL_ALIVE
     return packed

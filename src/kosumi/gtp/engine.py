@@ -51,9 +51,13 @@ class GtpEngine:
     ) -> None:
         self._spec, self._settings, self._folder = spec, settings, folder
         self._model = model_for(spec.settings)
+        if settings.log:
+            log.info("The engine uses %s.", self._model.file.title)
         self._player, self._fallback = make_player(spec), PatternPlayer(self._model)
         self._search = search_of(self._player, spec)
-        self._game = Game(max(self._model.file.sizes), usual_komi(settings.rules), settings.rules)
+        self._game = Game(
+            max(self._model.capabilities.sizes), usual_komi(settings.rules), settings.rules
+        )
         self._time, self._saver = TimeCommands(), GameSaver(settings.save_games)
         self._gogui = GoGuiCommands(self._model, self._with_handicap, self._search_briefly)
         self._client, self._saved = Client(), self._game
@@ -102,7 +106,7 @@ class GtpEngine:
     def boardsize(self, size: str, *height: str) -> None:
         """Start a new game on an empty board. Lizzie sends both the width and the height."""
         sides = {as_whole(side) for side in (size, *height)}
-        if len(sides) > 1 or (number := sides.pop()) not in self._model.file.sizes:
+        if len(sides) > 1 or (number := sides.pop()) not in self._model.capabilities.sizes:
             raise KosumiError("unacceptable size")
         self._new_game(Game(number, self._game.komi, self._game.rules))
 

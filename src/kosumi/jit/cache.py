@@ -21,16 +21,20 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite
 import numba
+import numpy
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
 from kosumi.base.files import write_atomically
+
+_Source = TypeVar("_Source")
+_Result = TypeVar("_Result")
 
 _log = logging.getLogger("kosumi")
 _PACKAGE = Path(__file__).parents[1]
@@ -58,6 +62,32 @@ def cache_for(function: Callable[..., Any]) -> Any:
     return _KernelCache(function) if is_ours else NullCache()
 
 
+def cached(prepare: Callable[[_Source], _Result], source: _Source, key: str) -> _Result:
+    """Return `prepare(source)`, kept beside the kernels under a `key` that names the source."""
+    if (root := cache_root()) is None:
+        return prepare(source)
+    code = _fingerprint(Path(prepare.__code__.co_filename))
+    digest = hashlib.sha256(f"{code} {numpy.__version__} {key}".encode()).hexdigest()
+    if content := _read_checked(path := root / f"{prepare.__module__}-{digest[:20]}.prepared"):
+        return pickle.loads(content)
+    _write_checked(path, pickle.dumps(result := prepare(source)))
+    return result
+
+
+def _read_checked(path: Path) -> bytes:
+    """Return what `_write_checked` wrote, or nothing if the file is missing or damaged."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        checksum, content = file.read(_CHECKSUM_BYTES), file.read()
+        if hashlib.sha256(content).digest() == checksum:
+            return content
+    return b""
+
+
+def _write_checked(path: Path, content: bytes) -> None:
+    with contextlib.suppress(OSError):
+        write_atomically(path, hashlib.sha256(content).digest() + content)
+
+
 class _KernelCache(NullCache):  # type: ignore[misc]
     """Several processes can fill the cache at once. If it fails, that only costs time."""
 
@@ -70,12 +100,9 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         if (root := cache_root()) is None:
             _announce_compiling("To keep them, name a writable folder in KOSUMI_CACHE_DIR.")
             return None
-        with contextlib.suppress(OSError):
-            stored = (root / self._file_name(signature, context.codegen())).read_bytes()
-            checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-            if hashlib.sha256(content).digest() == checksum:
-                context.refresh()
-                return CompileResult._rebuild(context, *pickle.loads(content))
+        if content := _read_checked(root / self._file_name(signature, context.codegen())):
+            context.refresh()
+            return CompileResult._rebuild(context, *pickle.loads(content))
         _announce_compiling("They are kept for the next time.")
         return None
 
@@ -83,10 +110,9 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         # Code that holds the address of a large global array is valid only in this process.
         if (root := cache_root()) is None or compiled.library.has_dynamic_globals:
             return
-        content = dumps(compiled._reduce())
-        path = root / self._file_name(signature, compiled.codegen)
-        with contextlib.suppress(OSError):
-            write_atomically(path, hashlib.sha256(content).digest() + content)
+        _write_checked(
+            root / self._file_name(signature, compiled.codegen), dumps(compiled._reduce())
+        )
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__

@@ -90,6 +90,13 @@ def with_cached_dispatch(function: _Function) -> _Function:
     return cast(_Function, call)
 
 
+def bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """Compile a kernel for these arguments now, and return a quick way to call it with them."""
+    dispatcher: Any = function
+    compiled = dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
+    return functools.partial(compiled, *arguments)
+
+
 def struct(dtype: np.dtype) -> Struct:
     """Return a zeroed record. Python can read its fields as attributes, as kernels do."""
     return structs(dtype, 1)[0]

@@ -30,8 +30,8 @@ QUAD = 4  # The bytes in a lane.
 HAS_VNNI = ("avx512vnni" if "avx512f" in INSTRUCTIONS else "avxvnni") in INSTRUCTIONS
 """With VNNI, `add_byte_products` is one instruction. Without, it is correct but slow."""
 
-_REGISTER = ir.VectorType(ir.FloatType(), LANES)
-_WHOLE_NUMBERS = ir.VectorType(cgutils.int32_t, LANES)
+REGISTER = ir.VectorType(ir.FloatType(), LANES)
+WHOLE_NUMBERS = ir.VectorType(cgutils.int32_t, LANES)
 _FUSED = ["contract"]  # A product and a sum may be one instruction.
 _TO_READ_FROM_SECOND_CACHE = 0, 2, 1  # The arguments of LLVM's prefetch.
 
@@ -45,7 +45,7 @@ class _VectorType(types.Type):  # type: ignore[misc]
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _VectorType) -> None:
-        super().__init__(manager, kind, ir.ArrayType(_REGISTER, kind.registers))
+        super().__init__(manager, kind, ir.ArrayType(REGISTER, kind.registers))
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -61,45 +61,43 @@ def _is_plain(array: Any) -> bool:
     return is_flat and array.dtype in (types.float32, types.int32)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+def address_in(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
 
 
 def _register_at(builder: Any, address: Any, number: int = 0) -> Any:
-    return builder.gep(builder.bitcast(address, _REGISTER.as_pointer()), [cgutils.intp_t(number)])
+    return builder.gep(builder.bitcast(address, REGISTER.as_pointer()), [cgutils.intp_t(number)])
 
 
-def _all_lanes(number: float) -> Any:
-    return _REGISTER([float(number)] * LANES)
+def all_lanes(number: float) -> Any:
+    return REGISTER([float(number)] * LANES)
 
 
-def _add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
+def fused_add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
     return builder.fadd(total, builder.fmul(first, second, flags=_FUSED), flags=_FUSED)
 
 
 def _add_byte_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
     if HAS_VNNI:
-        kind = ir.FunctionType(_WHOLE_NUMBERS, [_WHOLE_NUMBERS] * 3)
+        kind = ir.FunctionType(WHOLE_NUMBERS, [WHOLE_NUMBERS] * 3)
         name = f"llvm.x86.avx512.vpdpbusd.{32 * LANES}"
         function = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(function, [total, unsigned, signed])
     for place in range(QUAD):
-        up, down = (_WHOLE_NUMBERS([8 * steps] * LANES) for steps in (place, QUAD - 1))
+        up, down = (WHOLE_NUMBERS([8 * steps] * LANES) for steps in (place, QUAD - 1))
         first = builder.lshr(builder.shl(unsigned, up), down)
         second = builder.ashr(builder.shl(signed, up), down)
         total = builder.add(total, builder.mul(first, second))
     return total
 
 
-def _broadcast(builder: Any, address: Any) -> Any:
-    """Load one number into every lane of a register."""
-    number = builder.load(address)
+def in_every_lane(builder: Any, number: Any) -> Any:
     lanes = ir.VectorType(number.type, LANES)(None)
     first = builder.insert_element(lanes, number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, _WHOLE_NUMBERS(None))
+    return builder.shuffle_vector(first, first, WHOLE_NUMBERS(None))
 
 
-def _by_register(builder: Any, emit: Callable[..., Any], *vectors: Any) -> Any:
+def by_register(builder: Any, emit: Callable[..., Any], *vectors: Any) -> Any:
     registers = zip(*(cgutils.unpack_tuple(builder, each) for each in vectors), strict=True)
     return cgutils.pack_array(builder, [emit(*each) for each in registers])
 
@@ -118,7 +116,7 @@ def load(_: Any, array: Any, at: Any, like: Any) -> Any:
     """`load(array, at, like)` reads as many numbers as the vector `like` holds."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = _address(context, builder, array, *arguments[:2])
+        first = address_in(context, builder, array, *arguments[:2])
         places = (_register_at(builder, first, number) for number in range(like.registers))
         return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
 
@@ -130,7 +128,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """`store(array, at, vector)` writes a vector to the array, from the index `at` on."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        first = _address(context, builder, array, *arguments[:2])
+        first = address_in(context, builder, array, *arguments[:2])
         for number, register in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
             builder.store(register, _register_at(builder, first, number), align=4)
 
@@ -142,7 +140,7 @@ def add(_: Any, first: Any, second: Any) -> Any:
     """`add(first, second)` adds two vectors, lane by lane."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return _by_register(builder, builder.fadd, *arguments)
+        return by_register(builder, builder.fadd, *arguments)
 
     return first(first, first), generate
 
@@ -152,12 +150,14 @@ def add_product(_: Any, total: Any, array: Any, at: Any, vector: Any) -> Any:
     """`add_product(total, array, at, vector)` is total + array[at] * vector."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        factor = _broadcast(builder, _address(context, builder, array, *arguments[1:3]))
+        factor = in_every_lane(
+            builder, builder.load(address_in(context, builder, array, *arguments[1:3]))
+        )
 
         def emit(total: Any, register: Any) -> Any:
-            return _add_product(builder, total, factor, register)
+            return fused_add_product(builder, total, factor, register)
 
-        return _by_register(builder, emit, arguments[0], arguments[3])
+        return by_register(builder, emit, arguments[0], arguments[3])
 
     return (total(total, array, types.intp, total), generate) if _is_plain(array) else None
 
@@ -171,13 +171,15 @@ def add_byte_products(_: Any, total: Any, quads: Any, at: Any, vector: Any) -> A
     """
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        quad = _broadcast(builder, _address(context, builder, quads, *arguments[1:3]))
+        quad = in_every_lane(
+            builder, builder.load(address_in(context, builder, quads, *arguments[1:3]))
+        )
 
         def emit(*registers: Any) -> Any:
-            total, line = (builder.bitcast(each, _WHOLE_NUMBERS) for each in registers)
-            return builder.bitcast(_add_byte_products(builder, total, quad, line), _REGISTER)
+            total, line = (builder.bitcast(each, WHOLE_NUMBERS) for each in registers)
+            return builder.bitcast(_add_byte_products(builder, total, quad, line), REGISTER)
 
-        return _by_register(builder, emit, arguments[0], arguments[3])
+        return by_register(builder, emit, arguments[0], arguments[3])
 
     return (total(total, quads, types.intp, total), generate) if _is_plain(quads) else None
 
@@ -188,10 +190,10 @@ def scaled(_: Any, totals: Any, factors: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         def emit(total: Any, factor: Any) -> Any:
-            number = builder.sitofp(builder.bitcast(total, _WHOLE_NUMBERS), _REGISTER)
+            number = builder.sitofp(builder.bitcast(total, WHOLE_NUMBERS), REGISTER)
             return builder.fmul(number, factor)
 
-        return _by_register(builder, emit, *arguments)
+        return by_register(builder, emit, *arguments)
 
     return totals(totals, totals), generate
 
@@ -202,10 +204,10 @@ def where_positive(_: Any, test: Any, vector: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         def emit(test: Any, register: Any) -> Any:
-            zero = _all_lanes(0)
+            zero = all_lanes(0)
             return builder.select(builder.fcmp_unordered(">", test, zero), register, zero)
 
-        return _by_register(builder, emit, *arguments)
+        return by_register(builder, emit, *arguments)
 
     return test(test, test), generate
 
@@ -215,7 +217,9 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """`prefetch(array, at)` starts to load that place into the cache while other work goes on."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        address = builder.bitcast(
+            address_in(context, builder, array, *arguments), cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, *map(cgutils.int32_t, _TO_READ_FROM_SECOND_CACHE)])
@@ -234,14 +238,16 @@ def linear_map(matrix: Array) -> Callable[..., None]:
         def place(side: int, number: int) -> Any:
             array, start, step = arguments[side : side + 3]
             at = builder.add(start, builder.mul(step, step.type(number)))
-            address = _address(context, builder, signature.args[side], array, at)
+            address = address_in(context, builder, signature.args[side], array, at)
             return _register_at(builder, address)
 
         inputs = [builder.load(place(0, column), align=4) for column in range(matrix.shape[1])]
         for row, weights in enumerate(matrix):
-            total = _all_lanes(-0.0)  # Adding to this is no work.
+            total = all_lanes(-0.0)  # Adding to this is no work.
             for column in weights.nonzero()[0]:
-                total = _add_product(builder, total, _all_lanes(weights[column]), inputs[column])
+                total = fused_add_product(
+                    builder, total, all_lanes(weights[column]), inputs[column]
+                )
             builder.store(total, place(3, row), align=4)
 
     def apply(_: Any, source: Any, a: Any, b: Any, target: Any, c: Any, d: Any) -> Any:

@@ -29,6 +29,7 @@ from kosumi.mcts.tree import (
 from kosumi.nn.cache import cache_key, look_up
 from kosumi.nn.evaluation import (
     ALL_SYMMETRIES,
+    add_history,
     encode_symmetries,
     symmetry_range,
 )
@@ -50,6 +51,10 @@ def request_evaluation(
     batch.counts.rows += symmetry_range(leaf.symmetry)[1]
     if not batch.counts.is_remote:
         encode_symmetries(leaf.board, rules, leaf.symmetry, batch.inputs, leaf.row)
+        game_history = tree.histories[leaf.root, : tree.roots[leaf.root].history_length]
+        add_history(leaf.board, rules, game_history, leaf.symmetry, batch.inputs, leaf.row)
+        path_history = leaf.situations[: leaf.length]
+        add_history(leaf.board, rules, path_history, leaf.symmetry, batch.inputs, leaf.row)
 
 
 @inline

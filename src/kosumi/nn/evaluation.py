@@ -11,7 +11,7 @@ import numpy as np
 
 from kosumi.board.geometry import MAX_MOVES, SYMMETRIES, index_of, point_at
 from kosumi.board.stones import Board
-from kosumi.features.encoder import Inputs, encode
+from kosumi.features.encoder import Inputs, encode, mark_superko
 from kosumi.game.packed_rules import PackedRules
 from kosumi.jit.kernels import Array, Struct, inline, kernel, scratch
 from kosumi.nn.outputs import LEAD, WIN, NetworkOutputs
@@ -56,6 +56,16 @@ def encode_symmetries(
     for view in range(count):
         encode(board, rules, first + view, inputs, row + view)
     return row + count
+
+
+@kernel
+def add_history(
+    board: Board, rules: PackedRules, history: Array, symmetry: int, inputs: Inputs, row: int
+) -> None:
+    """Show what superko forbids after `history`, in the rows that `encode_symmetries` wrote."""
+    first, count = symmetry_range(symmetry)
+    for view in range(count):
+        mark_superko(board, rules, history, first + view, inputs, row + view)
 
 
 @kernel

@@ -1,7 +1,5 @@
 """Choosing a backend for a model: the quickest one that gives the right outputs on this machine."""
 
-from typing import Any
-
 from kosumi.base.errors import KosumiError, ModelError
 from kosumi.base.progress import say
 from kosumi.features.encoder import ENCODERS
@@ -10,7 +8,7 @@ from kosumi.nn.backends.devices import CPU, Provider, provider_for
 from kosumi.nn.backends.numba.resnet import KernelEvaluator
 from kosumi.nn.backends.onnx import OnnxEvaluator
 from kosumi.nn.evaluator import Capabilities, Evaluator
-from kosumi.nn.model_file import JOINT, POLICY, VALUE, ModelFile
+from kosumi.nn.model_file import JOINT, KATAGO, POLICY, VALUE, ModelFile
 from kosumi.nn.probe import Probe
 
 # A model file stores a network in several forms, named by their endings. The .npz forms are for
@@ -31,6 +29,10 @@ def load_evaluator(
     It runs in int8 where that is quickest, unless `int8` says otherwise. A GPU runs it in float.
     If a GPU fails that `device` did not ask for, the processor takes over.
     """
+    if KATAGO in model.networks:
+        from kosumi.nn.katago.loading import load_katago  # Only those who use it wait for it.
+
+        return load_katago(model, int8, device)
     if model.encoder not in ENCODERS or {*model.networks} not in (
         {JOINT},
         {POLICY},
@@ -73,7 +75,3 @@ def _checked(model: ModelFile, form: str, provider: Provider, probe: Probe) -> E
     )
     probe.check(evaluator)
     return evaluator
-
-
-__all__ = ["POLICY", "Networks", "capabilities_of", "load_evaluator"]  # TEMPORARY
-Networks: Any = load_evaluator  # TEMPORARY

@@ -11,7 +11,7 @@ from kosumi.board.geometry import SYMMETRIES, sign, turned_indices
 from kosumi.features.encoder import new_inputs
 from kosumi.game.game import Position
 from kosumi.jit.kernels import Array
-from kosumi.nn.evaluation import ALL_SYMMETRIES, encode_symmetries
+from kosumi.nn.evaluation import ALL_SYMMETRIES, add_history, encode_symmetries
 from kosumi.nn.evaluator import Capabilities, Evaluator
 from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import PATTERNS, ModelFile
@@ -37,10 +37,6 @@ class Model:
         other = copy.copy(self)
         other.evaluator = evaluator
         return other
-
-    @property
-    def networks(self) -> Evaluator:  # TEMPORARY
-        return self.evaluator
 
     @property
     def capabilities(self) -> Capabilities:
@@ -78,6 +74,7 @@ class Model:
     def _evaluate(self, position: Position, symmetry: int) -> NetworkOutputs:
         inputs = new_inputs(self.evaluator.encoder, SYMMETRIES, int(position.board.width))
         rows = encode_symmetries(position.board, position.rules, symmetry, inputs, 0)
+        add_history(*position, symmetry, inputs, 0)
         return self.evaluator.evaluate(inputs, rows)
 
 

@@ -26,3 +26,9 @@ NO_OUTPUTS = NetworkOutputs(*np.zeros((3, 0, 0), np.float32))
 def new_outputs(rows: int, size: int) -> NetworkOutputs:
     area = size * size
     return NetworkOutputs(*(np.zeros((rows, length), np.float32) for length in (area + 1, 2, area)))
+
+
+def softmax(logits: Array) -> Array:
+    """Turn each row of logits into probabilities."""
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)

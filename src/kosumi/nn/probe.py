@@ -11,10 +11,9 @@ import numpy as np
 
 from kosumi.base.errors import ModelError
 from kosumi.features.encoder import new_inputs
-from kosumi.jit.kernels import Array
 from kosumi.nn.evaluator import Evaluator
 from kosumi.nn.model_file import OUTPUTS, PROBE, ModelFile
-from kosumi.nn.outputs import WIN
+from kosumi.nn.outputs import WIN, softmax
 
 # How far the outputs may be from the stored ones, as a root mean square. For the policy it is the
 # share of the probability that is misplaced, because logits spread ever wider as a network learns.
@@ -37,15 +36,10 @@ class Probe:
         """Raise `ModelError` unless the evaluator's outputs are close to the stored ones."""
         found = evaluator.evaluate(self._inputs, len(self._inputs.planes))._asdict()
         errors = {name: found[name] - stored for name, stored in self._outputs.items()}
-        errors["policy"] = abs(_softmax(found["policy"]) - _softmax(self._outputs["policy"]))
+        errors["policy"] = abs(softmax(found["policy"]) - softmax(self._outputs["policy"]))
         errors["policy"] = errors["policy"].sum(1) / 2
         if "value" in errors:
             errors["win"] = errors["value"][:, WIN]
         for name, error in errors.items():
             if not np.sqrt(np.mean(error**2)) <= _TOLERANCE[name]:
                 raise ModelError(f"it gives the wrong {name} for the model's own probe")
-
-
-def _softmax(logits: Array) -> Array:
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)

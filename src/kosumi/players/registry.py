@@ -1,14 +1,13 @@
 """Building the player that a `PlayerSpec` describes."""
 
 import dataclasses
-from pathlib import Path
 
 from kosumi.base.files import read_once
 from kosumi.game.game import Game
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import SearchSettings
 from kosumi.nn.model import Model, open_model
-from kosumi.nn.model_file import SHIPPED, ModelFile
+from kosumi.nn.model_file import ModelFile, model_path
 from kosumi.players.gtp_process import GtpProcess
 from kosumi.players.player import Player
 from kosumi.players.policy import PolicyPlayer
@@ -29,7 +28,7 @@ _MOVES_TO_WARM_UP = 30
 
 
 def _file_for(settings: PlayerSettings) -> ModelFile:
-    return read_once(ModelFile.read, Path(settings.model or SHIPPED))
+    return read_once(ModelFile.read, model_path(settings.model))
 
 
 def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
@@ -69,7 +68,9 @@ def warm_up(model: str | None = None) -> None:
     """Load or compile the main search's kernels. A classic player loads its own when it is made."""
     for name in (STRONGEST, "alphago", "rollouts"):
         spec = parse_player(f"{name}:visits=20,resign_below=0", {"model": model})
-        game = Game(min(model_for(spec.settings).file.sizes, key=lambda size: abs(size - 4)))
+        game = Game(
+            min(model_for(spec.settings).capabilities.sizes, key=lambda size: abs(size - 4))
+        )
         with make_player(spec) as player:
             while not game.is_over and len(game.moves) < _MOVES_TO_WARM_UP:
                 game.play(player.choose(game))

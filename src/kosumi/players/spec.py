@@ -16,7 +16,8 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, change, check_ranges
 from kosumi.game.rules import Rules
 from kosumi.mcts.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
-from kosumi.nn.model_file import ModelFile
+from kosumi.nn.catalogue import OFFERS, installed_models
+from kosumi.nn.model_file import ModelFile, is_katago_file, model_path
 from kosumi.players.applicable_settings import (
     SETTINGS_BY_METHOD,
     SHARED_FLAGS,
@@ -171,6 +172,8 @@ def parse_player(
         visits = change(PlayerSettings(), {"visits": given["visits"]}).visits
         implied = implied | {"visits": min(implied["visits"], visits or implied["visits"])}
     settings = change(_PRESETS[kind], given | implied | own)
+    if is_level(name) and "model" not in own and is_katago_file(model_path(settings.model)):
+        settings = dataclasses.replace(settings, model=None)  # Its rank would not hold otherwise.
     check_conditions(name, settings, must_apply)
     return PlayerSpec(text, kind, settings)
 
@@ -182,11 +185,12 @@ def _resolve_name(name: str) -> tuple[str, dict[str, Any]]:
     if is_level(name):
         level = LEVELS[nearest_level(name)]
         return POLICY if "temperature" in level else STRONGEST, level
-    if _is_file(name) or Path(name).suffix or Path(name).name != name:
+    is_path = _is_file(name) or Path(name).suffix or Path(name).name != name
+    if is_path or name in OFFERS or name in installed_models():
         return STRONGEST, {"model": os.path.expanduser(name)}  # noqa: PTH111
     raise KosumiError(
         f"unknown player {name!r}: choose from {', '.join(_PRESETS)}, {GNU_GO}, a rank, "
-        "the path of a model, or gtp:COMMAND"
+        "a model, or gtp:COMMAND"
     )
 
 

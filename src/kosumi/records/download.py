@@ -1,19 +1,15 @@
 """Downloading the records that a training recipe names by a URL."""
 
 import hashlib
-import http.client
 import re
 import urllib.parse
-import urllib.request
 from pathlib import Path
 
-from kosumi.base.errors import RecordError
-from kosumi.base.files import replacing
-from kosumi.base.progress import Progress
+from kosumi.base.download import download
+from kosumi.base.errors import KosumiError, RecordError
 from kosumi.records.sources import find_files
 
 MOST_BYTES = 8 * 2**30
-_TIMEOUT_SECONDS = 30
 
 
 def _is_url(source: str) -> bool:
@@ -38,23 +34,9 @@ def fetch(source: str, folder: Path) -> Path:
         path = folder / f"{hashlib.sha256(source.encode()).hexdigest()[:8]}-{name}"
         if not path.exists():
             folder.mkdir(exist_ok=True)
-            _download(source, path)
-    except (OSError, ValueError, http.client.HTTPException) as error:
+            download(source, path, MOST_BYTES)
+    except KosumiError as error:
+        raise RecordError(str(error)) from None
+    except ValueError as error:
         raise RecordError(f"{source}: cannot be downloaded: {error}") from None
     return path
-
-
-def _download(url: str, path: Path) -> None:
-    with (
-        urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
-        replacing(path) as file,
-        Progress("Downloading") as progress,
-    ):
-        promised = int(response.headers.get("Content-Length", 0))
-        while max(promised, file.tell()) <= MOST_BYTES and (chunk := response.read(2**20)):
-            file.write(chunk)
-            progress.update(f"{file.tell() >> 20} MB")
-        if max(promised, file.tell()) > MOST_BYTES:
-            raise ValueError(f"it is larger than the limit of {MOST_BYTES >> 30} GB")
-        if file.tell() < promised:
-            raise ValueError("the connection ended early")

@@ -6,12 +6,10 @@ command that is run again finds the jobs that are done and goes on with the othe
 
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import itertools
 import os
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -165,12 +163,10 @@ class BatchReview:
     def _checksum(self, tree: MoveTree, stem: str) -> str:
         """Identify a job. Threads and devices change only its speed, so they are left out."""
         digest = hashlib.blake2b(tree.as_sgf(), digest_size=16)
-        digest.update(repr((stem, self.visits, self.settings.seed, self._model_checksum)).encode())
+        digest.update(
+            repr((stem, self.visits, self.settings.seed, self.model.file.checksum)).encode()
+        )
         return digest.hexdigest()
-
-    @functools.cached_property
-    def _model_checksum(self) -> list[int]:
-        return [zlib.crc32(member) for member in self.model.file.members.values()]
 
 
 def _stem(name: str) -> str:

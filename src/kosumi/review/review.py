@@ -68,6 +68,7 @@ class Review:
         self.evaluations: list[PositionEvaluation] = []
         self.mistakes: list[MoveEvaluation] = []  # The worst comes first.
         self.are_players_too_strong = False
+        self.judge = ""  # The title of the model that made the review, if that is known.
         self.stored_format: int | None = None  # Set if the findings were read from the record.
         self.share_done, self.thresholds, self._visits = 0.0, thresholds, visits
         self._steps = self._plan()
@@ -91,17 +92,18 @@ class Review:
             note = "This game is beyond this model: the players' moves too often turned out better "
             note += f"than it expected. So {listed} are listed, and the graph is a rough guide."
         elif self.mistakes:
-            note = "Only large mistakes are listed, because this model cannot judge small ones. "
+            note = "Only large mistakes are listed, because small ones cannot be judged reliably. "
             note += "The points are estimates, and are often too high."
         else:
-            note = "No large mistake was found. This model cannot judge small ones."
+            note = "No large mistake was found. Small ones cannot be judged reliably."
         if self.stored_format == 1:
             note += " An older kosumi made this review: review the game again for a better list."
-        return note
+        return f"{note} The judge was {' '.join(self.judge.split())}." if self.judge else note
 
     def go_on(self, search: Search, stop: Stop = never) -> None:
         """Do the next step. A step that `stop` cuts short is done again by the next call."""
         if self._step and self._step(search, stop):
+            self.judge = search.model.file.title
             self._step = next(self._steps, None)
 
     def finish_from_storage(self, stored_format: int) -> None:

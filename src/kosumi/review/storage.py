@@ -31,7 +31,8 @@ class _StoredReview(msgspec.Struct, rename={"evaluations": "standings"}):
     game: int  # The checksum of the game that was reviewed.
     evaluations: list[tuple[_WinRate, _Lead, int]]
     mistakes: list[MoveEvaluation]
-    too_strong: bool = False  # This field and the next are new in format 2.
+    too_strong: bool = False  # This field and those after it are new in format 2.
+    judge: str = ""
     job: str = ""
 
 
@@ -47,6 +48,7 @@ def store(tree: MoveTree, review: Review, job: str = "") -> None:
             evaluations=list(review.evaluations),
             mistakes=review.mistakes,
             too_strong=review.are_players_too_strong,
+            judge=review.judge,
             job=job,
         )
         tree.root.write(**{_PROPERTY: msgspec.json.encode(stored).decode()})
@@ -60,7 +62,7 @@ def restore(tree: MoveTree, review: Review) -> None:
             return
         review.mistakes = [_checked(mistake, review) for mistake in stored.mistakes]
         review.evaluations = [PositionEvaluation(*each) for each in stored.evaluations]
-        review.are_players_too_strong = stored.too_strong
+        review.are_players_too_strong, review.judge = stored.too_strong, stored.judge
         if stored.format == 1:
             _drop_unsupported_claims(review)
         review.finish_from_storage(stored.format)

@@ -144,12 +144,3 @@ def roll_out(
                 move = learned_move(playout, tables, rng)
             advance(playout, move, board.to_play, tables)
         playout.moves[board.move_number - start.move_number - 1] = board.last_move
-
-
-@kernel
-def roll_out_uniformly(board: Board, rng: Array) -> None:
-    """Play on `board` until both sides pass."""
-    board.passes = 0
-    limit = move_limit(board)
-    while board.passes < 2 and board.move_number < limit:
-        play(board, uniform_move(board, rng), board.to_play)

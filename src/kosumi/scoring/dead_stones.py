@@ -147,7 +147,7 @@ def with_agreed_dead_stones(game: Game) -> Game:
 
 def compile_scoring(model: Model) -> None:
     """Load or compile the kernels now, so that this takes no time from a clock."""
-    game = Game(min(model.file.sizes), rules="japanese", black=["A1"], white=["B2"])
+    game = Game(min(model.capabilities.sizes), rules="japanese", black=["A1"], white=["B2"])
     score_position(game, model, HURRIED)
 
 

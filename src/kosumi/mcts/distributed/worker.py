@@ -66,7 +66,7 @@ def prepare_worker(
     """
     model, rng = Model(file, int8, device), new_rng(secrets.randbits(63))
     board = struct(BOARD)
-    parameterss = {
+    by_rollouts = {
         rollouts: new_parameters(SearchSettings(rollouts=rollouts), model, 0)
         for rollouts in ("learned", "uniform")
     }
@@ -75,9 +75,9 @@ def prepare_worker(
         root = np.frombuffer(bytearray(task.board), BOARD)[0]
         rules = np.frombuffer(bytearray(task.rules), PACKED_RULES)[0]
         leaves = np.frombuffer(task.leaves, np.int16).reshape(task.count, -1)
-        inputs = new_inputs(file.encoder, task.rows, int(root["width"]))
+        inputs = new_inputs(model.evaluator.encoder, task.rows, int(root["width"]))
         areas = np.zeros(task.count if task.rollouts else 0, np.int64)
-        parameters = parameterss["uniform" if task.rollouts == "uniform" else "learned"]
+        parameters = by_rollouts["uniform" if task.rollouts == "uniform" else "learned"]
         _replay_leaves(
             root, rules, leaves, parameters, board, new_playout(parameters), rng, inputs, areas
         )

@@ -93,7 +93,9 @@ class FloatLayers(NamedTuple):
     def arranged(weights: Array) -> tuple[Array, ...]:
         """Transform filters of the shape [layers, 9, inputs, outputs]."""
         filters = aligned_zeros(len(weights), PATCH**2, *weights.shape[2:])
-        filters[:] = np.einsum("bt,ltio->lbio", FILTER_TRANSFORM, weights)
+        filters[:] = (FILTER_TRANSFORM @ weights.reshape(len(weights), 9, -1)).reshape(
+            filters.shape
+        )
         return (filters,)
 
     @staticmethod

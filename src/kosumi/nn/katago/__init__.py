@@ -1,0 +1,1 @@
+"""Running KataGo's networks: their file format, and their layers in kosumi's own kernels."""
