@@ -117,7 +117,7 @@ def talk(script, *flags, **environment):
     return [reply.rstrip() for reply in replies]
 
 
-class Table(Client):
+class LocalClient(Client):
     """Runs GTP commands in this process. Live analysis stops at its first line, kept in `lines`."""
 
     def __init__(self, player="kosumi:visits=30,seed=1", **settings):

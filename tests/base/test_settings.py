@@ -11,7 +11,7 @@ import pytest
 
 import kosumi
 from kosumi import KosumiError, Rules, SearchSettings
-from kosumi.base.settings import between, change, check_ranges
+from kosumi.base.settings import between, change, check_fields
 from kosumi.mcts.search import Search
 
 
@@ -27,7 +27,7 @@ class Example:
     rules: Rules = Rules()
 
     def __post_init__(self):
-        check_ranges(self)
+        check_fields(self)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import Table, played, random_game, refusal
+from helpers import LocalClient, played, random_game, refusal
 from mcts.test_search import RACE, check_tree
 
 from kosumi import Game, Rules
@@ -20,7 +20,7 @@ from kosumi.players.spec import CLASSIC, parse_player
 from kosumi.workers.pool import LocalWorkers
 
 
-def search_of(name):
+def analysis_search(name):
     return make_player(parse_player(name, {"seed": 1})).search
 
 
@@ -45,7 +45,7 @@ def test_alpha_beta_agrees_with_minimax(seed):
 
 @pytest.mark.parametrize("name", CLASSIC)
 def test_each_method_plays_through_gtp(name, capsys):
-    table = Table(f"{name}:visits=50,depth=2,seed=1")
+    table = LocalClient(f"{name}:visits=50,depth=2,seed=1")
     assert played(f"C3 {table('boardsize 5;play b C3;genmove w')}", size=5).moves
     assert "Failed" not in capsys.readouterr().err  # The table would move in its place.
 
@@ -54,21 +54,21 @@ def test_each_method_plays_through_gtp(name, capsys):
     "name", ["uct", "amaf", "smaf", "rave", "rave:schedule=simple", "root-parallel"]
 )
 def test_each_tree_search_wins_the_race(name):
-    search = search_of(name)
+    search = analysis_search(name)
     result = search.run(Game.from_diagram(RACE), 6000)
     assert (result.best_move, result.visits) == ("D3", 6000)
     check_tree(search.tree, exact=False)
 
 
 def test_uct_tries_every_move_before_any_twice():
-    assert {move.visits for move in search_of("uct").run(Game(5), 1 + 26).moves} == {1}
+    assert {move.visits for move in analysis_search("uct").run(Game(5), 1 + 26).moves} == {1}
 
 
 @pytest.mark.parametrize(
     ("name", "least", "most"), [("rave:", 5, 13), ("rave:first_moves=2", 1, 3)]
 )
 def test_a_result_is_shared_among_the_movers_moves(name, least, most):
-    search = search_of(f"{name},prior_visits=0")
+    search = analysis_search(f"{name},prior_visits=0")
     search.run(Game(5, komi=-30), 300)
     shared = search._uct.amaf[edges_of.py_func(search.tree.nodes[1])]
     assert least < shared["count"].sum() / 300 < most
@@ -76,7 +76,7 @@ def test_a_result_is_shared_among_the_movers_moves(name, least, most):
 
 
 def test_a_full_tree_goes_on():
-    search = search_of("rave:memory_mb=1")
+    search = analysis_search("rave:memory_mb=1")
     assert search.run(Game(9), 5000).visits == 5000
 
 

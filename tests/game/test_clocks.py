@@ -41,7 +41,7 @@ class Referee:
 def test_the_clock_never_runs_out(control, choice):
     clock, referee, total = Clock(control), Referee(control), 0
     for move in range(150):
-        taken = getattr(clock.allowance(361 - 2 * move, 361, lag=0.2), choice) + 0.15
+        taken = getattr(clock.budget(361 - 2 * move, 361, lag=0.2), choice) + 0.15
         clock.spend(taken)
         referee.charge(taken)
         total += taken
@@ -53,7 +53,7 @@ def test_the_clock_never_runs_out(control, choice):
 def test_the_middle_game_gets_the_most_time():
     clock, times = Clock(TimeControl(main=600)), []
     for move in range(130):
-        times.append(clock.allowance(361 - 2 * move, 361, 0).usual)
+        times.append(clock.budget(361 - 2 * move, 361, 0).usual)
         clock.spend(times[-1])
     assert times[40] > 1.5 * max(times[0], times[-1])
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import Table, by_play, finished, records_in, refusal, talk
+from helpers import LocalClient, by_play, finished, records_in, refusal, talk
 
 from kosumi import Game
 from kosumi.base.log import log
@@ -74,7 +74,7 @@ def test_games_are_saved_and_the_log_rotates(tmp_path):
 
 @pytest.mark.parametrize("fault", [lambda *_: 1 / 0, lambda *_: "E5"])
 def test_a_failed_search_is_logged_and_a_legal_move_is_played(monkeypatch, capsys, fault):
-    table, logged = Table(ponder=True), []
+    table, logged = LocalClient(ponder=True), []
     monkeypatch.setattr(log, "error", lambda *_, exc_info: logged.append(exc_info))
     monkeypatch.setattr(table.engine._player, "choose", fault)
     monkeypatch.setattr(table.engine._player, "ponder", lambda *_: 1 / 0)
@@ -95,7 +95,7 @@ def test_a_saved_result_is_that_of_the_game_as_it_last_ended(tmp_path):
 
 @pytest.mark.parametrize("ending", ["", "play b pass;play w pass;"])
 def test_the_next_games_terms_leave_a_saved_game_alone(tmp_path, ending):
-    table = Table(save_games=str(tmp_path))
+    table = LocalClient(save_games=str(tmp_path))
     table(f"boardsize 9;play b E5;genmove w;{ending}komi 0.5;kgs-rules japanese;clear_board")
     (path,) = tmp_path.iterdir()
     record = next(records_in(path.read_bytes()))
@@ -104,7 +104,7 @@ def test_the_next_games_terms_leave_a_saved_game_alone(tmp_path, ending):
 
 def test_a_game_whose_handicap_came_as_moves_is_saved_with_its_result(tmp_path):
     script = "boardsize 9;play b C3;play b G7;genmove w;play b pass;play w pass;clear_board"
-    Table(save_games=str(tmp_path))(script)
+    LocalClient(save_games=str(tmp_path))(script)
     (path,) = tmp_path.iterdir()
     record = next(records_in(path.read_bytes()))
     assert (record.handicap, record.outcome.margin is not None) == (2, True)
@@ -112,6 +112,6 @@ def test_a_game_whose_handicap_came_as_moves_is_saved_with_its_result(tmp_path):
 
 def test_a_game_that_cannot_be_saved_goes_on(tmp_path, capsys):
     (tmp_path / "file").touch()
-    table = Table(save_games=str(tmp_path / "file" / "games"))
+    table = LocalClient(save_games=str(tmp_path / "file" / "games"))
     table("boardsize 9;genmove b;clear_board;genmove b")
     assert "Failed in saving the game" in capsys.readouterr().err

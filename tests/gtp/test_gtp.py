@@ -9,7 +9,7 @@ import time
 import zipfile
 
 import pytest
-from helpers import KOSUMI, Table, ask, refusal, start, talk
+from helpers import KOSUMI, LocalClient, ask, refusal, start, talk
 
 from kosumi import Game
 from kosumi.gtp.server import GAME_COMMANDS, serve
@@ -99,7 +99,7 @@ def test_it_exits_while_it_thinks(ending):
 
 @pytest.mark.parametrize("ponder", [True, False])
 def test_it_ponders_only_if_asked_and_until_the_next_command(monkeypatch, ponder):
-    engine = Table("kosumi:visits=2,seed=1", ponder=ponder).engine
+    engine = LocalClient("kosumi:visits=2,seed=1", ponder=ponder).engine
     search, has_pondered, pondered_visits = engine._search, threading.Event(), []
     run_search = search.run
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import Table, by_play, finished
+from helpers import LocalClient, by_play, finished
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,7 +14,7 @@ from kosumi.gtp.server import GAME_COMMANDS
 
 @pytest.fixture
 def table():
-    return Table()
+    return LocalClient()
 
 
 def test_handicap_and_undo(table):
@@ -96,7 +96,7 @@ def test_a_move_that_no_rules_allow_is_refused(table):
 
 
 def test_komi(table):
-    assert (table("get_komi"), Table(rules="japanese")("get_komi")) == ("7.5", "6.5")
+    assert (table("get_komi"), LocalClient(rules="japanese")("get_komi")) == ("7.5", "6.5")
     assert table("komi -5,5;get_komi") == "-5.5"
     with pytest.raises(KosumiError, match="from -1000 to 1000"):
         table("komi 1e308")
@@ -140,7 +140,7 @@ def test_it_passes_under_japanese_rules_where_one_more_stone_would_lose(table):
     ],
 )
 def test_dead_stones_are_captured_where_they_would_count(settings, command):
-    table = Table(**settings)
+    table = LocalClient(**settings)
     table(f"boardsize 9;{by_play(finished(add=[('white', 'C2'), ('white', 'D8')]))}")
     moves = [table(f"play w pass;{command} b") for _ in range(12)]
     assert (table("showboard").count("O"), table("final_score")) == (20, "B+1.5")
@@ -160,7 +160,7 @@ _COMMANDS = st.tuples(
 
 @pytest.fixture(scope="module")
 def quick_table():
-    return Table("kosumi:visits=2,seconds=0.01,memory_mb=2")
+    return LocalClient("kosumi:visits=2,seconds=0.01,memory_mb=2")
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

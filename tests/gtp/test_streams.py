@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers import Table, ask, by_play, finished, start
+from helpers import LocalClient, ask, by_play, finished, start
 
 from kosumi import KosumiError
 
@@ -16,7 +16,7 @@ LZ = (
 
 @pytest.fixture
 def table():
-    table = Table()
+    table = LocalClient()
     table("boardsize 9")
     return table
 

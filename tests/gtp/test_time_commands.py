@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from helpers import Table
+from helpers import LocalClient
 
 from kosumi import KosumiError
 
@@ -11,10 +11,10 @@ from kosumi import KosumiError
 @pytest.fixture
 def allowed(monkeypatch):
     """Runs commands, and gives the most seconds that Black's next move may then take."""
-    table, seen = Table(), []
+    table, seen = LocalClient(), []
 
     def choose(_, limits):
-        seen.append(limits.clock.allowance(300, 361, 0.1).most if limits.clock else math.inf)
+        seen.append(limits.clock.budget(300, 361, 0.1).most if limits.clock else math.inf)
         return "pass"
 
     monkeypatch.setattr(table.engine._player, "choose", choose)
@@ -57,8 +57,8 @@ def test_the_time_commands(allowed, script, least, most):
 )
 def test_bad_time_settings_are_refused(words):
     with pytest.raises(KosumiError, match="syntax error"):
-        Table()(f"kata-time_settings {words}")
+        LocalClient()(f"kata-time_settings {words}")
 
 
 def test_the_clock_ends_a_search_that_has_no_other_limit():
-    assert Table("kosumi")("boardsize 9;time_settings 0 0.3 1;genmove b")[0] in "BCDEFGH"
+    assert LocalClient("kosumi")("boardsize 9;time_settings 0 0.3 1;genmove b")[0] in "BCDEFGH"

@@ -72,7 +72,7 @@ def test_the_outputs_are_those_of_the_katago_program(tmp_path, version, binary):
 
             area, position = game.size**2, position_of(game)
             legal = ~np.isnan(policy := numbers("policy", area))
-            ours, ownership = model.glance(position)
+            ours, ownership = model.policy_and_ownership(position)
             share = (1 - numbers("policyPass")) / (ours.ravel()[legal].sum() or 1)
             assert share * ours.ravel()[legal] == pytest.approx(policy[legal], rel=1e-3, abs=2e-6)
             assert -ownership.ravel() == pytest.approx(numbers("whiteOwnership", area), abs=1e-4)

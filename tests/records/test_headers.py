@@ -74,7 +74,7 @@ def test_another_program_reads_a_standardised_header():
 def test_a_count_and_a_review_overrule_a_record_alike(header, komi, rules):
     counted = record_of(header + EVEN).overruled(komi, rules and Rules.named(rules))
     tree = tree_of(f"(;SZ[9]{header}{EVEN})")
-    tree.set_terms(komi, rules)
+    tree.set_komi_and_rules(komi, rules)
     saved = tree_of(tree.as_sgf()).record
     assert (saved.komi, saved.likely_rules) == (counted.komi, counted.likely_rules)
     assert komi is None or counted.komi == komi

@@ -14,7 +14,7 @@ FORKED = "(;SZ[9]XY[kept]C[root];B[ee](;W[cc];B[gg])(;W[gc]C[side];AB[aa];B[bb])
 )
 def test_a_komi_overrules_the_record_and_a_guess_at_its_rules_stands(header, komi):
     tree = tree_of(f"(;SZ[19]{header};B[pd];W[dd])")
-    tree.set_terms(komi, None)
+    tree.set_komi_and_rules(komi, None)
     for each in (tree, tree_of(tree.as_sgf())):
         assert (each.record.komi, each.rules.scoring) == (komi, "area")
 

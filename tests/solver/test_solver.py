@@ -43,7 +43,7 @@ class Minimax:
             ]
         return region, {board[q] for point in region for q in self.beside[point]} - {board[start]}
 
-    def after(self, board, point, mover):
+    def after_move(self, board, point, mover):
         board = [*board[:point], mover, *board[point + 1 :]]
         for other in self.beside[point]:
             stones, borders = self.region(board, other)

@@ -12,9 +12,9 @@ from kosumi.arena.ratings import MatchScore
 from kosumi.arena.sprt import accepted_hypothesis
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.game.game import Game
-from kosumi.players.registry import portable
+from kosumi.players.registry import with_model_contents
 from kosumi.players.spec import PlayerSpec
 from kosumi.workers.cores import usable_cores
 from kosumi.workers.pool import Workers, open_workers
@@ -44,7 +44,7 @@ class MatchSettings:
     """Two Elo gaps. The match stops once the games decide between them."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
         self.new_game()
         if self.sprt and not -1000 <= self.sprt[0] < self.sprt[1] <= 1000:
             raise KosumiError("the SPRT needs a lower and a higher Elo gap, within 1,000 of 0")
@@ -113,7 +113,7 @@ class Match:
         start = settings.new_game()
         length = usual_length(start.size) if length is None else length
         source, numbers = openings(start, length, settings.seed), itertools.count(1)
-        players = [portable(spec) for spec in self.players]
+        players = [with_model_contents(spec) for spec in self.players]
         colourings = [(1, 0)] if settings.handicap else [(0, 1), (1, 0)]  # Black comes first.
         for played in range(0, settings.games, len(colourings)):
             opening, due = next(source), colourings[: settings.games - played]

@@ -1,6 +1,6 @@
 """Settings are frozen dataclasses. This module checks them, and fills them from users' input.
 
-A settings class gives its numbers ranges with `between`, and calls `check_ranges` in
+A settings class gives its numbers ranges with `between`, and calls `check_fields` in
 `__post_init__`, so that no instance with a bad value can exist. `change` applies a TOML table or
 the `key=value` pairs of a command line.
 """
@@ -29,14 +29,14 @@ _field_types: Callable[[type], dict[str, Any]] = functools.cache(get_type_hints)
 
 
 def between(default: Any, least: float, most: float | None = None) -> Any:
-    """Declare a dataclass field with a default and a range, which `check_ranges` enforces.
+    """Declare a dataclass field with a default and a range, which `check_fields` enforces.
 
     Without `most`, an integer may be as large as 10**12, and a float as large as 10**9.
     """
     return dataclasses.field(default=default, metadata={"range": (least, most)})
 
 
-def check_ranges(settings: Any) -> None:
+def check_fields(settings: Any) -> None:
     """Raise `KosumiError` unless every field has its declared type and is within its range.
 
     A value that stands for one of the right type, such as a NumPy number, is replaced by it.

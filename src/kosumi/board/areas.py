@@ -32,8 +32,8 @@ def count_area(colours: Array, owners: Array) -> int:
         borders = 0  # BLACK and WHITE are one bit each.
         for index in range(count):
             for side in SIDES:
-                beside = colours[region[index] + side]
-                borders |= 0 if beside == EDGE else beside
+                neighbour = colours[region[index] + side]
+                borders |= 0 if neighbour == EDGE else neighbour
         if borders != BLACK | WHITE:
             for index in range(count):
                 owners[region[index]] = borders

@@ -132,11 +132,11 @@ def chains_around(board: Board, point: int) -> tuple[int, int, int, int]:
 def is_suicide(board: Board, point: int, colour: int) -> bool:
     """Say whether a stone on the empty `point` would be left with no liberty."""
     for side in SIDES:
-        beside = board.colour[point + side]
-        if beside == EMPTY:
+        neighbour = board.colour[point + side]
+        if neighbour == EMPTY:
             return False
         # A friend with another liberty, or an enemy with none, lets the stone breathe.
-        if beside != EDGE and (beside == colour) == (liberties_at(board, point + side) > 1):
+        if neighbour != EDGE and (neighbour == colour) == (liberties_at(board, point + side) > 1):
             return False
     return True
 

@@ -25,8 +25,8 @@ def is_eye(board: Board, point: int, colour: int) -> bool:
     edge of the board it may have none.
     """
     for side in SIDES:
-        beside = board.colour[point + side]
-        if beside != colour and beside != EDGE:
+        neighbour = board.colour[point + side]
+        if neighbour != colour and neighbour != EDGE:
             return False
     enemies, on_edge = 0, False
     for diagonal in DIAGONALS:
@@ -112,10 +112,10 @@ def rescues(board: Board, stone: int, moves: Array) -> int:
     enemy = opponent(board.colour[stone])
     for _ in range(board.stones[board.chain[stone]]):
         for side in SIDES:
-            beside = stone + side
-            in_atari = board.colour[beside] == enemy and liberties_at(board, beside) == 1
+            neighbour = stone + side
+            in_atari = board.colour[neighbour] == enemy and liberties_at(board, neighbour) == 1
             if in_atari and count < MOST_RESCUES:
-                count = add_once(moves, count, last_liberty(board, beside))
+                count = add_once(moves, count, last_liberty(board, neighbour))
         stone = board.next_stone[stone]
     return count
 

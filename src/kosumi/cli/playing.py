@@ -17,7 +17,13 @@ from kosumi.cli import options
 from kosumi.game.komi import usual_komi
 from kosumi.gtp import bot
 from kosumi.gtp import server as protocol
-from kosumi.players.spec import ALPHABETA, STRONGEST, one_player, parse_own_player, parse_player
+from kosumi.players.spec import (
+    ALPHABETA,
+    STRONGEST,
+    parse_own_player,
+    parse_player,
+    player_or_level,
+)
 from kosumi.workers import cluster
 from kosumi.workers.cores import threads_for_one_user
 
@@ -87,7 +93,7 @@ def gtp(
     Example: kosumi gtp --seconds 5 --threads 2
     """
     flags = dict(locals())
-    flags["player"] = one_player(player, flags.pop("level"))
+    flags["player"] = player_or_level(player, flags.pop("level"))
     settings, spec = bot.configure(flags.pop("config"), flags)
     bot.open_outputs(settings)
 
@@ -181,7 +187,7 @@ def play(
     """
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
     settings = parse_own_player(STRONGEST, {**flags, "device": device, "book": book}).settings
-    level = one_player(None, level)
+    level = player_or_level(None, level)
     from platformdirs import user_data_path
 
     from kosumi.web import server
@@ -219,7 +225,9 @@ def terminal(
     Example: kosumi terminal --size 9 --level 10k
     """
     flags = {"model": model, "visits": visits, "seconds": seconds, "threads": threads}
-    spec = parse_own_player(one_player(player, level) or STRONGEST, {**flags, "device": device})
+    spec = parse_own_player(
+        player_or_level(player, level) or STRONGEST, {**flags, "device": device}
+    )
     from kosumi.cli.terminal import play_in_terminal
     from kosumi.game.game import Game
     from kosumi.players.registry import make_player, model_for

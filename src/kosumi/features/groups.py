@@ -43,10 +43,10 @@ def _claim(stones: Array, point: int, kind: int) -> int:
     """Return the player whose chain or group the point belongs to, if any."""
     if stones[point] != _NOBODY or kind == CHAIN:
         return stones[point]
-    beside = _NOBODY
+    neighbour = _NOBODY
     for side in SIDES:
-        beside |= stones[point + side]
-    return _NOBODY if beside == _OWN | _ENEMY else beside
+        neighbour |= stones[point + side]
+    return _NOBODY if neighbour == _OWN | _ENEMY else neighbour
 
 
 @inline
@@ -69,11 +69,11 @@ def _gather(stones: Array, claims: Array, kind: int, start: int, members: Array)
     while done < count:
         point, done = members[done], done + 1
         for way in range(len(SIDES)):
-            beside, across = point + SIDES[way], point + DIAGONALS[way]
-            if claims[beside] == owner:
-                members[count], claims[beside], count = beside, _NOBODY, count + 1
+            neighbour, across = point + SIDES[way], point + DIAGONALS[way]
+            if claims[neighbour] == owner:
+                members[count], claims[neighbour], count = neighbour, _NOBODY, count + 1
             if kind == GROUP and stones[point] == stones[across] == claims[across] == owner:
-                is_untouched = stones[beside] == stones[across - SIDES[way]] == _NOBODY
+                is_untouched = stones[neighbour] == stones[across - SIDES[way]] == _NOBODY
                 if is_untouched:
                     members[count], claims[across], count = across, _NOBODY, count + 1
     return count

@@ -83,7 +83,7 @@ class Clock:
                 self._begin_period()
         self.has_run_out |= seconds > control.longest_move
 
-    def allowance(self, empty_points: int, area: int, lag: float) -> TimeBudget:
+    def budget(self, empty_points: int, area: int, lag: float) -> TimeBudget:
         """Return the time for the next move, on a board with `area` points.
 
         `lag` is the time that each move spends outside the engine, such as on the network. Spare

@@ -282,7 +282,7 @@ def position_of(game: Game) -> Position:
     return Position(game._board.copy(), game._packed_rules.copy(), game._history.copy())
 
 
-def after(game: Game, move: str, colour: Colour | None = None) -> Game:
+def after_move(game: Game, move: str, colour: Colour | None = None) -> Game:
     """Return a copy with one more move, which need only be legal under some usual rule set."""
     copied = game.copy(rules=LENIENT)
     copied.play(move, colour)

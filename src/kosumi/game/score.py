@@ -47,7 +47,7 @@ class Score:
         return float(sum(self.black) - sum(self.white))
 
 
-def surroundings(board: Board, dead: Array) -> Array:
+def surrounding_owners(board: Board, dead: Array) -> Array:
     """Return uint8[POINTS]: the owner of each point once the dead stones are removed.
 
     An empty point belongs to the colour that surrounds it, and is EMPTY if it reaches both.
@@ -61,9 +61,9 @@ def surroundings(board: Board, dead: Array) -> Array:
 def add_up_score(board: Board, rules: Rules, komi: float, bonus: int, marks: Marks) -> Score:
     """Count a finished game. `bonus` is what White gets for Black's handicap stones."""
     dead, seki, teire = marks
-    living, owners = np.where(dead, EMPTY, board.colour), surroundings(board, dead)
+    living, owners = np.where(dead, EMPTY, board.colour), surrounding_owners(board, dead)
     if not rules.seki_eyes:
-        owners[reached(seki, living == EMPTY) & ~seki] = EMPTY
+        owners[flood_fill(seki, living == EMPTY) & ~seki] = EMPTY
     owners[teire] = EMPTY
     by_area = rules.scoring == "area"
 
@@ -80,13 +80,13 @@ def add_up_score(board: Board, rules: Rules, komi: float, bonus: int, marks: Mar
     return Score(points(BLACK, WHITE), points(WHITE, BLACK), owners)
 
 
-def beside(points: Array) -> Array:
+def neighbours_of(points: Array) -> Array:
     """Return bool[POINTS]: the neighbours of the marked points."""
     return np.logical_or.reduce([np.roll(points, side) for side in SIDES])
 
 
-def reached(starts: Array, passable: Array) -> Array:
+def flood_fill(starts: Array, passable: Array) -> Array:
     """Return bool[POINTS]: a flood fill from `starts` through the `passable` points."""
-    while (further := beside(starts) & passable & ~starts).any():
+    while (further := neighbours_of(starts) & passable & ~starts).any():
         starts = starts | further
     return starts

@@ -13,7 +13,7 @@ from typing import Any
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.log import log
-from kosumi.base.settings import between, change, check_ranges
+from kosumi.base.settings import between, change, check_fields
 from kosumi.game.rules import Rules
 from kosumi.players.spec import (
     STRONGEST,
@@ -45,7 +45,7 @@ class BotSettings:
     save_games: str | None = None
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
         Rules.named(self.rules)
         if not self.name.strip() or not self.name.isprintable():
             raise KosumiError("name must be one line of text")

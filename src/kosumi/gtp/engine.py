@@ -11,7 +11,7 @@ from pathlib import Path
 from kosumi.base.errors import IllegalMoveError, KosumiError
 from kosumi.base.log import log, report_failure
 from kosumi.base.progress import say
-from kosumi.game.game import Game, after, with_implied_handicap
+from kosumi.game.game import Game, after_move, with_implied_handicap
 from kosumi.game.handicap import fixed_handicap, free_handicap
 from kosumi.game.katago_rules import to_description
 from kosumi.game.komi import parse_komi, usual_komi
@@ -28,7 +28,7 @@ from kosumi.mcts.result import SearchResult
 from kosumi.mcts.search import SearchCallback
 from kosumi.mcts.settings import DEFAULT_SECONDS, Stop
 from kosumi.players.player import RESIGN, MoveLimits
-from kosumi.players.registry import make_player, model_for, search_of
+from kosumi.players.registry import analysis_search, make_player, model_for
 from kosumi.players.simple import PatternPlayer
 from kosumi.players.spec import PlayerSpec
 from kosumi.records.sgf import write_sgf
@@ -54,7 +54,7 @@ class GtpEngine:
         if settings.log:
             log.info("The engine uses %s.", self._model.file.title)
         self._player, self._fallback = make_player(spec), PatternPlayer(self._model)
-        self._search = search_of(self._player, spec)
+        self._search = analysis_search(self._player, spec)
         self._game = Game(
             max(self._model.capabilities.sizes), usual_komi(settings.rules), settings.rules
         )
@@ -158,7 +158,7 @@ class GtpEngine:
         with failing_with("invalid coordinate"):
             parse_move(vertex, self._game.size)
         try:
-            self._game = after(self._game, vertex, mover)
+            self._game = after_move(self._game, vertex, mover)
         except IllegalMoveError as error:
             say(str(error))  # Some referees accept only the standard words in the reply.
             raise KosumiError("illegal move") from None

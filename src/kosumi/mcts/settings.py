@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 
 DEFAULT_SECONDS = 1.0  # For a search with no limit of its own.
 MOST_DEPTH = 60  # The deepest that alpha-beta may search.
@@ -63,7 +63,7 @@ class SearchSettings:
     """With a seed, one thread and a limit of visits, a search repeats exactly."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     @property
     def uses_network(self) -> bool:
@@ -100,7 +100,7 @@ class UctSettings:
     """The file that holds the filters. By default it is the shipped one."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     @property
     def guiding(self) -> list[str]:

@@ -55,7 +55,7 @@ class Model:
         unturned = np.take_along_axis(outputs, turned_indices(size)[: len(outputs)], 1)
         return sign(position.board.to_play) * unturned.mean(0).reshape(size, size)
 
-    def glance(self, position: Position, symmetry: int = 0) -> tuple[Array, Array]:
+    def policy_and_ownership(self, position: Position, symmetry: int = 0) -> tuple[Array, Array]:
         """Return the policy and the ownership from one evaluation, each as float32[size, size].
 
         The policy's probabilities include those of illegal moves.

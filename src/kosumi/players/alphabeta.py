@@ -31,7 +31,7 @@ class AlphaBetaPlayer(Player):
         time_limits = [] if settings.seconds is None else [settings.seconds]
         if limits.clock:
             time_limits.append(
-                limits.clock.allowance(board.empty_count, game.size**2, settings.lag).usual
+                limits.clock.budget(board.empty_count, game.size**2, settings.lag).usual
             )
         seconds = min(time_limits, default=math.inf if settings.depth else DEFAULT_SECONDS)
         moves = list(sensible_moves(game).values())

@@ -50,7 +50,7 @@ class BookPlayer(Player):
         return [m for m in moves if fewest <= m.played <= _MOST_GAMES_PER_WIN * m.wins]
 
     @property
-    def thinker(self) -> Player:
+    def without_book(self) -> Player:
         return self.player
 
     def prepare(self, game: Game) -> None:

@@ -16,9 +16,9 @@ import numpy as np
 
 from kosumi.board.geometry import COLUMN, EMPTY, POINTS, ROW, sign
 from kosumi.board.tactics import is_eye
-from kosumi.game.game import Game, after, chains_at, position_of
+from kosumi.game.game import Game, after_move, chains_at, position_of
 from kosumi.game.notation import other, parse_move
-from kosumi.game.score import beside
+from kosumi.game.score import neighbours_of
 from kosumi.mcts.result import MoveResult, SearchResult
 from kosumi.mcts.search import Search
 from kosumi.scoring.dame import is_safe
@@ -87,7 +87,7 @@ def _useful_move(
     board, is_open = position_of(game).board, np.zeros(POINTS, bool)
     mover = int(board.to_play)
     is_open[[parse_move(name, game.size) for name in counted.open + counted.dame]] = True
-    at_stones = beside(is_open & (board.colour != EMPTY))
+    at_stones = neighbours_of(is_open & (board.colour != EMPTY))
     if (is_open | at_stones)[parse_move(best.move, game.size)]:
         return best.move
     # A move that the search did not choose must do no harm.
@@ -114,7 +114,7 @@ def _search_overrules(
     if counted.open and counted.score.owners[point] != board.to_play:
         return True  # It may be a ko threat.
     # A search cannot see the one point that a needless defence costs, but it sees a real threat.
-    return -search.run(after(game, move), visits).lead < best.lead - _LEAD_ERROR * game.size
+    return -search.run(after_move(game, move), visits).lead < best.lead - _LEAD_ERROR * game.size
 
 
 def _cleanup_move(
@@ -124,10 +124,10 @@ def _cleanup_move(
     board = position_of(game).board
     mover, side = int(board.to_play), sign(board.to_play)
     dead = chains_at(game, [chain[0] for chain in counted.dead])
-    liberties = beside(dead & (board.colour != mover))
+    liberties = neighbours_of(dead & (board.colour != mover))
     # If no liberty can be filled yet, one of the chains around them must first be connected.
-    around = np.isin(board.chain, board.chain[beside(liberties) & (board.colour == mover)])
-    connections = beside(around) & (counted.score.owners == mover)
+    around = np.isin(board.chain, board.chain[neighbours_of(liberties) & (board.colour == mover)])
+    connections = neighbours_of(around) & (counted.score.owners == mover)
     is_risky = {}
     for move in result.moves:
         point = parse_move(move.move, game.size)
@@ -135,7 +135,7 @@ def _cleanup_move(
             is_risky[move.move] = not (liberties[point] and is_safe(board, point, mover))
     leads = {"pass": side * game.score()}  # If every move is costly, the stones may have to stay.
     for name in sorted(is_risky, key=is_risky.__getitem__)[: game.size]:
-        leads[name] = -search.run(after(game, name), visits).lead
+        leads[name] = -search.run(after_move(game, name), visits).lead
         if leads[name] >= side * counted.margin - 2 * _LEAD_ERROR * game.size:
             return name
     return max(leads, key=leads.__getitem__)

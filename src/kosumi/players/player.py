@@ -39,7 +39,7 @@ class Player(abc.ABC):
         """Think on the opponent's time until `stop` returns True. Most players do nothing."""
 
     @property
-    def thinker(self) -> "Player":
+    def without_book(self) -> "Player":
         """The player that chooses when an opening book has no move: by default, this one."""
         return self
 

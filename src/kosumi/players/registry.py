@@ -36,7 +36,7 @@ def model_for(settings: PlayerSettings, file: ModelFile | None = None) -> Model:
     return open_model(file or _file_for(settings), settings.int8, settings.device)
 
 
-def portable(spec: PlayerSpec) -> PlayerSpec:
+def with_model_contents(spec: PlayerSpec) -> PlayerSpec:
     """Return the spec with its model's contents, so that another machine can build the player."""
     return dataclasses.replace(spec, file=_file_for(spec.settings)) if spec.settings.model else spec
 
@@ -76,11 +76,11 @@ def warm_up(model: str | None = None) -> None:
                 game.play(player.choose(game))
 
 
-def search_of(player: Player, spec: PlayerSpec) -> Search:
+def analysis_search(player: Player, spec: PlayerSpec) -> Search:
     """Return the search to analyse with: the player's own if it searches, or else a default one."""
-    given, thinker = spec.settings, player.thinker
-    if type(thinker) is SearchPlayer:
-        return thinker.search
+    given, without_book = spec.settings, player.without_book
+    if type(without_book) is SearchPlayer:
+        return without_book.search
     settings = SearchSettings(
         threads=given.threads, int8=given.int8, device=given.device, seed=given.seed
     )

@@ -61,7 +61,7 @@ class SearchPlayer(Player):
         counting_seconds, spare_seconds = SECONDS_TO_COUNT * game.size**2, math.inf
         empty_points = int(position_of(game).board.empty_count)
         if limits.clock:
-            budget = limits.clock.allowance(empty_points, game.size**2, settings.lag)
+            budget = limits.clock.budget(empty_points, game.size**2, settings.lag)
             spare_seconds = budget.usual / 2
             time_manager = TimeManager(self.search, budget)
             seconds = budget.most if seconds is None else min(seconds, budget.most)

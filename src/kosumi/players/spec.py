@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, change, check_ranges
+from kosumi.base.settings import between, change, check_fields
 from kosumi.game.rules import Rules
 from kosumi.mcts.settings import GUIDES, MOST_DEPTH, PAPER, SearchSettings, UctSettings
 from kosumi.nn.catalogue import OFFERS, installed_models
@@ -78,7 +78,7 @@ class PlayerSettings(SearchSettings, UctSettings):
     """The most workers of that cluster to use."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
         if self.selection == "uct" and (self.uses_network or self.ray):
             raise KosumiError("UCT takes no network and no cluster: its priors are tree or uniform")
         _ = self.guiding  # This refuses the name of an unknown guide.
@@ -233,7 +233,7 @@ def with_settings(text: str, values: Mapping[str, object]) -> str:
     return f"{_split_player(text)[0]}:{','.join(pairs)}"
 
 
-def one_player(player: str | None, level: str | None) -> str | None:
+def player_or_level(player: str | None, level: str | None) -> str | None:
     """Return the player that `--player` or `--level` names, and refuse both together."""
     if player and level:
         raise KosumiError("give either --player or --level, not both")

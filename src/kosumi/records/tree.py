@@ -8,7 +8,7 @@ from typing import Self
 from sgfmill import sgf_grammar
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game, after, with_stones
+from kosumi.game.game import Game, after_move, with_stones
 from kosumi.game.komi import checked_komi
 from kosumi.game.notation import Colour, move_name, other
 from kosumi.game.rules import Rules, rules_for_sgf
@@ -109,7 +109,7 @@ class MoveTree:
             for child in later:
                 child.parent = first
 
-    def set_terms(self, komi: float | None, rules: str | None) -> None:
+    def set_komi_and_rules(self, komi: float | None, rules: str | None) -> None:
         """Overrule the record's komi and rules, where these are not None, by writing its root."""
         wanted = self.record.overruled(
             None if komi is None else checked_komi(komi), Rules.named(rules) if rules else None
@@ -211,7 +211,7 @@ class MoveTree:
                 moves += 1
                 if game and moves > 2 * self.record.handicap:
                     colour, move = played
-                    game = after(with_stones(game, changes) if changes else game, move, colour)
+                    game = after_move(with_stones(game, changes) if changes else game, move, colour)
                 else:  # The first moves may place the handicap, with White passing in between.
                     game = None
                 changes = {}

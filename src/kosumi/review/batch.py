@@ -125,7 +125,7 @@ class BatchReview:
     def _run_job(self, entry: Entry, title: str) -> Path:
         """Write whichever of a game's two files are still missing. Return the report's path."""
         tree, stem = MoveTree(entry), _stem(entry.name)
-        tree.set_terms(self.komi, self.rules)
+        tree.set_komi_and_rules(self.komi, self.rules)
         job = self._checksum(tree, stem)
         with contextlib.ExitStack() as stack:
             try:

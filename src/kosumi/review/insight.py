@@ -7,7 +7,7 @@ rollouts and the whole search see it. Each function here returns one of those vi
 import dataclasses
 from typing import NamedTuple
 
-from kosumi.game.game import Game, after, position_of
+from kosumi.game.game import Game, after_move, position_of
 from kosumi.mcts.avoided_moves import allowing
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import Stop
@@ -43,7 +43,7 @@ def of_value(search: Search, game: Game, stop: Stop) -> Opinion:
 
     moves = game.legal_moves()[:-1]
     return Opinion(
-        {move: win_rate(after(game, move)) for move in moves if not stop()}, win_rate(game)
+        {move: win_rate(after_move(game, move)) for move in moves if not stop()}, win_rate(game)
     )
 
 

@@ -10,7 +10,7 @@ import dataclasses
 from collections.abc import Collection
 
 from kosumi.board.geometry import SYMMETRIES
-from kosumi.game.game import Game, after, position_of
+from kosumi.game.game import Game, after_move, position_of
 from kosumi.game.notation import Colour
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import Stop
@@ -66,7 +66,7 @@ def evaluate_move(
     """
     best = search.run(game, visits, stop=stop).best_move
     replies = {
-        each: search.run(after(game, each), visits, stop=stop)
+        each: search.run(after_move(game, each), visits, stop=stop)
         for each in dict.fromkeys([best, move])
     }
     lines = {
@@ -85,7 +85,7 @@ def evaluate_move(
 def network_loss(model: Model, game: Game, move: MoveEvaluation) -> float:
     """Return the points that `move` loses with no search, in the symmetry where that is least."""
     side = 1 if move.colour == "black" else -1
-    better, played = (position_of(after(game, line[0])) for line in (move.better, move.played))
+    better, played = (position_of(after_move(game, line[0])) for line in (move.better, move.played))
     return min(
         side * (model.value(better, symmetry)[1] - model.value(played, symmetry)[1])
         for symmetry in range(SYMMETRIES)

@@ -18,9 +18,9 @@ import numpy as np
 from kosumi.board.areas import mark_pass_alive
 from kosumi.board.geometry import BLACK, EMPTY, NO_POINT, POINTS, SIGNS, WHITE, grid, sign
 from kosumi.board.stones import BOARD, Board
-from kosumi.game.game import Game, after, chains_at, position_of, score_of
+from kosumi.game.game import Game, after_move, chains_at, position_of, score_of
 from kosumi.game.notation import COLOUR_NAMES, move_name
-from kosumi.game.score import Marks, Score, beside, reached, surroundings
+from kosumi.game.score import Marks, Score, flood_fill, neighbours_of, surrounding_owners
 from kosumi.jit.kernels import Array, struct
 from kosumi.nn.model import Model
 from kosumi.scoring.dame import is_safe, mark_teire
@@ -99,10 +99,12 @@ def score_position(
     is_dead = said_dead | (can_die & looks_dead & ~said_alive)
     in_seki &= ~is_dead
 
-    owners, teire = surroundings(board, is_dead), np.zeros(POINTS, bool)
+    owners, teire = surrounding_owners(board, is_dead), np.zeros(POINTS, bool)
     if game.rules.scoring == "territory":
         turned, turned_dead = position_of(canonical).board, orientations[0].turn(is_dead)
-        mark_teire(turned, turned_dead, surroundings(turned, turned_dead), struct(BOARD), teire)
+        mark_teire(
+            turned, turned_dead, surrounding_owners(turned, turned_dead), struct(BOARD), teire
+        )
     score = score_of(game, Marks(is_dead, in_seki, orientations[0].turn_back(teire)))
 
     def names(marks: Array) -> list[str]:
@@ -115,7 +117,7 @@ def score_position(
     ownership = (first + second) / 2
     at_worst = np.where(owners == EMPTY, 1, np.minimum(*SIGNS[owners] * [first, second]))
     # A neutral point is more than a dame if it lies in the open, or behind a gap in a border.
-    is_unclosed = is_neutral & (~beside(is_stone) | (abs(ownership) > _CERTAIN))
+    is_unclosed = is_neutral & (~neighbours_of(is_stone) | (abs(ownership) > _CERTAIN))
     is_open, changes_hands = is_unclosed | (at_worst < SETTLED), at_worst < -SETTLED
     is_dame, mover = is_neutral.copy(), int(board.to_play)
     is_dame[is_neutral] = [is_safe(board, at, mover) for at in np.flatnonzero(is_neutral).tolist()]
@@ -166,7 +168,9 @@ def _judge(game: Game, model: Model, effort: ScoringEffort) -> Array:
         if effort.retries and (accused := dead & (board.colour == colour)).any():
             retry = _estimate(game.copy(name), model, effort, cautious=colour)
             spared = accused & (_chain_means(board, retry.ownership * sides) > 0)
-            sharing = np.isin(board.chain, board.chain[beside(beside(spared) & is_empty)])
+            sharing = np.isin(
+                board.chain, board.chain[neighbours_of(neighbours_of(spared) & is_empty)]
+            )
             seki[sharing] = np.maximum(seki, retry.seki)[sharing]
             is_firm &= retry.ownership * ownership > SETTLED
             dead &= ~spared
@@ -179,12 +183,14 @@ def _judge(game: Game, model: Model, effort: ScoringEffort) -> Array:
     in_doubt |= proven.searched & (_chain_means(board, ~is_firm) > 0.5) & (effort.nodes > 0)
     in_doubt &= ~proven.settled
     # Two small groups that both have their eyes are no seki, and the rollouts never doubt them.
-    in_seki = reached(proven.seki & (~is_firm | (life < 0)), proven.seki)
-    has_killed = _chain_means(board, beside(proven.dead)) > 0
+    in_seki = flood_fill(proven.seki & (~is_firm | (life < 0)), proven.seki)
+    has_killed = _chain_means(board, neighbours_of(proven.dead)) > 0
     in_seki |= (_chain_means(board, seki) > 0.5) & ~has_killed
     # Where every chain simply lives, there may still be points to play for.
-    is_settled = reached((dead | in_seki) & proven.settled, proven.settled) | (in_seki & ~in_doubt)
-    by_mover[:, is_settled] = SIGNS[surroundings(board, dead)[is_settled]]
+    is_settled = flood_fill((dead | in_seki) & proven.settled, proven.settled) | (
+        in_seki & ~in_doubt
+    )
+    by_mover[:, is_settled] = SIGNS[surrounding_owners(board, dead)[is_settled]]
     return np.vstack([dead, in_seki, in_doubt, by_mover])
 
 
@@ -205,9 +211,11 @@ def _connectable(game: Game, model: Model, effort: ScoringEffort, dead: Array) -
     """Mark the mover's `dead` chains that one move joins to a living chain for certain."""
     board, saved = position_of(game).board, np.zeros(POINTS, bool)
     own, side = board.colour == board.to_play, sign(board.to_play)
-    for point in np.flatnonzero(beside(dead & own) & beside(own & ~dead) & (board.colour == EMPTY)):
+    for point in np.flatnonzero(
+        neighbours_of(dead & own) & neighbours_of(own & ~dead) & (board.colour == EMPTY)
+    ):
         if game.is_legal(move := move_name(int(point), game.size)):
-            joined = after(game, move)
+            joined = after_move(game, move)
             if side * _estimate(joined, model, effort).ownership[point] > _CERTAIN:
                 saved |= own & chains_at(joined, [move])
     return saved

@@ -9,7 +9,7 @@ import numpy as np
 from kosumi.board.geometry import EMPTY, SIGNS, SYMMETRIES, grid, opponent, sign
 from kosumi.game.game import Game, chains_at, position_of
 from kosumi.game.notation import move_name
-from kosumi.game.score import beside, surroundings
+from kosumi.game.score import neighbours_of, surrounding_owners
 from kosumi.jit.kernels import Array
 from kosumi.nn.model import Model
 from kosumi.scoring.dame import is_safe
@@ -55,13 +55,13 @@ def _play_small_moves(
         position = position_of(game)
         board, mover = position.board, int(position.board.to_play)
         board.passes, dead = 0, dead & (board.colour != EMPTY)
-        owners, mine = surroundings(board, dead), SIGNS[mover] * ownership
+        owners, mine = surrounding_owners(board, dead), SIGNS[mover] * ownership
         in_atari = (board.liberties[board.chain] == 1) & ~dead
-        captures = beside(in_atari & (board.colour == opponent(mover)))
+        captures = neighbours_of(in_atari & (board.colour == opponent(mover)))
         view = orientation.then((symmetry + number) % SYMMETRIES)
-        priors = model.glance(position, view)[0].ravel()
+        priors = model.policy_and_ownership(position, view)[0].ravel()
         is_urgent = (priors > _URGENT) & (number > 0) & (passes == 0)
-        is_open = ((owners == EMPTY) & (mine > -_OWNED)) | beside(in_atari)
+        is_open = ((owners == EMPTY) & (mine > -_OWNED)) | neighbours_of(in_atari)
         is_wanted = is_open[points] | (is_urgent & (owners[points] == mover))
         # The points behind a gap in the mover's border come last, as filling one costs a point.
         is_last = ((owners == EMPTY) & (mine > _OWNED))[points] & (priors < _URGENT)

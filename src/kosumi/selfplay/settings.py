@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Literal
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,4 +46,4 @@ class PlaySettings:
     """The share of the games in which nobody may resign."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)

@@ -8,7 +8,7 @@ import numpy as np
 from kosumi.board.areas import mark_pass_alive
 from kosumi.board.geometry import BLACK, EDGE, EMPTY, POINTS, SIDES, WHITE, opponent
 from kosumi.board.stones import Board
-from kosumi.game.score import beside, reached
+from kosumi.game.score import flood_fill, neighbours_of
 from kosumi.jit.kernels import Array
 from kosumi.solver.problem import MOST_POINTS
 
@@ -54,13 +54,13 @@ def _enclosures_of(board: Board, defender: int) -> Iterator[Enclosure]:
     if not spaces:
         return
     outside = max(spaces, key=lambda space: (space & (board.colour == EMPTY)).sum())
-    wall = is_attacker & np.isin(board.chain, board.chain[beside(outside) & is_attacker])
+    wall = is_attacker & np.isin(board.chain, board.chain[neighbours_of(outside) & is_attacker])
     for inside in _components(on_board & ~outside & ~wall):
-        rim = beside(inside) & outside
-        is_cut_off = (board.colour[(rim | beside(rim)) & outside] != defender).all()
+        rim = neighbours_of(inside) & outside
+        is_cut_off = (board.colour[(rim | neighbours_of(rim)) & outside] != defender).all()
         if is_cut_off and (board.colour[inside] == defender).any():
-            its_wall = wall & np.isin(board.chain, board.chain[beside(inside) & wall])
-            liberties = beside(its_wall) & ~inside & (board.colour == EMPTY)
+            its_wall = wall & np.isin(board.chain, board.chain[neighbours_of(inside) & wall])
+            liberties = neighbours_of(its_wall) & ~inside & (board.colour == EMPTY)
             yield Enclosure(defender, inside, rim, its_wall, int(liberties.sum()))
 
 
@@ -76,6 +76,6 @@ def target_stones(board: Board, enclosure: Enclosure) -> Array:
 def _components(points: Array) -> Iterator[Array]:
     """Yield the connected components of a set of points."""
     while points.any():
-        part = reached(np.arange(len(points)) == points.argmax(), points)
+        part = flood_fill(np.arange(len(points)) == points.argmax(), points)
         points = points & ~part
         yield part

@@ -50,7 +50,7 @@ def network_scores(model: Model, board: Board, komi: float, points: Array) -> Ar
     The pass is scored against the best of the empty `points`.
     """
     position = Position(board, pack_rules(RULE_SETS["chinese"], komi), _NO_HISTORY)
-    priors, ownership = model.glance(position)
+    priors, ownership = model.policy_and_ownership(position)
     scores = np.zeros(POINTS, np.float32)
     scores[grid(int(board.width))] = np.log(priors + 1e-9) - _SETTLED_PENALTY * ownership**2
     open_points = points[board.colour[points] == EMPTY]

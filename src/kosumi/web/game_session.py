@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.base.validation import validate
 from kosumi.board.geometry import EMPTY
 from kosumi.game.clock import TimeControl
 from kosumi.game.game import Game, chains_at, position_of, with_prisoners
 from kosumi.game.handicap import free_handicap
 from kosumi.game.notation import Colour, move_name, other
-from kosumi.game.score import beside
+from kosumi.game.score import neighbours_of
 from kosumi.mcts.search import SearchCallback
 from kosumi.mcts.settings import Stop
 from kosumi.players.levels import FULL, nearest_level
@@ -59,7 +59,7 @@ class GameSettings:
     periods: int = between(3, 1, 100)
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
 
 class _SavedState(msgspec.Struct):
@@ -223,7 +223,10 @@ class GameSession(Session):
         group, was_dead = chains_at(game, [point]), chains_at(game, self._score["dead"])
         alike = (board.colour == board.colour[group][0]) & (was_dead == was_dead[group][0])
         is_empty = board.colour == EMPTY
-        while not one_chain and (more := beside(beside(group) & is_empty) & alike & ~group).any():
+        while (
+            not one_chain
+            and (more := neighbours_of(neighbours_of(group) & is_empty) & alike & ~group).any()
+        ):
             group |= np.isin(board.chain, board.chain[more])
         stones = (move_name(stone, game.size) for stone in np.flatnonzero(group).tolist())
         self._is_dead |= dict.fromkeys(stones, not was_dead[group][0])

@@ -179,7 +179,7 @@ class StudySession(Session):
         self, komi: Annotated[float, msgspec.Meta(ge=-100, le=100)], rules: str
     ) -> None:
         """Replace the record's komi and rules."""
-        self._tree.set_terms(komi, rules)
+        self._tree.set_komi_and_rules(komi, rules)
         self._go(self._node)
         self._note_change(is_main_line=True)
 

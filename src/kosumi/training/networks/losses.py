@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.dataset.samples import NO_TARGET
 from kosumi.training.networks.resnet import PolicyValueNetwork
 from kosumi.training.trainer.tensors import Tensors
@@ -33,7 +33,7 @@ class LossWeights:
     ownership: float = between(3.0, 0)
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     def loss(self, network: PolicyValueNetwork, batch: Tensors) -> dict[str, Tensor]:
         """Return each loss, their weighted sum as "loss", and the policy's "accuracy"."""

@@ -10,7 +10,7 @@ import dataclasses
 import torch
 from torch import Tensor, nn
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.features import alphago
 from kosumi.training.networks.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 
@@ -30,7 +30,7 @@ class AlphaGoShape:
     """How many convolutions there are, counting the last one, which is 1x1."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     @property
     def weights(self) -> int:

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
 from kosumi.nn.architecture import (
@@ -41,7 +41,7 @@ class Architecture:
     """The input planes. With `kosumi-2`, the blocks pool over chains and over groups by turns."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     @property
     def weights(self) -> int:

@@ -7,7 +7,7 @@ that was rated before it. The second still shows progress when the anchor loses 
 import dataclasses
 from pathlib import Path
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.nn.model_file import ModelFile
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.matches import Anchor, ModelMatches, anchor_player
@@ -30,7 +30,7 @@ class RatingSettings:
     anchor_level: int = between(1, 0, 10)
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
 
 class Rater:

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.cost_estimate import CostEstimate
 from kosumi.training.runs.run import Run
@@ -24,7 +24,7 @@ class Stage(abc.ABC):
     """The stage's share of `--minutes`, relative to the shares of the other stages."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     def sources(self) -> Mapping[str, tuple[str, ...]]:
         """Return the settings that name an earlier stage, each with the kinds that it may name."""

@@ -9,7 +9,7 @@ import dataclasses
 import math
 from typing import Literal
 
-from kosumi.base.settings import between, check_ranges
+from kosumi.base.settings import between, check_fields
 
 _WARM_UP_STEPS = 100
 
@@ -28,7 +28,7 @@ class Schedule:
     """The average of the weights looks back over about this share of the steps so far."""
 
     def __post_init__(self) -> None:
-        check_ranges(self)
+        check_fields(self)
 
     def rate_at(self, step: int, total_steps: int) -> float:
         """Return the learning rate. `total_steps` also counts the network's steps in earlier runs.
