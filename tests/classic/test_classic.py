@@ -45,8 +45,9 @@ def test_alpha_beta_agrees_with_minimax(seed):
 
 @pytest.mark.parametrize("name", CLASSIC)
 def test_each_method_plays_through_gtp(name, capsys):
-    table = LocalClient(f"{name}:visits=50,depth=2,seed=1")
-    assert played(f"C3 {table('boardsize 5;play b C3;genmove w')}", size=5).moves
+    limit = {"random": "", "alphabeta": "depth=2,"}.get(name, "visits=50,")
+    client = LocalClient(f"{name}:{limit}seed=1")
+    assert played(f"C3 {client('boardsize 5;play b C3;genmove w')}", size=5).moves
     assert "Failed" not in capsys.readouterr().err  # The table would move in its place.
 
 

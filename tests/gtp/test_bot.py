@@ -74,14 +74,14 @@ def test_games_are_saved_and_the_log_rotates(tmp_path):
 
 @pytest.mark.parametrize("fault", [lambda *_: 1 / 0, lambda *_: "E5"])
 def test_a_failed_search_is_logged_and_a_legal_move_is_played(monkeypatch, capsys, fault):
-    table, logged = LocalClient(ponder=True), []
+    client, logged = LocalClient(ponder=True), []
     monkeypatch.setattr(log, "error", lambda *_, exc_info: logged.append(exc_info))
-    monkeypatch.setattr(table.engine._player, "choose", fault)
-    monkeypatch.setattr(table.engine._player, "ponder", lambda *_: 1 / 0)
+    monkeypatch.setattr(client.engine._player, "choose", fault)
+    monkeypatch.setattr(client.engine._player, "ponder", lambda *_: 1 / 0)
     game = Game(9, black=["E5"], to_play="white")
-    game.play(table("boardsize 9;play b E5;genmove w"))
-    table.engine.idle(never)
-    assert (table("showboard"), str(game).count("O"), len(logged)) == (f"\n{game}", 1, 2)
+    game.play(client("boardsize 9;play b E5;genmove w"))
+    client.engine.idle(never)
+    assert (client("showboard"), str(game).count("O"), len(logged)) == (f"\n{game}", 1, 2)
     assert capsys.readouterr().err.startswith("Failed in the search: ")
 
 
@@ -95,8 +95,8 @@ def test_a_saved_result_is_that_of_the_game_as_it_last_ended(tmp_path):
 
 @pytest.mark.parametrize("ending", ["", "play b pass;play w pass;"])
 def test_the_next_games_terms_leave_a_saved_game_alone(tmp_path, ending):
-    table = LocalClient(save_games=str(tmp_path))
-    table(f"boardsize 9;play b E5;genmove w;{ending}komi 0.5;kgs-rules japanese;clear_board")
+    client = LocalClient(save_games=str(tmp_path))
+    client(f"boardsize 9;play b E5;genmove w;{ending}komi 0.5;kgs-rules japanese;clear_board")
     (path,) = tmp_path.iterdir()
     record = next(records_in(path.read_bytes()))
     assert (record.komi, record.rules.scoring, bool(record.result)) == (7.5, "area", bool(ending))
@@ -112,6 +112,6 @@ def test_a_game_whose_handicap_came_as_moves_is_saved_with_its_result(tmp_path):
 
 def test_a_game_that_cannot_be_saved_goes_on(tmp_path, capsys):
     (tmp_path / "file").touch()
-    table = LocalClient(save_games=str(tmp_path / "file" / "games"))
-    table("boardsize 9;genmove b;clear_board;genmove b")
+    client = LocalClient(save_games=str(tmp_path / "file" / "games"))
+    client("boardsize 9;genmove b;clear_board;genmove b")
     assert "Failed in saving the game" in capsys.readouterr().err

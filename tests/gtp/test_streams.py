@@ -15,10 +15,10 @@ LZ = (
 
 
 @pytest.fixture
-def table():
-    table = LocalClient()
-    table("boardsize 9")
-    return table
+def client():
+    client = LocalClient()
+    client("boardsize 9")
+    return client
 
 
 def blocks(line):
@@ -29,15 +29,15 @@ def blocks(line):
         yield dict(zip(words[::2], words[1::2], strict=True)) | {"pv": variation.split()}
 
 
-def test_leela_zeros_lines(table):
-    table("lz-analyze b 10")
-    assert all(re.fullmatch(LZ, block) for block in table.lines[0].split("info ")[1:])
-    assert 2000 < int(next(blocks(table.lines[0]))["winrate"]) < 8000
+def test_leela_zeros_lines(client):
+    client("lz-analyze b 10")
+    assert all(re.fullmatch(LZ, block) for block in client.lines[0].split("info ")[1:])
+    assert 2000 < int(next(blocks(client.lines[0]))["winrate"]) < 8000
 
 
-def test_katagos_lines(table):
-    table("play b E5;kata-analyze interval 10")
-    moves = list(blocks(table.lines[0]))
+def test_katagos_lines(client):
+    client("play b E5;kata-analyze interval 10")
+    moves = list(blocks(client.lines[0]))
     assert [int(move["order"]) for move in moves] == list(range(len(moves)))
     best, *others = (int(move["visits"]) for move in moves)
     assert others == sorted(others, reverse=True)
@@ -46,14 +46,14 @@ def test_katagos_lines(table):
         assert (move["pv"][0], move["scoreMean"]) == (move["move"], move["scoreLead"])
         assert all(re.fullmatch(NUMBER, move[name]) for name in ("winrate", "prior", "scoreStdev"))
         assert 0 <= float(move["lcb"]) < float(move["winrate"]) <= 1
-    assert "ownership" not in table.lines[0]
-    assert "rootInfo" not in table.lines[0]
+    assert "ownership" not in client.lines[0]
+    assert "rootInfo" not in client.lines[0]
 
 
 @pytest.mark.parametrize(("colour", "sign"), [("b", 1), ("w", -1)])
-def test_all_figures_are_for_the_player_to_move(table, colour, sign):
-    table(f"{by_play(finished())};komi -20;kata-analyze {colour} 2 ownership true rootInfo true")
-    root, ownership = table.lines[0].split(" rootInfo ")[1].split(" ownership ")
+def test_all_figures_are_for_the_player_to_move(client, colour, sign):
+    client(f"{by_play(finished())};komi -20;kata-analyze {colour} 2 ownership true rootInfo true")
+    root, ownership = client.lines[0].split(" rootInfo ")[1].split(" ownership ")
     facts = dict(zip(root.split()[::2], map(float, root.split()[1::2]), strict=True))
     assert sign * facts["scoreLead"] > 15
     assert sign * (facts["winrate"] - 0.5) > 0.3
@@ -61,28 +61,28 @@ def test_all_figures_are_for_the_player_to_move(table, colour, sign):
     assert [point > 0 for point in points] == ([True] * 5 + [False] * 4) * 9
 
 
-def test_allow_and_avoid(table):
-    table("kata-analyze b 5 allow b A1,b2 1 allow b C3:D4 1 avoid b D4 1 minmoves 99")
-    assert {move["move"] for move in blocks(table.lines[0])} == {"A1", "B2", "C3", "C4", "D3"}
-    table("kata-analyze b 20 allow b E5 1 allow w A1,A2,A3,A4 4")
-    (move,) = blocks(table.lines[0])
+def test_allow_and_avoid(client):
+    client("kata-analyze b 5 allow b A1,b2 1 allow b C3:D4 1 avoid b D4 1 minmoves 99")
+    assert {move["move"] for move in blocks(client.lines[0])} == {"A1", "B2", "C3", "C4", "D3"}
+    client("kata-analyze b 20 allow b E5 1 allow w A1,A2,A3,A4 4")
+    (move,) = blocks(client.lines[0])
     assert {*move["pv"][1:4:2]} <= {"A1", "A2", "A3", "A4"}
     assert len(move["pv"]) > 1
-    table("lz-analyze b 5 minmoves 99")
-    assert len(list(blocks(table.lines[0]))) == 82
-    table("kata-analyze b 5 maxmoves 2 minmoves 5")
-    assert len(list(blocks(table.lines[0]))) == 2
-    assert table("lz-genmove_analyze b allow b A1 1") == "play A1"
+    client("lz-analyze b 5 minmoves 99")
+    assert len(list(blocks(client.lines[0]))) == 82
+    client("kata-analyze b 5 maxmoves 2 minmoves 5")
+    assert len(list(blocks(client.lines[0]))) == 2
+    assert client("lz-genmove_analyze b allow b A1 1") == "play A1"
 
 
 @pytest.mark.parametrize(
     "options",
     ["b x", "interval", "avoid b D4", "allow b Z9 1", "ownership yes", "-5", "avoid x D4 1"],
 )
-def test_bad_options_are_refused_before_the_stream_opens(table, options):
+def test_bad_options_are_refused_before_the_stream_opens(client, options):
     with pytest.raises(KosumiError):
-        table(f"kata-analyze {options}")
-    assert not table.lines
+        client(f"kata-analyze {options}")
+    assert not client.lines
 
 
 @pytest.mark.parametrize("ending", ["8 name", "", "# a comment"])
@@ -102,8 +102,8 @@ def test_gogui_can_interrupt():
         engine.stdin.close()
 
 
-def test_goguis_analysis_window(table):
-    table("play b E5")
+def test_goguis_analysis_window(client):
+    client("play b E5")
     forms = {
         "gfx": rf"((LABEL {MOVE} \d+|TEXT .*)\n?)+",
         "var": rf"({MOVE} ?)+",
@@ -111,6 +111,6 @@ def test_goguis_analysis_window(table):
         "plist": rf"({MOVE}\s?)*",
         "string": r"(?s).*Rules: Chinese.*",
     }
-    for line in table("gogui-analyze_commands").splitlines():
+    for line in client("gogui-analyze_commands").splitlines():
         kind, _, command = line.split("/")
-        assert re.fullmatch(forms[kind], table(command)), command
+        assert re.fullmatch(forms[kind], client(command)), command

@@ -62,7 +62,7 @@ class Minimax:
         if passes == 2:
             return self.margin(board) >= margin
         other, choose = ("O", any) if mover == "X" else ("X", all)
-        boards = [self.after(board, p, mover) for p, sign in enumerate(board) if sign == "."]
+        boards = [self.after_move(board, p, mover) for p, sign in enumerate(board) if sign == "."]
         steps = [(board, passes + 1)] + [(b, 0) for b in boards if b and b not in history]
         return choose(self.black_gets(margin, b, other, history | {b}, n) for b, n in steps)
 

@@ -7,6 +7,7 @@ positions then check that the int8 network still agrees with the float one. The 
 import numpy as np
 
 from kosumi.base.errors import KosumiError
+from kosumi.base.progress import say
 from kosumi.board.geometry import MAX_SIZE, SYMMETRIES
 from kosumi.board.stones import new_board, play
 from kosumi.features.encoder import Inputs, encode, new_inputs
@@ -56,6 +57,7 @@ def _read(model: ModelFile) -> tuple[Header, Network]:
 def _quantised(model: ModelFile) -> tuple[Header, Network] | None:
     """Return the network with its trunk in int8, or None if that would change its outputs."""
     header, network = _read(model)
+    say(f"Preparing {model.title}. This is done once, and takes up to a minute.")
     largest: dict[Linear, Array] = {}
 
     def observe(layer: Linear, board: Array) -> None:
