@@ -60,26 +60,20 @@ def test_a_stored_review_remembers_that_the_players_were_too_strong():
     assert "beyond this model" in restored(annotate(quiet_game(50), {})).note
 
 
-def test_a_review_in_format_1_opens_with_its_large_claims_and_is_not_rewritten():
+def test_a_review_in_format_1_opens_whole_and_is_not_rewritten():
     tree = tree_of(Path(__file__).with_name("review_format_1.sgf").read_bytes())
     before, review = tree.as_sgf(), restored(tree)
-    assert (review.is_finished, listed(review)) == (True, [(5, 13.7)])
+    stored = json.loads(tree.root.text("KSR"))["mistakes"]
+    assert (review.is_finished, listed(review)[:2]) == (True, [(5, 13.7), (8, 6.8)])
+    assert listed(review) == [(each["number"], each["points_lost"]) for each in stored]
     assert (len(review.evaluations), review.evaluations[5]) == (11, (0.0011, -24.57, 64))
     assert "An older kosumi" in review.note
     store(tree, review)
     assert tree.as_sgf() == before
     exported = tree_of(annotated(tree, review))
     assert exported.root.text("KSR") == tree.root.text("KSR")
-    assert [node.text("BM") for node in exported.root.onward()] == [""] * 5 + ["1"] + [""] * 5
-
-
-def test_a_review_in_format_1_of_strong_players_shows_no_list():
-    tree = annotate(quiet_game(50), {5: 20, 8: 20})
-    data = json.loads(tree.root.text("KSR"))
-    old = {key: data[key] for key in ("game", "mistakes")}
-    tree.root.write(KSR=json.dumps(old | {"format": 1, "standings": [[0.5, 0, 64]] * 51}))
-    review = restored(tree)
-    assert (len(old["mistakes"]), review.mistakes, review.are_players_too_strong) == (2, [], True)
+    marked = {number for number, node in enumerate(exported.root.onward()) if node.text("BM")}
+    assert marked == {each["number"] for each in stored}
 
 
 def test_a_stored_review_that_is_damaged_or_of_another_game_is_ignored():

@@ -87,7 +87,10 @@ class Review:
         """What the reader should know about the list of mistakes. It is "" until the end."""
         if not self.is_finished:
             return ""
-        if self.are_players_too_strong:
+        if self.stored_format == 1:
+            note = "An older kosumi made this review, and it often blamed good moves. "
+            note += "Review the game again for a list that you can trust."
+        elif self.are_players_too_strong:
             listed = "only blunders" if self.mistakes else "no mistakes"
             note = "This game is beyond this model: the players' moves too often turned out better "
             note += f"than it expected. So {listed} are listed, and the graph is a rough guide."
@@ -96,8 +99,6 @@ class Review:
             note += "The points are estimates, and are often too high."
         else:
             note = "No large mistake was found. Small ones cannot be judged reliably."
-        if self.stored_format == 1:
-            note += " An older kosumi made this review: review the game again for a better list."
         return f"{note} The judge was {' '.join(self.judge.split())}." if self.judge else note
 
     def go_on(self, search: Search, stop: Stop = never) -> None:

@@ -18,9 +18,6 @@ from kosumi.review.mistakes import MoveEvaluation
 from kosumi.review.review import PositionEvaluation, Review
 
 _PROPERTY = "KSR"
-# Format 1 listed every move that seemed to lose 2 points, and never asked the network alone.
-# Such claims hold up only from this many points on.
-_FORMAT_1_LOSS = 10.0
 
 _WinRate = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Lead = Annotated[float, msgspec.Meta(ge=-(10**4), le=10**4)]
@@ -63,17 +60,7 @@ def restore(tree: MoveTree, review: Review) -> None:
         review.mistakes = [_checked(mistake, review) for mistake in stored.mistakes]
         review.evaluations = [PositionEvaluation(*each) for each in stored.evaluations]
         review.are_players_too_strong, review.judge = stored.too_strong, stored.judge
-        if stored.format == 1:
-            _drop_unsupported_claims(review)
         review.finish_from_storage(stored.format)
-
-
-def _drop_unsupported_claims(review: Review) -> None:
-    """Hold the list of a review in format 1 to what today's thresholds can confirm."""
-    thresholds = review.thresholds
-    review.are_players_too_strong = thresholds.are_players_too_strong(review.losses().values())
-    min_loss = thresholds.blunder_loss if review.are_players_too_strong else _FORMAT_1_LOSS
-    review.mistakes = [mistake for mistake in review.mistakes if mistake.points_lost >= min_loss]
 
 
 def _checked(mistake: MoveEvaluation, review: Review) -> MoveEvaluation:
