@@ -158,9 +158,11 @@ class ModelFile:
 
 def model_path(model: str | os.PathLike[str] | None) -> Path:
     """Return the file that a path, or a name from `kosumi models`, stands for."""
-    if model is not None and Path(model).is_file():
+    if model is None:
+        return SHIPPED
+    if Path(model).is_file():
         return Path(model)
-    name = catalogue.SHIPPED_NAME if model is None else str(model)
+    name = str(model)
     if path := (catalogue.installed_models() | {catalogue.SHIPPED_NAME: SHIPPED}).get(name):
         return path
     if name in catalogue.OFFERS:
