@@ -37,6 +37,6 @@ def fetch(source: str, folder: Path) -> Path:
             download(source, path, MOST_BYTES)
     except KosumiError as error:
         raise RecordError(str(error)) from None
-    except ValueError as error:
+    except (OSError, ValueError) as error:
         raise RecordError(f"{source}: cannot be downloaded: {error}") from None
     return path
