@@ -5,10 +5,12 @@ a backend, implements it in a file of its own under `backends`.
 """
 
 import abc
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from kosumi.features.encoder import Inputs
 from kosumi.nn.outputs import NetworkOutputs
+
+NetworkKind: TypeAlias = Literal["own", "katago"]
 
 
 class Capabilities(NamedTuple):
@@ -18,6 +20,8 @@ class Capabilities(NamedTuple):
     has_value: bool = True
     has_lead: bool = True
     has_ownership: bool = True
+    kind: NetworkKind = "own"  # Each kind has its own defaults for the search.
+    is_strong_judge: bool = False  # Whether it can tell a loss of a few points from no loss.
 
 
 class Evaluator(abc.ABC):

@@ -19,12 +19,11 @@ from kosumi.nn.outputs import NetworkOutputs, new_outputs
 
 _MOST_TRANSFORM_BYTES = 2**30  # Winograd's form of a filter takes over five times its memory.
 _LEAD_OUTPUT = 2
+_FEWEST_WEIGHTS_OF_A_JUDGE = 2_500_000  # b10c128 has 3 million, and b6c96 has 1 million.
 
 
 class KataGoEvaluator(Evaluator):
     """`observe` is as for `ForwardPass`. With it the convolutions are direct, to save memory."""
-
-    capabilities = Capabilities(tuple(range(MIN_SIZE, MAX_SIZE + 1)))
 
     def __init__(
         self,
@@ -35,6 +34,12 @@ class KataGoEvaluator(Evaluator):
         self.encoder = KATAGO_WITH_SUICIDE if header.assumes_suicide else KATAGO
         self._lead_unit, self._network, self._observe = header.lead_unit, network, observe
         layers = list(linear_layers(network))
+        weights = sum(layer.width**2 * layer.inputs * layer.outputs for layer in layers)
+        self.capabilities = Capabilities(
+            tuple(range(MIN_SIZE, MAX_SIZE + 1)),
+            kind="katago",
+            is_strong_judge=weights >= _FEWEST_WEIGHTS_OF_A_JUDGE,
+        )
         self.is_int8 = any(not isinstance(layer.weights, np.ndarray) for layer in layers)
         self._transforms = {} if observe else _winograd_transforms(layers)
         self._per_thread = threading.local()
