@@ -1,12 +1,73 @@
 import inspect
 import json
+import shutil
 import types
 
 import pytest
+from browsing import SCREENS
+from helpers import require, serving
+from playwright.sync_api import expect, sync_playwright
 
 from kosumi.players.spec import PlayerSettings
 from kosumi.web import connection
 from kosumi.web.session import TabContext
+
+PATIENCE = 180_000  # Milliseconds. The kernels may have to be compiled.
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The one `kosumi play` that tests share, since starting it takes seconds."""
+    with serving(tmp_path_factory.mktemp("data") / "games") as server:
+        server.folder.mkdir()
+        yield server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    require(program, "Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Opens pages. None may raise an error or ask another host for anything."""
+    pages, faults = [], []
+
+    def visit(address=server.address, screen="desktop", **options):
+        pages.append(page := browser.new_page(**SCREENS[screen] | options))
+        page.has_touch = screen == "phone"
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(address)
+        page.wait_for_function("() => document.querySelector('[name=level]').length")
+        expect(page.locator("#banner")).to_be_hidden()
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert not faults
+    for path in server.folder.iterdir():  # Otherwise the next test would resume its game.
+        path.unlink(missing_ok=True)
+
+
+@pytest.fixture(params=list(SCREENS))
+def screen(request):
+    """Runs a test twice: at desktop size with a mouse, and on a small phone with touch."""
+    return request.param
+
+
+@pytest.fixture
+def page(visit, screen):
+    """An open page on each screen."""
+    return visit(screen=screen)
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
+from kosumi.base.templates import render
 from kosumi.game.komi import usual_komi
 from kosumi.game.rules import RULE_SETS
 from kosumi.players.levels import LEVELS
@@ -38,7 +39,6 @@ MOST_TABS = 20
 
 _PORTS_TRIED = 20
 _MEDIA_TYPES = {
-    ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
@@ -63,6 +63,7 @@ def make_app(host: str, level: str | None, prepare: Callable[[], StartTab]) -> S
         for file in (files("kosumi.web") / "page").iterdir()
         if (ending := PurePath(file.name).suffix) in _MEDIA_TYPES
     }
+    pages["index.html"] = (render("kosumi.web", "index.html").encode(), "text/html")
     engine: concurrent.futures.Future[StartTab] = concurrent.futures.Future()
     engine.set_running_or_notify_cancel()  # A tab that closes must not cancel it.
     tabs: set[WebSocket] = set()

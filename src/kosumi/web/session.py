@@ -26,6 +26,11 @@ class TabContext:
         self.model, self.settings, self.connection = model, settings, connection
         self.send = connection.send
 
+    @property
+    def judge(self) -> Model:
+        """The model that reviews and analyses. The levels play with `model`."""
+        return self.model
+
     @functools.cached_property
     def book(self) -> Book | None:
         """The opening book, if the user gave one."""
@@ -34,7 +39,7 @@ class TabContext:
     @functools.cached_property
     def search(self) -> Search:
         """The search of the position on the board."""
-        return new_search(self.model, self.settings, trees=2)
+        return new_search(self.judge, self.settings, trees=2)
 
     @functools.cached_property
     def review_search(self) -> Search:

@@ -97,13 +97,15 @@ export function setUpDialogs(onUpload) {
   };
   $("#empty").onclick = ({ target }) => void (target.value && send("new_study", { size: Number(target.value) }));
   $("#file").onchange = ({ target }) => (target.files[0] && open(target.files[0]), (target.value = ""));
+  $("#pasted").oninput = ({ target }) => void ($("#open-pasted").hidden = !target.value.trim());
+  $("#open-pasted").onclick = () => open(new Blob([$("#pasted").value]), "The pasted text");
   addEventListener("dragover", (event) => event.preventDefault());
   addEventListener("drop", (event) => {
     event.preventDefault();
     if (event.dataTransfer.files[0]) open(event.dataTransfer.files[0]);
   });
   addEventListener("paste", (event) => {
-    if (event.target.type === "number") return;
+    if (event.target.closest?.("textarea, input:not([type=file], [type=radio], [type=checkbox])")) return;
     event.preventDefault();
     const [file, text] = [event.clipboardData.files[0], event.clipboardData.getData("text")];
     if (file) open(file);

@@ -1,15 +1,17 @@
 // The page as a whole. It shows the board, the players, and the panel of the open game or study.
 
 import { Board } from "./board.js";
-import { connect, on, send } from "./connection.js";
+import { connect, emit, on, send } from "./connection.js";
 import { offerGame, setUpDialogs } from "./dialogs.js";
 import { $, html, isDoubleClick, stored } from "./dom.js";
 import { GamePanel } from "./game.js";
+import { forgetPlace, place, rememberPlace } from "./place.js";
 import { StudyPanel } from "./study.js";
 
 const NOTICE_MS = 8000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const TAKES_FAST_CLICKS = "#board, #back, #forward, #collection, input, summary";
+const TAKES_FAST_CLICKS = "#board, #back, #forward, #collection, input, textarea, summary, [data-fast-clicks]";
+const TAKES_KEYS = "form, textarea, select, input:not([type=radio], [type=checkbox])";
 
 const board = new Board($("#board"));
 const panels = { game: new GamePanel(board), study: new StudyPanel(board) };
@@ -18,12 +20,6 @@ let noticeTimer = 0;
 let isFirstVisit = true;
 let unfinishedGame = ""; // The name of a game that this tab has left to look at something else.
 let lastClicked = null;
-// This tab's file and its place in it, which are kept across a reload.
-let place = stored("place", undefined, "sessionStorage") ?? {};
-
-function rememberPlace(changes) {
-  stored("place", Object.assign(place, changes), "sessionStorage");
-}
 
 /** Show a message for a few seconds. */
 function notify(text, isError = false) {
@@ -47,9 +43,11 @@ function showClocks(times) {
 function show() {
   $("#welcome").hidden = Boolean(view);
   $("#players").hidden = $("#save").disabled = !view;
-  for (const name in panels) $(`#${name}`).hidden = view?.session !== name;
-  $("#stage").classList.toggle("shows-insight", Boolean(view?.is_insight_on));
-  $("#insight").hidden = !view?.is_insight_on;
+  for (const name in panels) {
+    $(`#${name}`).hidden = view?.session !== name;
+    if (view?.session !== name) panels[name].hide?.();
+  }
+  document.body.dataset.session = view?.session ?? "";
   if (!view) return board.draw({ size: 9, points: ".".repeat(81) });
   for (const colour of ["black", "white"]) {
     $(`.player.${colour}`).classList.toggle("to-play", view.to_play === colour && !view.is_over);
@@ -58,8 +56,7 @@ function show() {
   }
   const rules = [`${view.rules} rules`, `komi ${view.komi}`, view.handicap && `${view.handicap} handicap stones`];
   $("#facts").textContent = [...(view.facts ?? []), ...rules, ...(view.guesses ?? [])].filter(Boolean).join(" · ");
-  if (view.session === "study") rememberPlace({ game: view.collection.number, move: view.main_line_number });
-  else if (!view.is_over) unfinishedGame = place.name;
+  if (view.session === "game" && !view.is_over) unfinishedGame = place.name;
   else if (unfinishedGame === place.name) unfinishedGame = "";
   $("#resume").hidden = !unfinishedGame || unfinishedGame === place.name;
   showClocks(view.clocks);
@@ -74,7 +71,7 @@ function openFromAddress() {
 
 function onKey(event) {
   if (!view || $("main").inert || $("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.closest("#rules-form")) return;
+  if (event.target.closest(TAKES_KEYS)) return;
   if (event.target.type === "radio" && ARROWS[event.key] && event.target.matches(":focus-visible")) return;
   const action = panels[view.session].keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (ARROWS[event.key] && (event.shiftKey || !action)) board.moveCursor(...ARROWS[event.key]);
@@ -111,9 +108,8 @@ on("error", (text) => notify(text, true));
 on("clocks", (times) => view && showClocks((view.clocks = times)));
 on("opened", (name) => {
   isFirstVisit = false;
-  if (name !== place.name) return void (place = { name });
-  if (place.game > 1) send("choose_game", { number: place.game });
-  if (place.move) send("seek", { number: place.move });
+  if (name === place.name) emit("reopened", place);
+  else forgetPlace(name);
 });
 on("file", ({ name, is_continuing, wants_download, error }) => {
   $("#save").textContent = wants_download ? "Save now" : "Save SGF";

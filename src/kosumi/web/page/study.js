@@ -5,6 +5,7 @@ import { on, send } from "./connection.js";
 import { offerGame } from "./dialogs.js";
 import { $, capitalised, html, isDoubleClick, percent, signed, stored } from "./dom.js";
 import { InsightPanel } from "./insight.js";
+import { rememberPlace } from "./place.js";
 import { ReviewPanel } from "./review.js";
 
 const ALL_MOVES = 100000;
@@ -74,6 +75,10 @@ export class StudyPanel {
       this.#review.show(null);
       $("#tool input").checked = true;
     });
+    on("reopened", ({ game, move }) => {
+      if (game > 1) send("choose_game", { number: game });
+      if (move) send("seek", { number: move });
+    });
     on("review", (review) => this.#review.show(review));
     on("analysis", (analysis) => ((this.view.analysis = analysis), this.#showAnalysis()));
     on("insight", (insight) => ((this.view.insight = insight), this.#insight.show(this.view)));
@@ -82,6 +87,9 @@ export class StudyPanel {
   show(view) {
     const { board } = this;
     this.view = view;
+    rememberPlace({ game: view.collection.number, move: view.main_line_number });
+    $("#stage").classList.toggle("shows-insight", view.is_insight_on);
+    $("#insight").hidden = !view.is_insight_on;
     if (!view.is_main_line || view.number + 1 !== this.#mistake?.number || view.is_puzzle) this.#mistake = null;
     board.nextColour = $("#tool :checked").value || view.to_play;
     board.draw(view.last in view.markup ? { ...view, last: null } : view);
@@ -102,6 +110,12 @@ export class StudyPanel {
     this.#showPuzzle();
     showBook(view, (line) => (line ? board.showVariation(line, view.to_play) : this.hover(null)));
     this.#showAnalysis();
+  }
+
+  /** Put away what the study has outside its panel, because something else is open. */
+  hide() {
+    $("#stage").classList.remove("shows-insight");
+    $("#insight").hidden = true;
   }
 
   pick(point) {
