@@ -100,3 +100,35 @@ def test_each_position_is_that_of_a_replay_from_the_root(nodes):
     tree = tree_of(f"(;SZ[9]RU[Chinese]{nodes})")
     for node, game in tree.positions():
         assert facts(game) == facts(tree.game_at(node))
+
+
+def test_the_record_follows_every_edit_of_the_main_line():
+    tree = tree_of(FORKED)
+    first = tree.root.children[0]
+    tree.remove(first.children[0])
+    assert (len(tree.record.moves), list(tree.record.edits)) == (3, [2])
+    tree.mark_end(first)
+    tree.root.write(KM="3.5")
+    assert (len(tree.record.moves), tree.record.komi) == (1, 3.5)
+    tree.add_move(first.children[0], "white", "A1")
+    assert tree.record == tree_of(tree.as_sgf()).record
+
+
+def test_a_route_finds_its_node_again_in_the_saved_tree():
+    tree = tree_of(FORKED)
+    route = tree.add_move(tree.root.children[0].children[1], "black", "J1").route()
+    again = tree_of(tree.as_sgf())
+    assert again.move_at(again.node_at(route)) == ("black", "J1")
+    assert again.node_at([0, 1, 7, 0]).comment == "side"
+
+
+def test_the_node_after_so_many_moves_is_that_of_the_position():
+    tree = tree_of("(;SZ[9];AB[aa];B[ee];C[x];W[cc];B[gg];AE[aa])")
+    nodes = [node for node, _ in tree.positions()]
+    assert [tree.node_after(n) for n in range(-1, 5)] == [nodes[0], *nodes, nodes[-1]]
+
+
+def test_each_game_of_a_merged_tree_has_its_own_players():
+    tree = tree_of("(;SZ[9];B[ee](;PW[Ann]WR[3k]W[cc])(;W[gc];B[aa]PW[Bo]))")
+    side = tree.root.children[0].children[1]
+    assert (tree.players["white"], tree.players_at(side)["white"]) == ("Ann 3k", "Bo")

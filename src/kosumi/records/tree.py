@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from sgfmill import sgf_grammar
@@ -68,6 +68,13 @@ class SgfNode:
             nodes.append(parent)
         return nodes[::-1]
 
+    def route(self) -> list[int]:
+        """Return which child to take at each step from the root to this node.
+
+        Unlike `number`, a route still leads to the node after the tree is saved and read again.
+        """
+        return [node.parent.children.index(node) for node in self.path() if node.parent]
+
     def onward(self) -> Iterator["SgfNode"]:
         """Yield this node and the rest of its line."""
         node = self
@@ -84,7 +91,8 @@ class MoveTree:
     """
 
     def __init__(self, entry: Entry) -> None:
-        self.name, self.record = entry.name, entry.record()
+        self.name, self._record = entry.name, entry.record()
+        self.size = self._record.size
         self.nodes: dict[int, SgfNode] = {}
         self._next_number = 0
         waiting: list[tuple[Tree, SgfNode | None]] = [(entry.tree, None)]
@@ -94,11 +102,26 @@ class MoveTree:
                 node = self._add(node, dict(properties))
             waiting += [(child, node) for child in reversed(tree.children)]
         self.root = self.nodes[0]
-        self.record.replay(self.rules, 0)
+        self._record.replay(self._record.likely_rules, 0)
         self._move_first_move_out_of_root()
         # A handicap that is only implied would be lost once the opening is edited.
         main_line = [node.properties for node in self.root.onward()]
-        self.root.properties |= handicap_properties(main_line, self.record)
+        self.root.properties |= handicap_properties(main_line, self._record)
+        self._recorded_line = [dict(properties) for properties in main_line]
+
+    @property
+    def record(self) -> Record:
+        """The game on the main line. It is read again whenever that line has been edited."""
+        line = [node.properties for node in self.root.onward()]
+        if line != self._recorded_line:
+            self._record = self._record_of(line)
+            self._recorded_line = [dict(properties) for properties in line]
+        return self._record
+
+    def _record_of(self, nodes: list[Node]) -> Record:
+        line = sgf_grammar.Coarse_game_tree()
+        line.sequence = nodes
+        return Entry(self.name, line).record()
 
     def _move_first_move_out_of_root(self) -> None:
         """Give a move in the root a node of its own, so that there is a position before it."""
@@ -120,16 +143,12 @@ class MoveTree:
             self.root.write(KM=f"{wanted.komi:g}")
             if not self._has_komi(wanted.komi):  # Only our own files take KM[3.75] literally.
                 self.root.write(AP="kosumi")
-        if self._read().likely_rules != wanted.likely_rules:  # The new komi suggests other rules.
+        if self.record.likely_rules != wanted.likely_rules:  # The new komi suggests other rules.
             self.root.write(RU=rules_for_sgf(wanted.likely_rules))
-        self.record = self._read()
-
-    def _read(self) -> Record:
-        return Entry(self.name, self._as_tree()).record()
 
     def _has_komi(self, komi: float) -> bool:
         with contextlib.suppress(KosumiError):
-            return self._read().komi == komi
+            return self.record.komi == komi
         return False
 
     @property
@@ -154,23 +173,32 @@ class MoveTree:
     @property
     def players(self) -> dict[Colour, str]:
         """Each player's name and rank."""
-        return {
-            colour: f"{self.fact(f'P{key}') or colour.title()} {self.fact(f'{key}R')}".strip()
-            for key, colour in _MOVE_KEYS.items()
-        }
+        return self.players_at(self.root)
+
+    def players_at(self, node: SgfNode) -> dict[Colour, str]:
+        """Return the players of the line through `node`. One tree may hold several games."""
+        players = {}
+        for key, colour in _MOVE_KEYS.items():
+            name, rank = self.fact(f"P{key}", node), self.fact(f"{key}R", node)
+            players[colour] = f"{name or colour.title()} {rank}".strip()
+        return players
 
     @property
     def title(self) -> str:
         """A title that names both players."""
         return "{black} (B) against {white} (W)".format(**self.players)
 
-    def fact(self, key: str) -> str:
-        """Return a property of the whole game, such as DT, from any node of the main line."""
-        return next(filter(None, (node.text(key) for node in self.root.onward())), "")
+    def fact(self, key: str, through: SgfNode | None = None) -> str:
+        """Return a property of the whole game, such as DT, from any node of the main line.
+
+        With `through`, it comes from the line that passes through that node.
+        """
+        line = [*through.path(), *through.onward()] if through else self.root.onward()
+        return next(filter(None, (node.text(key) for node in line if key in node.properties)), "")
 
     def move_at(self, node: SgfNode) -> tuple[Colour, str] | None:
         """Return a node's move as (colour, move), or None if it has none."""
-        size = self.record.size
+        size = self.size
         for key, colour in _MOVE_KEYS.items():
             if key in node.properties:
                 return colour, move_name(point_of(node.properties[key][0], size, "move"), size)
@@ -191,25 +219,24 @@ class MoveTree:
 
     def game_at(self, node: SgfNode) -> Game:
         """Return the game as it stands at a node, by replaying it from the root."""
-        line = sgf_grammar.Coarse_game_tree()
-        line.sequence = [each.properties for each in node.path()]
+        record, line = self.record, [each.properties for each in node.path()]
         # Without HA[0], handicap stones that are still to come would be assumed to be there.
-        has_black_stones = any("B" in each or "AB" in each for each in line.sequence)
-        if not (self.record.handicap and has_black_stones):
-            line.sequence[0] = line.sequence[0] | {"HA": [b"0"]}
-        game = Entry(self.name, line).record().replay(self.rules, 0)
-        game.komi = self.record.komi or 0  # On Fox, the komi depends on the handicap.
+        has_black_stones = any("B" in each or "AB" in each for each in line)
+        if not (record.handicap and has_black_stones):
+            line[0] = line[0] | {"HA": [b"0"]}
+        game = self._record_of(line).replay(record.likely_rules, 0)
+        game.komi = record.komi or 0  # On Fox, the komi depends on the handicap.
         return _with_next_mover(game, node)
 
     def positions(self) -> Iterator[tuple[SgfNode, Game]]:
         """Yield the node and the game before each move of the main line, and at its end."""
-        game, moves = None, 0
+        game, moves, handicap = None, 0, self.record.handicap
         changes: dict[int, int] = {}  # These are the stones set up since the last position.
         for node in self.root.onward():
-            changes |= setup_in(node.properties, self.record.size)
+            changes |= setup_in(node.properties, self.size)
             if played := self.move_at(node):
                 moves += 1
-                if game and moves > 2 * self.record.handicap:
+                if game and moves > 2 * handicap:
                     colour, move = played
                     game = after_move(with_stones(game, changes) if changes else game, move, colour)
                 else:  # The first moves may place the handicap, with White passing in between.
@@ -224,9 +251,27 @@ class MoveTree:
             changes = {}
             yield node, game
 
+    def node_at(self, route: Sequence[int]) -> SgfNode:
+        """Return the node that a `SgfNode.route` leads to, or the last that is still on its way."""
+        node = self.root
+        for child in route:
+            if not 0 <= child < len(node.children):
+                break
+            node = node.children[child]
+        return node
+
+    def node_after(self, moves: int) -> SgfNode:
+        """Return the last node of the main line that has no more than `moves` moves before it."""
+        last = self.root
+        for node in self.root.onward():
+            if (moves := moves - node.is_move) < 0 and node.is_move:
+                break
+            last = node
+        return last
+
     def add_move(self, node: SgfNode, colour: Colour, move: str) -> SgfNode:
         """Return the child with that move, adding it if need be. The caller checks its legality."""
-        key, value = colour[0].upper(), point_value(move, self.record.size)
+        key, value = colour[0].upper(), point_value(move, self.size)
         same = {value.encode()} if value else {b"", b"tt"}
         for child in node.children:
             if key in child.properties and child.properties[key][0] in same:
@@ -238,7 +283,7 @@ class MoveTree:
 
         Successive changes share one node, which begins a variation of its own.
         """
-        if not (value := point_value(point, self.record.size).encode()):
+        if not (value := point_value(point, self.size).encode()):
             raise KosumiError("a stone needs a point")
         properties = dict(node.properties) if node.is_being_set_up else {}
         for its_colour, key in _SET_UP_KEYS.items():
