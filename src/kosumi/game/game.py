@@ -1,8 +1,8 @@
 """A game of Go: a board, its rules and its history."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,14 +10,18 @@ from kosumi.base.errors import IllegalMoveError, KosumiError
 from kosumi.board import stones
 from kosumi.board.geometry import (
     BLACK,
+    EDGE,
     EMPTY,
     MAX_AREA,
     MAX_SIZE,
     MIN_SIZE,
     NO_POINT,
     PASS,
+    SIGNS,
     WHITE,
     grid,
+    index_of,
+    point_at,
 )
 from kosumi.game.handicap import fixed_handicap, implied_handicap
 from kosumi.game.komi import checked_komi
@@ -40,14 +44,14 @@ from kosumi.game.packed_rules import (
 from kosumi.game.rules import LENIENT, Rules, as_rules, handicap_bonus
 from kosumi.game.score import Marks, Score, add_up_score
 from kosumi.game.validation import point_list, whole_number
-from kosumi.jit.kernels import Array
+from kosumi.jit.kernels import Array, kernel
 
 MOST_MOVES = 10_000  # The longest known game has 411.
 _SYMBOLS = ".XO"  # For EMPTY, BLACK and WHITE.
 
 
 class Position(NamedTuple):
-    """A copy of the present state of a game, as kernels read it."""
+    """The present state of a game, as kernels read it."""
 
     board: stones.Board
     rules: PackedRules
@@ -61,6 +65,11 @@ class Game:
     layout, or their points. `black` and `white` set up other stones. Bad arguments raise
     `KosumiError` and change nothing.
     """
+
+    result: str | None
+    """The result in a record or a match, such as "B+3.5". A move or an undo makes it None."""
+    info: dict[str, str]
+    """A record's other facts by their names in SGF, such as "PB" for the name of Black."""
 
     def __init__(
         self,
@@ -84,7 +93,7 @@ class Game:
         usual_first = WHITE if handicap else BLACK
         self._first_to_play = usual_first if to_play is None else parse_colour(to_play)
         self._lost_before: Array | int = 0  # Each colour's stones captured before the set-up.
-        self.komi = komi
+        self.komi, self.info = komi, {}
         self._start()
 
     @classmethod
@@ -110,6 +119,19 @@ class Game:
         }
         black, white = ([name for name in points if points[name] == mark] for mark in "XO")
         return cls(len(rows), komi, rules, black=black, white=white, to_play=to_play)
+
+    @staticmethod
+    def from_sgf(text: str | bytes) -> "Game":
+        """Return the game at the end of the main line of a record, given as its text."""
+        from kosumi.records.games import game_from_sgf
+
+        return game_from_sgf(text)
+
+    def to_sgf(self) -> str:
+        """Return the game as the text of an SGF file, with its `result` and its `info`."""
+        from kosumi.records.games import game_to_sgf
+
+        return game_to_sgf(self)
 
     @property
     def size(self) -> int:
@@ -157,6 +179,16 @@ class Game:
         """Whether the last two moves were passes. Play may still resume."""
         return bool(self._board.passes >= 2)
 
+    @property
+    def key(self) -> int:
+        """A 64-bit hash of the board's size, its stones, the player to move and the ko.
+
+        It is the same in every run, and whichever order of moves led to the position.
+        """
+        board = self._board
+        size_and_ko = stones.ZOBRIST[EMPTY, self._size] ^ stones.ZOBRIST[EDGE, board.ko]
+        return int(situation_hash(board.hash, int(board.to_play)) ^ size_and_ko)
+
     def stone_at(self, point: str) -> Colour | None:
         """Return the colour of the stone on a point, or None if the point is empty."""
         return COLOUR_NAMES.get(self._board.colour[parse_move(point, self._size)])
@@ -171,11 +203,23 @@ class Game:
 
     def legal_moves(self) -> list[str]:
         """Return every legal move of the player to move, with "pass" last."""
-        moves = [*grid(self._size).ravel().tolist(), PASS]
-        mover = self._mover(None)
-        return [
-            move_name(move, self._size) for move in moves if self._check_move(move, mover) == LEGAL
-        ]
+        points = grid(self._size).ravel()[self.legal_mask()[:-1]]
+        return [move_name(move, self._size) for move in (*points.tolist(), PASS)]
+
+    def legal_mask(self) -> Array:
+        """Return bool[size * size + 1], which says for each `move_index` whether it is legal."""
+        mask = np.ones(self._size**2 + 1, bool)
+        _mark_legal(self._board, self._packed_rules, self._history, mask)
+        return mask
+
+    def move_index(self, move: str) -> int:
+        """Return a move's place in a policy: row by row from the top left, with the pass last."""
+        return index_of(parse_move(move, self._size), self._size, 0)
+
+    def move_at(self, index: int) -> str:
+        """Return the move that has this place in a policy. This is the inverse of `move_index`."""
+        row, column = divmod(whole_number("a move's index", index, 0, self._size**2), self._size)
+        return move_name(PASS if row == self._size else point_at(row, column), self._size)
 
     def play(self, move: str, colour: Colour | None = None) -> None:
         """Play for `colour`, by default the player to move, or raise `IllegalMoveError`."""
@@ -198,6 +242,14 @@ class Game:
             self._advance(mover, point)
         self._give_turn(last_mover)
 
+    def replay(self) -> Iterator[tuple[Self, str]]:
+        """Yield the position before each move, as a game of its own, together with that move."""
+        game = self.copy()
+        game._start()
+        for mover, point in self._moves.copy():
+            yield game.copy(COLOUR_NAMES[mover]), move_name(point, self._size)
+            game._advance(mover, point)
+
     def score(self, dead: Iterable[str] = (), seki: Iterable[str] = ()) -> float:
         """Count the board as it stands, and return Black's lead in points after komi.
 
@@ -215,8 +267,15 @@ class Game:
         copied._board = self._board.copy()
         copied._moves = self._moves.copy()
         copied._history = self._history.copy()
+        copied.info = self.info.copy()
         copied._give_turn(self._mover(to_play))
         return copied
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        """Give NumPy the board, with 1 for Black and -1 for White, and the top row first."""
+        if copy is False:
+            raise ValueError("the board of a game can be given only as a copy")
+        return SIGNS[self._board.colour[grid(self._size)]].astype(dtype or int, copy=False)
 
     def __str__(self) -> str:
         rows = [
@@ -250,11 +309,13 @@ class Game:
         self._board.placed += self._lost_before
         self._board.to_play = self._first_to_play
         self._moves: list[tuple[int, int]] = []
+        self.result = None
         self._history = np.array([situation_hash(self._board.hash, self._first_to_play)])
 
     def _advance(self, mover: int, point: int) -> None:
         stones.play(self._board, point, mover)
         self._moves.append((mover, point))
+        self.result = None
         now = situation_hash(self._board.hash, int(self._board.to_play))
         self._history = np.append(self._history, now)
 
@@ -274,12 +335,33 @@ class Game:
         return [(COLOUR_NAMES[colour], move_name(point, self._size)) for colour, point in moves]
 
 
+@kernel
+def _mark_legal(board: stones.Board, rules: PackedRules, history: Array, mask: Array) -> None:
+    for row in range(board.width):
+        for column in range(board.width):
+            verdict = check_move(board, rules, history, point_at(row, column), board.to_play)
+            mask[row * board.width + column] = verdict == LEGAL
+
+
 # The rest of kosumi reaches into a game through the functions below. They are not public.
 
 
 def position_of(game: Game) -> Position:
     """Return a copy of the present position, for kernels."""
     return Position(game._board.copy(), game._packed_rules.copy(), game._history.copy())
+
+
+def position_in(game: Game) -> Position:
+    """Return the game's own position, not a copy. It must only be read, and not be kept."""
+    return Position(game._board, game._packed_rules, game._history)
+
+
+def after_legal_moves(game: Game, moves: Iterable[int]) -> Game:
+    """Return a copy in which the players have taken turns at these points, without any check."""
+    copied = game.copy()
+    for point in moves:
+        copied._advance(int(copied._board.to_play), point)
+    return copied
 
 
 def after_move(game: Game, move: str, colour: Colour | None = None) -> Game:
