@@ -1,9 +1,12 @@
 """The models that kosumi can download, and the folder in which the user's models are kept.
 
 A model in that folder can be named by the part of its file name before the first dot.
+This module also chooses the judge: the model that reviews games unless the user names another.
 """
 
+import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +15,7 @@ import platformdirs
 from kosumi.base.errors import ModelError
 
 SHIPPED_NAME = "shipped"
+JUDGE = "b10c128"  # Once it is installed, it reviews games in place of the shipped model.
 OTHER_NETWORKS = "https://katagotraining.org/networks/"
 
 
@@ -27,7 +31,7 @@ class Offer(NamedTuple):
 
 _KATAGO_COMMIT = "6a1fc5de9fc253723ac475a0683bf0b9d9b7bd19"
 OFFERS = {
-    "b10c128": Offer(
+    JUDGE: Offer(
         description="KataGo's network of 10 blocks and 128 channels, from its g170 run",
         url=f"https://raw.githubusercontent.com/lightvector/KataGo/{_KATAGO_COMMIT}"
         "/cpp/tests/models/g170e-b10c128-s1141046784-d204142634.bin.gz",
@@ -50,14 +54,17 @@ def installed_models() -> dict[str, Path]:
     return {path.name.partition(".")[0]: path for path in files}
 
 
-def install(name: str) -> Path:
-    """Download an offered model into the user's folder. If that fails, nothing is left behind."""
+def install(name: str, on_progress: Callable[[int], None] | None = None) -> Path:
+    """Download an offered model into the user's folder. If that fails, nothing is left behind.
+
+    `on_progress` is as for `download`.
+    """
     from kosumi.base.download import download  # Importing the network code takes a while.
 
     offer = find_offer(name)
     path = models_folder() / f"{name}.bin.gz"
     path.parent.mkdir(parents=True, exist_ok=True)
-    download(offer.url, path, offer.size, offer.sha256)
+    download(offer.url, path, offer.size, offer.sha256, on_progress)
     return path
 
 
@@ -65,3 +72,27 @@ def find_offer(name: str) -> Offer:
     if name not in OFFERS:
         raise ModelError(f"no model {name!r} is offered: choose from {', '.join(OFFERS)}")
     return OFFERS[name]
+
+
+def default_judge(device: str | None = None) -> str | None:
+    """Return the name of the model for review and study, or None for the shipped one.
+
+    KataGo's networks run only on the processor, so asking for another `device` rules them out.
+    """
+    return JUDGE if device in (None, "cpu") and JUDGE in installed_models() else None
+
+
+def judge_to_offer() -> Offer | None:
+    """Return the stronger judge, unless the user already has it or has declined it."""
+    return None if default_judge() or _refusal().exists() else OFFERS[JUDGE]
+
+
+def decline_judge() -> None:
+    """Remember not to offer the stronger judge again, if the user's folder can be written."""
+    with contextlib.suppress(OSError):
+        models_folder().mkdir(parents=True, exist_ok=True)
+        _refusal().touch()
+
+
+def _refusal() -> Path:
+    return models_folder() / f"{JUDGE}.declined"
