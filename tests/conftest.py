@@ -30,8 +30,23 @@ SLOW_FILES = [
 
 def pytest_collection_modifyitems(items):
     """The slow files go first, so that parallel workers finish together."""
-    ranks = {f"test_{name}": rank for rank, name in enumerate(SLOW_FILES)}
-    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
+    ranks = {name: rank for rank, name in enumerate(SLOW_FILES)}
+
+    def rank(item):
+        name = item.path.stem.removeprefix("test_")
+        return ranks.get("browser" if name.startswith("browser") else name, len(ranks))
+
+    items.sort(key=rank)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_data_folder(tmp_path_factory):
+    """Keep the tests away from the models, saved games and practice deck of whoever runs them."""
+    folder = tmp_path_factory.mktemp("data")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(folder))
+        patch.setenv("KOSUMI_MODELS_DIR", str(folder / "models"))
+        yield
 
 
 @pytest.fixture(autouse=True)
