@@ -2,11 +2,14 @@
 
 import dataclasses
 import itertools
+from pathlib import Path
 
 from kosumi.base.errors import RecordError
+from kosumi.records.archives import unpack
 from kosumi.records.formats import Entry, entries_in
 from kosumi.records.sgf import write_tree
 from kosumi.records.tree import MoveTree
+from kosumi.web.messages import LARGEST_UPLOAD
 
 MOST_GAMES = 50_000  # An upload of the largest size holds about 20,000 games on 9x9.
 
@@ -51,3 +54,36 @@ def first_entry(data: bytes, name: str) -> Entry:
     if isinstance(entry := next(entries_in(data, name)), RecordError):
         raise entry
     return entry
+
+
+def read_named_file(path: Path) -> tuple[str, bytes]:
+    """Return the name and the contents of the record that the user has named to the command.
+
+    The report of a review stands for the record that `kosumi review` wrote beside it. Raises
+    `RecordError` unless the board can show at least one game of the file.
+    """
+    if path.suffix.lower() == ".html" and path.is_file():
+        if not path.with_suffix(".sgf").is_file():
+            raise RecordError(
+                f"{path}: the record of this review, {path.stem}.sgf, is not beside it"
+            )
+        path = path.with_suffix(".sgf")
+    if path.is_dir():
+        raise RecordError(f"{path}: is a folder, not a game record")
+    files = list(itertools.islice(unpack(path), 2))
+    if len(files) != 1:
+        raise RecordError(
+            f"{path}: the board opens an archive only if it holds a single record file"
+        )
+    if isinstance(file := files[0], RecordError):
+        raise file
+    if len(file.data) > LARGEST_UPLOAD:
+        raise RecordError(f"{path}: it is larger than the limit of {LARGEST_UPLOAD >> 20} MB")
+    errors = []
+    for game in Collection(file.data, file.name).games:
+        try:
+            game.tree()
+            return Path(file.name).name, file.data
+        except RecordError as error:
+            errors.append(error)
+    raise errors[0]
