@@ -131,6 +131,23 @@ def test_the_papers_planes_about_stones():
     }
 
 
+@pytest.mark.parametrize(
+    ("size", "options"), [(3, {"rules": "new-zealand"}), (4, {}), (5, {"black": ["C3", "B2"]})]
+)
+def test_alphago_zeros_planes_are_the_last_eight_positions(size, options):
+    """Such small boards are full of captures, kos, suicides and points that are filled again."""
+    start = Game(size, **options)
+    boards = [[start.stone_at(name) for name in points(size)]]
+    for game in random_game(size, 150, seed=size, **options):
+        boards.append([game.stone_at(name) for name in points(size)])
+        colours = ("black", "white") if game.to_play == "black" else ("white", "black")
+        expected = np.zeros((17, size * size), np.uint8)
+        for age, board in enumerate(boards[:-9:-1]):
+            expected[2 * age : 2 * age + 2] = [[at == colour for at in board] for colour in colours]
+        expected[16] = game.to_play == "black"
+        np.testing.assert_array_equal(encoded(game, "alphago-zero")[0].T, expected)
+
+
 def test_scalars_carry_komi_rules_and_passes():
     def scalars(game):
         return encoded(game, "kosumi-1")[1]

@@ -27,13 +27,11 @@ from kosumi.jit.kernels import Struct, inline, kernel, signed, struct
 Board: TypeAlias = Struct
 
 LONG_AGO = -10_000  # The move number that set-up stones count as played at.
-RECENT_MOVE_BITS = 11  # A point, and two bits above it for a colour.
+RECENT_MOVES = 8  # A board remembers so many moves, which `history.py` can take back.
 
 BOARD = np.dtype(
     [
         ("hash", np.int64),  # Zobrist hash of the stones alone.
-        ("recent_moves", np.int64),  # The last few with their colours. `history.py` reads them.
-        ("refilled_at", np.int32),  # What `played_at` held at the last move's point before it.
         ("width", np.int32),
         ("to_play", np.int32),
         ("ko", np.int32),  # The point that `to_play` may not retake, or NO_POINT.
@@ -45,6 +43,9 @@ BOARD = np.dtype(
         ("empty_count", np.int32),
         ("placed", np.int32, (3,)),  # By colour: stones ever put on the board.
         ("lost", np.int32, (3,)),  # By colour: stones taken off it.
+        # By move number, modulo RECENT_MOVES.
+        ("recent_moves", np.uint16, (RECENT_MOVES,)),  # colour * POINTS + point
+        ("refilled_at", np.int16, (RECENT_MOVES,)),  # What `played_at` held at that point before.
         # By point.
         ("colour", np.uint8, (POINTS,)),
         ("chain", np.uint16, (POINTS,)),  # The chain's head stone, or NO_POINT.
@@ -73,13 +74,15 @@ def new_board(size: int) -> Board:
 @kernel
 def clear(board: Board, size: int) -> None:
     """Make `board` an empty board of that size, with Black to play."""
-    board.hash = board.recent_moves = board.refilled_at = 0
+    board.hash = 0
     board.width = size
     board.to_play = BLACK
     board.ko = board.last_move = board.move_before = NO_POINT
     board.move_number = board.passes = board.just_captured = board.empty_count = 0
     for colour in range(3):
         board.placed[colour] = board.lost[colour] = 0
+    for slot in range(RECENT_MOVES):
+        board.recent_moves[slot] = board.refilled_at[slot] = 0
     for point in range(POINTS):
         board.colour[point] = EDGE
         board.chain[point] = NO_POINT
@@ -160,15 +163,16 @@ def play(board: Board, move: int, colour: int) -> None:
     board.ko = NO_POINT
     board.just_captured = 0
     board.move_before, board.last_move = board.last_move, move
-    board.recent_moves = board.recent_moves << RECENT_MOVE_BITS | colour * POINTS + move
     board.to_play = opponent(colour)
     board.move_number += 1
+    slot = board.move_number & RECENT_MOVES - 1
+    board.recent_moves[slot] = colour * POINTS + move
     if move == PASS:
         board.passes += 1
         return
     board.passes = 0
     head = _add_stone(board, move, colour)
-    board.refilled_at, board.played_at[move] = board.played_at[move], board.move_number
+    board.refilled_at[slot], board.played_at[move] = board.played_at[move], board.move_number
     for side in SIDES:
         if board.colour[move + side] == board.to_play and liberties_at(board, move + side) == 0:
             _remove_chain(board, board.chain[move + side])

@@ -9,11 +9,11 @@ import numpy as np
 
 from kosumi.board.ladders import new_reading_boards
 from kosumi.board.stones import Board
-from kosumi.features import alphago, default, groups, katago
+from kosumi.features import alphago, alphago_zero, default, groups, katago
 from kosumi.game.packed_rules import PackedRules
 from kosumi.jit.kernels import Array, inline, kernel, kernel_for_class
 
-PLAIN, WITH_GROUPS, ALPHAGO = range(3)
+PLAIN, WITH_GROUPS, ALPHAGO, ALPHAGO_ZERO = range(4)
 SCALARS = default.SCALARS
 
 
@@ -28,6 +28,7 @@ ENCODERS = {
     "kosumi-1": Encoder(PLAIN, default.PLANES),
     "kosumi-2": Encoder(WITH_GROUPS, default.PLANES, groups.NUMBERINGS),
     "alphago": Encoder(ALPHAGO, alphago.PLANES),
+    "alphago-zero": Encoder(ALPHAGO_ZERO, alphago_zero.PLANES),
 }
 KATAGO, KATAGO_WITH_SUICIDE = "katago-7", "katago-7-suicide"
 
@@ -68,6 +69,8 @@ def _encode_own(
                 planes[y, x, plane] = 0
     if inputs.kind == ALPHAGO:
         alphago.write_planes(board, symmetry, inputs.reading_boards, planes)
+    elif inputs.kind == ALPHAGO_ZERO:
+        alphago_zero.write_planes(board, symmetry, planes)
     else:
         default.write_planes(board, symmetry, inputs.reading_boards, planes)
     if inputs.kind == WITH_GROUPS:

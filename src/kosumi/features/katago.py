@@ -10,7 +10,7 @@ import numpy as np
 
 from kosumi.board.areas import count_area, mark_pass_alive
 from kosumi.board.geometry import EMPTY, NO_POINT, PASS, POINTS, opponent, point_at, sign, turn
-from kosumi.board.history import RECENT_MOVES, earlier_board, recent_move
+from kosumi.board.history import earlier_board, recent_move
 from kosumi.board.ladders import is_caught, new_reading_boards
 from kosumi.board.stones import BOARD, Board, is_playable, liberties_at, play
 from kosumi.board.tactics import two_liberties
@@ -38,6 +38,7 @@ KOMI, HAS_SUPERKO, SUPERKO_KIND, SUICIDE, TERRITORY_SCORING, SEKI_TAX = range(5,
 PASS_ENDS_PLAY, KOMI_PARITY = 14, 18
 SCALARS = 19
 _KOMI_UNIT = _KOMI_BEYOND_BOARD = 20.0
+_SHOWN_MOVES = 5
 
 
 class KataGoInputs(NamedTuple):
@@ -74,7 +75,7 @@ def encode(board: Board, rules: PackedRules, symmetry: int, inputs: KataGoInputs
     _write_scalars(board, rules, scalars)
     scalars[PASS_ENDS_PLAY] = board.passes > 0 and not hides_history
     shown, mover = 0, opponent(board.to_play)
-    while shown < RECENT_MOVES and recent_move(board, shown)[0] == mover and not hides_history:
+    while shown < _SHOWN_MOVES and recent_move(board, shown)[0] == mover and not hides_history:
         move = recent_move(board, shown)[1]
         marks[move] |= 1 << RECENT + shown
         scalars[RECENT_PASS + shown] = move == PASS

@@ -60,9 +60,16 @@ def load_evaluator(
 
 
 def capabilities_of(model: ModelFile) -> Capabilities:
-    """AlphaGo's separate networks give neither a lead nor ownership, and a policy no value."""
-    is_joint = JOINT in model.networks
-    return Capabilities(tuple(model.sizes), is_joint or VALUE in model.networks, is_joint, is_joint)
+    """AlphaGo's separate networks give neither a lead nor ownership, and a policy no value.
+
+    A joint network gives both, unless its entry in the manifest says otherwise.
+    """
+    joint = model.networks.get(JOINT)
+    has_lead, has_ownership = (
+        joint is not None and bool(joint.get(name, True)) for name in ("has_lead", "has_ownership")
+    )
+    has_value = joint is not None or VALUE in model.networks
+    return Capabilities(tuple(model.sizes), has_value, has_lead, has_ownership)
 
 
 def _checked(model: ModelFile, form: str, provider: Provider, probe: Probe) -> Evaluator:
