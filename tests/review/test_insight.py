@@ -6,7 +6,7 @@ from helpers import BLUNDER, tree_of
 from kosumi import Game, SearchSettings
 from kosumi.mcts.settings import never
 from kosumi.review import insight
-from kosumi.review.review import new_search
+from kosumi.review.judge import new_search
 
 
 def test_each_part_of_the_engine_sees_a_large_capture(model):

@@ -2,10 +2,9 @@
 
 import pytest
 from helpers import tree_of
-from scripted_judge import ScriptedJudge, games_as_positions, listed, move, quiet_game, reviewed  # noqa: F401
+from scripted_judge import ScriptedJudge, listed, move, quiet_game, reviewed
 
 from kosumi import KosumiError
-from kosumi.review.mistakes import Thresholds
 from kosumi.review.review import Review
 
 
@@ -50,9 +49,8 @@ def test_a_short_game_says_nothing_of_its_players():
 
 
 def test_a_better_judge_can_bring_its_own_thresholds():
-    thresholds = Thresholds(search_loss=1.5, network_loss=1, gain_share=1)
-    review = reviewed(quiet_game(50), ScriptedJudge({9: 2}), thresholds=thresholds)
-    assert listed(review) == [(9, 2)]
+    review = reviewed(quiet_game(50), ScriptedJudge({9: 3, 12: 2}, is_strong=True))
+    assert listed(review) == [(9, 3)]
 
 
 def test_a_step_that_is_cut_short_is_done_again():
@@ -68,7 +66,7 @@ def test_a_step_that_is_cut_short_is_done_again():
 
 def test_handicap_stones_that_are_given_as_moves_are_not_judged():
     tree = tree_of("(;SZ[19]HA[3];B[aa];W[];B[ii];W[];B[ai];W[ee])")
-    assert list(reviewed(tree, ScriptedJudge({})).losses()) == [5]
+    assert list(Review(tree).judged_moves) == [6]
 
 
 def test_a_game_of_over_a_thousand_moves_is_refused():

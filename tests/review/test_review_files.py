@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from helpers import tree_of
-from scripted_judge import ScriptedJudge, games_as_positions, listed, quiet_game, reviewed  # noqa: F401
+from scripted_judge import ScriptedJudge, listed, quiet_game, reviewed
 
 from kosumi.review.annotation import annotated
 from kosumi.review.graph import graph_of
@@ -80,7 +80,7 @@ def test_a_stored_review_that_is_damaged_or_of_another_game_is_ignored():
     tree = annotate(quiet_game(7), {5: 12})
     assert restored(tree).is_finished
     sound = json.loads(tree.root.text("KSR"))
-    changes = [{"format": 3}, {"game": 0}, {"standings": [[1, 2]]}, {"mistakes": 3}]
+    changes = [{"format": 4}, {"game": 0}, {"standings": [[1, 2]]}, {"mistakes": 3}]
     changes += [{"standings": [[0.5, lead, 64]] * 8} for lead in (1e308, float("nan"))]
     for flaw in ({"number": 99}, {"better": ["<b>"]}, {"played": []}, {"points_lost": "much"}):
         changes.append({"mistakes": [sound["mistakes"][0] | flaw]})

@@ -51,11 +51,9 @@ def review(
         Rules.named(rules)  # Refuse unknown rules once, and not for every game.
     from kosumi.players.registry import model_for
     from kosumi.review.batch import BatchReview, ReviewFolder, games_to_review
-    from kosumi.review.review import DEFAULT_VISITS
 
     folder = ReviewFolder(out)
     entries = games_to_review(paths, folder)
-    visits = visits or DEFAULT_VISITS
     batch = BatchReview(folder, model_for(settings), settings, visits, komi, rules)
     if failures := batch.run(entries):
         raise KosumiError(f"{failures} of the {len(entries)} games could not be reviewed")

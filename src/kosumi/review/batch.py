@@ -15,15 +15,16 @@ from pathlib import Path
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import creating, locked
-from kosumi.base.progress import Progress, say
+from kosumi.base.progress import say
 from kosumi.mcts.settings import SearchSettings
 from kosumi.nn.model import Model
 from kosumi.records.formats import Entry
 from kosumi.records.sources import find_files, read_entries, read_entry
 from kosumi.records.tree import MoveTree
 from kosumi.review.annotation import annotated
+from kosumi.review.judge import Judge
 from kosumi.review.report import report_of
-from kosumi.review.review import Review, new_search
+from kosumi.review.review import Review
 from kosumi.review.storage import restore
 
 MOST_GAMES = 5000  # This many take about a day.
@@ -102,7 +103,7 @@ class BatchReview:
     folder: ReviewFolder
     model: Model
     settings: SearchSettings
-    visits: int
+    visits: int | None = None
     komi: float | None = None
     rules: str | None = None
 
@@ -151,13 +152,9 @@ class BatchReview:
             self.model.check_size(tree.record.size)
         except KosumiError as error:
             raise RecordError(f"{tree.name}: {error}") from None
-        # With a search of its own, a game's review does not depend on the games before it.
-        review, search = Review(tree, self.visits), new_search(self.model, self.settings)
-        search.warm_up()  # Otherwise the estimate of the time left would count the compiling.
-        with Progress(title, lambda: review.share_done) as progress:
-            while not review.is_finished:
-                review.go_on(search)
-                progress.update()
+        # With a judge of its own, a game's review does not depend on the games before it.
+        review = Review(tree, self.visits)
+        review.finish(Judge(self.model, self.settings), title)
         return review
 
     def _checksum(self, tree: MoveTree, stem: str) -> str:

@@ -1,92 +1,107 @@
-"""How much a move loses, and when that loss is certain enough to be called a mistake.
+"""How much a move loses, compared with the best move that the judge finds.
 
-An engine that is no stronger than the players cannot tell their mistakes from its own errors of
-judgement. So a move is listed only if two different judgements agree that it loses much: a deep
-search, and the network alone in each of the board's eight symmetries. docs/reviewing.md explains
-the thresholds, and docs/measurements.md says how often a listed move really is a mistake.
+Both moves are judged by the position after them. The network favours the player to move, but that
+is the opponent in both, so the bias cancels.
 """
 
 import dataclasses
-from collections.abc import Collection
+import statistics
+from collections.abc import Iterable
 
 from kosumi.board.geometry import SYMMETRIES
-from kosumi.game.game import Game, after_move, position_of
+from kosumi.game.game import Game, after_move
 from kosumi.game.notation import Colour
-from kosumi.mcts.search import Search
+from kosumi.mcts.result import SearchResult
 from kosumi.mcts.settings import Stop
-from kosumi.nn.model import Model
+from kosumi.review.judge import Judge
+from kosumi.review.reasons import Reason, find_reason
 
 _LONGEST_LINE = 10
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Thresholds:
-    """How far a model can be trusted as a judge. The defaults suit the shipped model."""
-
-    search_loss: float = 8.0
-    """A listed move loses at least this many points according to the deep search."""
-    network_loss: float = 2.0
-    """It also loses at least this many according to the network alone, in every symmetry."""
-    gain_share: float = 0.4
-    """Players are too strong for the model if their moves gain this share of what they lose."""
-    blunder_loss: float = 25.0
-    """Even they are told of a move that loses this many points, such as a self-atari."""
-    moves_to_judge_players: int = 40
-    """A game with fewer moves says too little about how strong its players are."""
-
-    def are_players_too_strong(self, losses: Collection[float]) -> bool:
-        """Judge the players by the points that each of their moves seems to lose.
-
-        A perfect judge already expects the best move, so it never sees a move gain points. Each
-        gain, or negative loss, is therefore an error of the search. When the gains come close to
-        the losses, many of the losses must be errors too.
-        """
-        gained, lost = -sum(min(0, x) for x in losses), sum(max(0, x) for x in losses)
-        return len(losses) >= self.moves_to_judge_players and gained >= self.gain_share * lost
+_SOME_SYMMETRIES = (0, 3, 5, 6)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MoveEvaluation:
-    """A move compared with the best that the search finds. The losses are its player's."""
+    """A move compared with a better one. The losses are its player's."""
 
     number: int
     colour: Colour
     points_lost: float
     win_rate_lost: float
-    played: tuple[str, ...]  # The move, followed by the search's principal variation after it.
-    better: tuple[str, ...]  # The same for the search's best move.
+    played: tuple[str, ...]
+    """The move, followed by the engine's line after it. That is not how the game went on."""
+    better: tuple[str, ...]
+    """The better move, followed by the engine's line after it."""
+    reason: Reason | None = None
+    """Why the move is worse, if the judge is strong and its ownership shows that."""
 
 
 def evaluate_move(
-    search: Search, game: Game, move: str, number: int, visits: int, stop: Stop
+    judge: Judge,
+    game: Game,
+    move: str,
+    stop: Stop,
+    *,
+    better: str | None = None,
+    visits: int | None = None,
 ) -> MoveEvaluation:
-    """Compare `move` with the best move in `game`, by a search of the position after each.
+    """Compare `move` in `game` with `better`, by default the best move of a deep search.
 
-    The network favours the player to move. That is the opponent in both, so the bias cancels.
+    `visits` are those of a short search. The result is worthless if `stop` has cut it short.
     """
-    best = search.run(game, visits, stop=stop).best_move
+    visits = (visits or judge.thresholds.visits) * judge.thresholds.deep_search_factor
+    better = better or judge.search(game, visits, stop).best_move
     replies = {
-        each: search.run(after_move(game, each), visits, stop=stop)
-        for each in dict.fromkeys([best, move])
+        each: judge.search(after_move(game, each), visits, stop)
+        for each in dict.fromkeys([better, move])
     }
-    lines = {
-        each: (each, *reply.moves[0].variation)[:_LONGEST_LINE] for each, reply in replies.items()
-    }
+    loss = replies[move].lead - replies[better].lead
+    if judge.is_strong and move != better:
+        # A short search and the network alone err in different ways, so their mean beats both.
+        by_network = _network_losses(judge, game, move, better, _SOME_SYMMETRIES)
+        loss = (loss + statistics.fmean(by_network)) / 2
     return MoveEvaluation(
-        number=number,
+        number=len(game.moves) + 1,
         colour=game.to_play,
-        points_lost=round(replies[move].lead - replies[best].lead, 1),
-        win_rate_lost=round(replies[move].win_rate - replies[best].win_rate, 3),
-        played=lines[move],
-        better=lines[best],
+        points_lost=round(loss, 1),
+        win_rate_lost=round(replies[move].win_rate - replies[better].win_rate, 3),
+        played=_line(move, replies[move]),
+        better=_line(better, replies[better]),
     )
 
 
-def network_loss(model: Model, game: Game, move: MoveEvaluation) -> float:
-    """Return the points that `move` loses with no search, in the symmetry where that is least."""
-    side = 1 if move.colour == "black" else -1
-    better, played = (position_of(after_move(game, line[0])) for line in (move.better, move.played))
-    return min(
-        side * (model.value(better, symmetry)[1] - model.value(played, symmetry)[1])
-        for symmetry in range(SYMMETRIES)
-    )
+def as_mistake(
+    judge: Judge, game: Game, move: MoveEvaluation, least_loss: float
+) -> MoveEvaluation | None:
+    """Return the move with its reason if it surely loses `least_loss`, and otherwise None.
+
+    A weak judge gives no reason, and its network must agree with its search in every symmetry.
+    """
+    if move.points_lost < least_loss:
+        return None
+    if judge.is_strong:
+        reason = find_reason(judge, game, move.played, move.better, move.points_lost)
+        return dataclasses.replace(move, reason=reason)
+    if not judge.has_lead:
+        return move
+    losses = _network_losses(judge, game, move.played[0], move.better[0], range(SYMMETRIES))
+    return move if min(losses) >= judge.thresholds.network_loss else None
+
+
+def _network_losses(
+    judge: Judge, game: Game, move: str, better: str, symmetries: Iterable[int]
+) -> list[float]:
+    """Return the points that `move` loses with no search, in each of these symmetries."""
+    side = 1 if game.to_play == "black" else -1
+    after_better, after_played = after_move(game, better), after_move(game, move)
+    return [
+        side * (judge.value(after_better, symmetry)[1] - judge.value(after_played, symmetry)[1])
+        for symmetry in symmetries
+    ]
+
+
+def _line(move: str, reply: SearchResult) -> tuple[str, ...]:
+    """Return the move and the line after it, as far as that has had more than a single visit."""
+    best = reply.moves[0]
+    searched = max(1, sum(visits > 1 for visits in best.variation_visits))
+    return (move, *best.variation[:searched])[:_LONGEST_LINE]

@@ -1,30 +1,30 @@
-"""The review of a game's main line, done one small step at a time.
+"""The review of a game's main line, done a little at a time.
 
 It makes three passes. The network alone evaluates each position, which gives a first graph. A short
 search of each position then refines the graph, and shows which moves seem to lose most. Finally
-those moves are searched deeply, and the ones that meet the `Thresholds` are listed as mistakes.
+those moves are searched deeply, and the ones that meet the judge's thresholds are listed.
 """
 
+import collections
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from kosumi.base.errors import RecordError
-from kosumi.game.game import Game, position_of
+from kosumi.base.progress import Progress
+from kosumi.game.game import Game
 from kosumi.mcts.result import SearchResult
-from kosumi.mcts.search import Search
-from kosumi.mcts.settings import SearchSettings, Stop, never
-from kosumi.nn.model import Model
+from kosumi.mcts.settings import Stop, never
 from kosumi.records.tree import MoveTree
-from kosumi.review.mistakes import MoveEvaluation, Thresholds, evaluate_move, network_loss
+from kosumi.review.judge import Judge, Step
+from kosumi.review.mistakes import MoveEvaluation, as_mistake, evaluate_move
+from kosumi.review.thresholds import STRONG
 
-DEFAULT_VISITS = 64
-DEEP_SEARCH_FACTOR = 6  # A deep search has this many times the visits of a short one.
 LONGEST_GAME = 1000  # In moves. The longest professional game known has 411.
 
-_SUSPECTS_PER_COLOUR = 8  # At most this many moves of each player are searched deeply.
-_SUSPECT_SHARE = 0.5  # A move is searched deeply if it seems to lose this share of a threshold.
+_SECONDS_AT_A_TIME = 1.0
 
 
 class PositionEvaluation(NamedTuple):
@@ -43,40 +43,46 @@ class PositionEvaluation(NamedTuple):
         return PositionEvaluation(round(win_rate, 4), round(lead, 2), result.visits)
 
 
-def new_search(model: Model, settings: SearchSettings, trees: int = 1) -> Search:
-    """Return a search that estimates the lead: by rollouts, if the network predicts none."""
-    if not model.capabilities.has_lead:
-        settings = dataclasses.replace(settings, rollout_weight=max(0.5, settings.rollout_weight))
-    return Search(model, settings, trees)
+class _Pass(NamedTuple):
+    """Steps that may be done in any order, with the share of the review done before and after."""
+
+    steps: list[Step]
+    start: float
+    end: float
 
 
 class Review:
-    """The findings about one game. Call `go_on` until `is_finished`.
+    """What a judge finds in one game. Call `go_on` until `is_finished`.
 
-    Index `n` of `nodes`, `games` and `evaluations` is the position after `n` moves.
+    Index `n` of `nodes`, `games` and `evaluations` is the position after `n` moves. `visits` are
+    those of each position's short search, by default what suits the judge.
     """
 
-    def __init__(
-        self, tree: MoveTree, visits: int = DEFAULT_VISITS, thresholds: Thresholds = Thresholds()
-    ) -> None:
+    def __init__(self, tree: MoveTree, visits: int | None = None) -> None:
         self.moves = [move for node in tree.root.onward() if (move := tree.move_at(node))]
         if len(self.moves) > LONGEST_GAME:
             raise RecordError(f"{tree.name}: a review takes at most {LONGEST_GAME:,} moves")
         # Some records give the handicap stones as moves. Those are not judged.
-        self._first_move = len(self.moves) - len(tree.record.moves)
+        self.judged_moves = range(len(self.moves) - len(tree.record.moves) + 1, len(self.moves) + 1)
         self.nodes, self.games = zip(*tree.positions(), strict=True)
-        self.evaluations: list[PositionEvaluation] = []
-        self.mistakes: list[MoveEvaluation] = []  # The worst comes first.
-        self.are_players_too_strong = False
-        self.judge = ""  # The title of the model that made the review, if that is known.
         self.stored_format: int | None = None  # Set if the findings were read from the record.
-        self.share_done, self.thresholds, self._visits = 0.0, thresholds, visits
-        self._steps = self._plan()
-        self._step = next(self._steps, None)
+        self._visits = visits
+        self._begin(None)
 
-    @property
-    def is_finished(self) -> bool:
-        return self._step is None
+    def _begin(self, judge: Judge | None) -> None:
+        self.evaluations: list[PositionEvaluation] = []
+        self.mistakes: list[MoveEvaluation] = []  # The one with the most at stake comes first.
+        self.points_lost: list[float] = []  # By each judged move, once a strong judge has finished.
+        self.judge = judge.title if judge else ""  # The model's title, if that is known.
+        self.is_judge_strong = bool(judge and judge.is_strong)
+        self.are_players_too_strong = self.is_finished = False
+        self.share_done = 0.0
+        # Steps run on several threads. Each writes only its own entry of these three.
+        self._evaluated: dict[int, PositionEvaluation] = {}
+        self._checked_losses: dict[int, float] = {}
+        self._listed: dict[int, MoveEvaluation] = {}
+        self._judge, self._passes = judge, self._plan(judge) if judge else iter(())
+        self._pass, self._steps = _Pass([], 0, 0), collections.deque[Step]()
 
     @property
     def has_graph(self) -> bool:
@@ -94,6 +100,10 @@ class Review:
             listed = "only blunders" if self.mistakes else "no mistakes"
             note = "This game is beyond this model: the players' moves too often turned out better "
             note += f"than it expected. So {listed} are listed, and the graph is a rough guide."
+        elif self.is_judge_strong:
+            note = f"Moves are listed from a loss of {STRONG.listed_loss:g} points, or of "
+            note += f"{STRONG.decided_loss:g} once the game is decided. "
+            note += "The points are estimates." if self.mistakes else "None was found."
         elif self.mistakes:
             note = "Only large mistakes are listed, because small ones cannot be judged reliably. "
             note += "The points are estimates, and are often too high."
@@ -101,67 +111,118 @@ class Review:
             note = "No large mistake was found. Small ones cannot be judged reliably."
         return f"{note} The judge was {' '.join(self.judge.split())}." if self.judge else note
 
-    def go_on(self, search: Search, stop: Stop = never) -> None:
-        """Do the next step. A step that `stop` cuts short is done again by the next call."""
-        if self._step and self._step(search, stop):
-            self.judge = search.model.file.title
-            self._step = next(self._steps, None)
+    def go_on(self, judge: Judge, stop: Stop = never) -> None:
+        """Work for about a second at most. What `stop` cuts short is done again by the next call.
+
+        An unfinished review begins anew if the judge changes, so that none is the work of two.
+        """
+        if self.is_finished:
+            return
+        if judge is not self._judge:
+            self._begin(judge)
+            self._begin_next_pass()
+        judge.work_on(self._steps, _SECONDS_AT_A_TIME, stop)
+        known = next(n for n in range(len(self.games) + 1) if n not in self._evaluated)
+        self.evaluations = [self._evaluated[n] for n in range(known)]
+        self.mistakes = sorted(self._listed.values(), key=lambda m: (-self.stake(m), m.number))
+        steps, start, end = self._pass
+        self.share_done = end - (end - start) * len(self._steps) / len(steps)
+        if not self._steps:
+            self._begin_next_pass()
+
+    def finish(self, judge: Judge, title: str) -> None:
+        """Do all the work, and show its progress under `title`."""
+        judge.warm_up()  # Otherwise the estimate of the time left would count the compiling.
+        with Progress(title, lambda: self.share_done) as progress:
+            while not self.is_finished:
+                self.go_on(judge)
+                progress.update()
 
     def finish_from_storage(self, stored_format: int) -> None:
         """Skip all the steps, because the findings have been read from the record."""
-        self.stored_format, self._step, self.share_done = stored_format, None, 1.0
+        self.stored_format, self.is_finished, self.share_done = stored_format, True, 1.0
 
-    def losses(self) -> dict[int, float]:
-        """Return the points that each move seems to lose, by the position before the move."""
+    def stake(self, mistake: MoveEvaluation) -> float:
+        """Return how much a mistake mattered to the result, from 0 to about 2.
+
+        That is the engine's loss in win rate, plus the same for people. The engine takes a lead of
+        ten points for a sure win, and they do not, so their chance rises slowly with the lead.
+        """
+        side = 1 if mistake.colour == "black" else -1
+        lead, width = side * self.evaluations[mistake.number].lead, self.games[0].size
+        before, after = (math.tanh(each / width) for each in (lead + mistake.points_lost, lead))
+        return max(0.0, mistake.win_rate_lost) + (before - after) / 2
+
+    def _begin_next_pass(self) -> None:
+        if found := next((each for each in self._passes if each.steps), None):
+            self._pass, self._steps = found, collections.deque(found.steps)
+        else:
+            self.is_finished, self.share_done, self._judge = True, 1.0, None
+
+    def _plan(self, judge: Judge) -> Iterator[_Pass]:
+        """Yield the passes. Each is planned from the results of those before it."""
+        thresholds, positions = judge.thresholds, range(len(self.games))
+
+        def evaluations(visits: int) -> list[Step]:
+            return [functools.partial(self._evaluate_position, judge, n, visits) for n in positions]
+
+        yield _Pass(evaluations(1), 0, 0.02)
+        at_a_glance = self._seeming_losses()
+        yield _Pass(evaluations(self._visits or thresholds.visits), 0.02, 0.4)
+        losses = self._seeming_losses()
+        self.are_players_too_strong = thresholds.are_players_too_strong(losses.values())
+        # A strong network's first impression can be right where a short search is wrong.
+        suspicions = {n: max(losses[n], at_a_glance[n]) for n in losses}
+        suspects = self._suspects(judge, suspicions if judge.is_strong else losses)
+        yield _Pass([functools.partial(self._check_move, judge, n) for n in suspects], 0.4, 1)
+        if judge.is_strong and not self.are_players_too_strong:
+            losses |= self._checked_losses
+            self.points_lost = [round(max(0.0, losses[n]), 1) for n in self.judged_moves]
+
+    def _seeming_losses(self) -> dict[int, float]:
+        """Return the points that each move loses according to the graph, by the move's number."""
         leads = [evaluation.lead for evaluation in self.evaluations]
         return {
-            n: (leads[n] - leads[n + 1]) * (1 if self.moves[n][0] == "black" else -1)
-            for n in range(self._first_move, len(self.moves))
+            n: (leads[n - 1] - leads[n]) * (1 if self.moves[n - 1][0] == "black" else -1)
+            for n in self.judged_moves
         }
 
-    def _plan(self) -> Iterator[Callable[[Search, Stop], bool]]:
-        """Yield the steps. Each returns whether it ran to its end."""
-        positions = range(len(self.games))
-        for position in positions:
-            yield functools.partial(self._evaluate_position, position, 1)
-        for position in positions:
-            self.share_done = position / len(positions) / 2  # The last pass takes about as long.
-            yield functools.partial(self._evaluate_position, position, self._visits)
-        losses, min_loss = self.losses(), self.thresholds.search_loss
-        if self.thresholds.are_players_too_strong(losses.values()):
-            self.are_players_too_strong, min_loss = True, self.thresholds.blunder_loss
+    def _least_listed_loss(self, judge: Judge, number: int) -> float:
+        if self.are_players_too_strong:
+            return judge.thresholds.too_strong_loss
+        return judge.thresholds.least_listed_loss(self.evaluations[number - 1].win_rate)
+
+    def _suspects(self, judge: Judge, losses: dict[int, float]) -> list[int]:
+        """Return the numbers of the moves that deserve a deep search, the likeliest first."""
+        thresholds = judge.thresholds
+        shares = {n: losses[n] / self._least_listed_loss(judge, n) for n in losses}
+        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
         suspects = []
         for colour in ("black", "white"):
-            own = [n for n in losses if self.moves[n][0] == colour]
-            worst = sorted(own, key=losses.__getitem__, reverse=True)[:_SUSPECTS_PER_COLOUR]
-            suspects += [n for n in worst if losses[n] >= _SUSPECT_SHARE * min_loss]
-        for done, position in enumerate(suspects):
-            self.share_done = (1 + done / len(suspects)) / 2
-            yield functools.partial(self._check_move, position, min_loss)
-        self.share_done = 1.0
+            own = [n for n in ranked if self.moves[n - 1][0] == colour]
+            suspects += own[: thresholds.suspects_per_colour]
+        return [n for n in ranked if n in suspects and shares[n] >= thresholds.suspect_share]
 
-    def _evaluate_position(self, position: int, visits: int, search: Search, stop: Stop) -> bool:
+    def _evaluate_position(self, judge: Judge, position: int, visits: int, stop: Stop) -> bool:
         game = self.games[position]
-        if visits == 1 and search.model.capabilities.has_lead:
-            value, lead = search.model.value(position_of(game))  # Quicker than starting a search.
-            evaluation = PositionEvaluation((1 + value) / 2, lead, 1)
+        if visits == 1 and judge.has_lead:
+            value, lead = judge.value(game)  # This is quicker than starting a search.
+            evaluation = PositionEvaluation(round((1 + value) / 2, 4), round(lead, 2), 1)
         else:
-            evaluation = PositionEvaluation.of(game, search.run(game, visits, stop=stop))
+            evaluation = PositionEvaluation.of(game, judge.search(game, visits, stop))
             if stop():
                 return False
-        self.evaluations[position : position + 1] = [evaluation]
+        self._evaluated[position] = evaluation
         return True
 
-    def _check_move(self, position: int, min_loss: float, search: Search, stop: Stop) -> bool:
-        """Search the move in `position` deeply, and list it if it meets the thresholds."""
-        game, visits = self.games[position], DEEP_SEARCH_FACTOR * self._visits
-        move = evaluate_move(search, game, self.moves[position][1], position + 1, visits, stop)
+    def _check_move(self, judge: Judge, number: int, stop: Stop) -> bool:
+        """Search a move deeply, and list it if it meets the thresholds."""
+        game = self.games[number - 1]
+        move = evaluate_move(judge, game, self.moves[number - 1][1], stop, visits=self._visits)
         if stop():
             return False
-        if move.points_lost >= min_loss and (
-            not search.model.capabilities.has_lead
-            or network_loss(search.model, game, move) >= self.thresholds.network_loss
-        ):
-            self.mistakes.append(move)
-            self.mistakes.sort(key=lambda mistake: -mistake.points_lost)
+        self._checked_losses[number] = move.points_lost
+        if mistake := as_mistake(judge, game, move, self._least_listed_loss(judge, number)):
+            # The game's own count of moves begins anew wherever stones were set up.
+            self._listed[number] = dataclasses.replace(mistake, number=number)
         return True

@@ -12,7 +12,7 @@ from kosumi.mcts.settings import Stop
 from kosumi.nn.model import Model
 from kosumi.players.book import book_for
 from kosumi.players.spec import PlayerSettings
-from kosumi.review.review import new_search
+from kosumi.review.judge import Judge, new_search
 from kosumi.web.connection import Connection
 from kosumi.web.messages import Message
 
@@ -39,12 +39,12 @@ class TabContext:
     @functools.cached_property
     def search(self) -> Search:
         """The search of the position on the board."""
-        return new_search(self.judge, self.settings, trees=2)
+        return new_search(self.judge, self.settings)
 
     @functools.cached_property
-    def review_search(self) -> Search:
-        """A second search for all other positions, so that the first can keep its tree."""
-        return self.search.sibling()
+    def review_judge(self) -> Judge:
+        """The searches of all other positions, so that `search` can keep its tree."""
+        return Judge(self.judge, self.settings)
 
 
 class Session(abc.ABC):

@@ -17,8 +17,6 @@ from kosumi.review import annotation, insight, storage
 from kosumi.review.graph import graph_of
 from kosumi.review.mistakes import evaluate_move
 from kosumi.review.review import (
-    DEEP_SEARCH_FACTOR,
-    DEFAULT_VISITS,
     LONGEST_GAME,
     PositionEvaluation,
     Review,
@@ -255,15 +253,14 @@ class StudySession(Session):
     def _evaluate_attempt(self, stop: Stop) -> None:
         assert self._puzzle
         game, move = self._tree.game_at(self._puzzle), self._move_of(self._node)
-        visits = DEEP_SEARCH_FACTOR * DEFAULT_VISITS
-        evaluation = evaluate_move(self._context.review_search, game, move, 0, visits, stop)
+        evaluation = evaluate_move(self._context.review_judge, game, move, stop)
         if not stop():
             self._found.attempt = vars(evaluation)
             self._context.send({"view": self.view()})
 
     def _continue_review(self, stop: Stop) -> None:
         review, had_graph = self._review, self._review.has_graph
-        review.go_on(self._context.review_search, stop)
+        review.go_on(self._context.review_judge, stop)
         self.has_new_review |= review.is_finished
         is_milestone = review.is_finished or review.has_graph != had_graph
         if is_milestone or time.monotonic() > self._review_sent_at + _UPDATE_SECONDS:
@@ -276,7 +273,7 @@ class StudySession(Session):
             "has_graph": review.has_graph,
             "length": len(review.moves),
             "share_done": review.share_done,
-            "mistakes": [vars(mistake) for mistake in review.mistakes],
+            "mistakes": msgspec.to_builtins(review.mistakes),
             "note": review.note,
         }
         self._context.send({"review": message})
@@ -330,7 +327,6 @@ class StudySession(Session):
     def _note_change(self, is_main_line: bool) -> None:
         self.has_changed = True
         if is_main_line:
-            self._tree.record = self._tree.copy().record  # The review reads its moves.
             self.do_review_again()
 
     def _move_of(self, node: SgfNode) -> str:
