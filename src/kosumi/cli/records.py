@@ -88,19 +88,39 @@ def diagram(
             help="The text below the board. By default it names the players and the moves.",
         ),
     ] = None,
+    problem: Annotated[
+        bool,
+        Option(
+            "--problem",
+            help="Show the stones that the record sets up and whose turn it is, without the "
+            "answer. The board is cropped to them, unless --crop says otherwise.",
+        ),
+    ] = False,
+    crop: Annotated[
+        str | None,
+        Option(
+            metavar="AREA",
+            help="Draw only a rectangle, such as A1:K10. With auto it is the part with stones.",
+        ),
+    ] = None,
     game: options.GameNumber = 1,
 ) -> None:
-    """Draw a position, or a range of numbered moves.
+    """Draw a position, numbered moves, or a problem.
 
     Example: kosumi diagram game.sgf --moves 1-50 --out opening.svg
     """
     from kosumi.diagram.formats import as_text
     from kosumi.diagram.output import write_figure
-    from kosumi.diagram.records import record_figure
+    from kosumi.diagram.records import cropped_to, problem_figure, record_figure
     from kosumi.records.sources import read_entry
     from kosumi.records.tree import MoveTree
 
-    figure = record_figure(MoveTree(read_entry(file, game)), moves, at, caption)
+    if problem and (moves is not None or at is not None):
+        raise KosumiError("--problem shows no moves, so it goes with neither --moves nor --at")
+    tree = MoveTree(read_entry(file, game))
+    figure = problem_figure(tree, caption) if problem else record_figure(tree, moves, at, caption)
+    if crop is not None or problem:
+        figure = cropped_to(figure, "auto" if crop is None else crop)
     if out:
         write_figure(figure, out)
     else:

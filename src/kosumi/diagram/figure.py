@@ -1,20 +1,22 @@
 """The content of a diagram: stones, labels and a caption, independent of any file format."""
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from kosumi.board.geometry import COLUMN, ROW
 from kosumi.game.game import Game
-from kosumi.game.notation import Colour, point_names
+from kosumi.game.notation import Colour, parse_move, point_names
 
-LAST_MOVE = "○"
+LAST_MOVE, TRIANGLE, SQUARE, CROSS = "○", "△", "□", "\N{MULTIPLICATION SIGN}"
 
 
 class Intersection(NamedTuple):
     """What a diagram shows on one point of the board."""
 
     stone: Colour | None = None
-    label: str = ""  # A number, a letter or LAST_MOVE.
+    label: str = ""  # A number, a letter, or one of the four signs above.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Figure:
     rows: list[list[Intersection]]  # The top row comes first.
     caption: str = ""
     notes: Sequence[str] = ()  # Such as "12 at 5", for moves that cannot be shown on the board.
+    crop: tuple[range, range] | None = None  # The rows and columns to draw, if not all.
+
+    @property
+    def shown(self) -> tuple[range, range]:
+        """The rows and the columns that are drawn."""
+        return self.crop or (range(self.size), range(self.size))
 
     @property
     def size(self) -> int:
@@ -55,6 +63,41 @@ def moves_figure(
         else:
             points[move] = Intersection(colour, str(number))
     return Figure(_rows(points, start.size), caption, notes)
+
+
+def with_marks(figure: Figure, marks: Mapping[str, str]) -> Figure:
+    """Return the figure with these labels or signs on these points. Move numbers are kept."""
+    points = dict(zip(point_names(figure.size), itertools.chain(*figure.rows), strict=True))
+    for name, label in marks.items():
+        if not points[name].label.isdecimal():
+            points[name] = points[name]._replace(label=label)
+    return dataclasses.replace(figure, rows=_rows(points, figure.size))
+
+
+def cropped(figure: Figure, points: Iterable[str], margin: int = 2) -> Figure:
+    """Return the figure cut down to these points, with `margin` more lines on each side.
+
+    A side that would then end within `margin` lines of the board's edge goes on to that edge.
+    """
+    places = [parse_move(point, figure.size) for point in points if point != "pass"]
+    if not places:
+        return figure
+
+    def span(lines: list[int]) -> range:
+        first, end = min(lines) - margin, max(lines) + 1 + margin
+        return range(
+            first if first > margin else 0, end if end < figure.size - margin else figure.size
+        )
+
+    return dataclasses.replace(
+        figure, crop=(span(ROW[places].tolist()), span(COLUMN[places].tolist()))
+    )
+
+
+def points_in_use(figure: Figure) -> list[str]:
+    """Return the points that have a stone or a label."""
+    points = zip(point_names(figure.size), itertools.chain(*figure.rows), strict=True)
+    return [name for name, point in points if point.stone or point.label]
 
 
 def star_points(size: int) -> set[tuple[int, int]]:

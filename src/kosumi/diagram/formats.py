@@ -10,7 +10,7 @@ import io
 
 from PIL import Image, ImageDraw, ImageFont
 
-from kosumi.diagram.figure import LAST_MOVE, Figure, star_points
+from kosumi.diagram.figure import CROSS, LAST_MOVE, SQUARE, TRIANGLE, Figure, star_points
 from kosumi.diagram.shapes import INK, PAPER, WOOD, Circle, Line, footer, picture_of
 from kosumi.game.notation import COLUMN_LETTERS
 
@@ -18,6 +18,7 @@ _SVG_PIXELS, PNG_PIXELS = 28, 48  # The distance between two lines of the board.
 TEXT_WIDTH = 80
 _OVERSAMPLING = 3  # Pillow does not smooth edges, so we draw larger and then shrink.
 _TEX_POINTS = 16
+_TEXT_SIGNS = {LAST_MOVE: "<", TRIANGLE: "^", SQUARE: "#", CROSS: "*"}
 # Fonts with Chinese, Japanese or Korean characters, as files for Pillow and as names for LaTeX.
 _CJK_FONT_FILES = (
     *("NotoSansCJK-Regular.ttc", "Arial Unicode.ttf", "msyh.ttc", "malgun.ttf", "DejaVuSans.ttf"),
@@ -38,8 +39,8 @@ def as_svg(figure: Figure) -> str:
     for s in shapes:
         if isinstance(s, Line):
             parts.append(
-                f'<path d="M{s.x1:g} {s.y1:g}L{s.x2:g} {s.y2:g}" stroke="{INK}"'
-                f' stroke-width="{s.width}" stroke-linecap="square"/>'
+                f'<path d="M{s.x1:g} {s.y1:g}L{s.x2:g} {s.y2:g}" stroke="{s.colour}"'
+                f' stroke-width="{s.width}" stroke-linecap="round"/>'
             )
         elif isinstance(s, Circle):
             parts.append(
@@ -62,7 +63,7 @@ def as_png(figure: Figure) -> bytes:
     pen = ImageDraw.Draw(image)
     for s in shapes:
         if isinstance(s, Line):
-            pen.line([unit * at for at in s[:4]], INK, round(unit * s.width))
+            pen.line([unit * at for at in s[:4]], s.colour, round(unit * s.width))
         elif isinstance(s, Circle):
             radius = unit * (s.radius + s.width / 2)
             pen.circle((unit * s.x, unit * s.y), radius, s.fill, s.edge, round(unit * s.width))
@@ -91,10 +92,11 @@ def as_latex(figure: Figure) -> str:
         parts.append(fonts)
     parts += [r"\usepackage{tikz}", r"\pagestyle{empty}", r"\begin{document}", r"\begin{center}"]
     parts.append(rf"\begin{{tikzpicture}}[x={_TEX_POINTS}pt, y=-{_TEX_POINTS}pt, line cap=rect]")
-    colours = {INK: "black", PAPER: "white"}
+    colours = {INK: "black", PAPER: "white", WOOD: "white"}
     for s in picture_of(figure).shapes:
         if isinstance(s, Line):
-            style, path = "", f"({s.x1:g},{s.y1:g}) -- ({s.x2:g},{s.y2:g})"
+            style = f", draw={colours[s.colour]}"
+            path = f"({s.x1:g},{s.y1:g}) -- ({s.x2:g},{s.y2:g})"
         elif isinstance(s, Circle):
             style = f", draw={colours[s.edge]}, fill={colours[s.fill]}"
             path = f"({s.x:g},{s.y:g}) circle ({s.radius * _TEX_POINTS:g}pt)"
@@ -110,23 +112,24 @@ def as_latex(figure: Figure) -> str:
 
 
 def as_text(figure: Figure) -> str:
-    """Return plain text with X for Black and O for White, each followed by its number.
+    """Return plain text with X for Black and O for White, each followed by its label.
 
-    The last move is followed by <.
+    The last move is followed by <, and a triangle, a square and a cross are ^, # and *.
     """
     signs, stars = {"black": "X", "white": "O", None: "."}, star_points(figure.size)
-    cells = [
-        [
-            ("+" if (row, column) in stars and not point.stone else signs[point.stone])
-            + point.label.replace(LAST_MOVE, "<")
-            for column, point in enumerate(points)
-        ]
-        for row, points in enumerate(figure.rows)
-    ]
-    width = max(len(cell.rstrip("<")) for row in cells for cell in row) + 1
-    margins = [*map(str, range(figure.size, 0, -1)), ""]
+    rows, columns = figure.shown
+
+    def cell(row: int, column: int) -> str:
+        stone, label = figure.rows[row][column]
+        sign = "+" if (row, column) in stars and not stone else signs[stone]
+        return sign + _TEXT_SIGNS.get(label, label)
+
+    cells = [[cell(row, column) for column in columns] for row in rows]
+    width = max(len(each.rstrip("<")) for row in cells for each in row) + 1
+    margins = [*(str(figure.size - row) for row in rows), ""]
+    letters = [COLUMN_LETTERS[column] for column in columns]
     lines = [
-        f"{margin:>2} " + "".join(cell.ljust(width) for cell in row).rstrip()
-        for margin, row in zip(margins, [*cells, COLUMN_LETTERS[: figure.size]], strict=True)
+        f"{margin:>2} " + "".join(each.ljust(width) for each in row).rstrip()
+        for margin, row in zip(margins, [*cells, letters], strict=True)
     ]
     return "\n".join([*lines, *footer(figure, TEXT_WIDTH), ""])

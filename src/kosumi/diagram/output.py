@@ -14,7 +14,7 @@ from PIL import Image, ImageColor
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
-from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
+from kosumi.board.geometry import MAX_SIZE
 from kosumi.diagram.figure import Figure, Intersection
 from kosumi.diagram.formats import PNG_PIXELS, TEXT_WIDTH, as_latex, as_png, as_svg, as_text
 from kosumi.diagram.shapes import MOST_CAPTION_LINES, WOOD, picture_of
@@ -35,7 +35,7 @@ _LATEX = re.compile(
 )
 _NOTE = r"\d+ (?:passes|at \w+)"
 _TEXT = re.compile(
-    r"(?:[ 1]\d(?:[ <]+[XO.+]\d*)+<?\n)++   A(?: +[B-T])+\n"
+    r"(?:[ 1]\d(?:[ <]+[XO.+][\w^#*]{0,3})+<?\n)++   [A-T](?: +[B-T])*\n"
     rf"(?P<caption>(?:.+\n){{0,{MOST_CAPTION_LINES}}}?)(?:{_NOTE}(?:, |,\n|\n))*+"
 )
 
@@ -72,7 +72,7 @@ def _is_text_diagram(data: bytes) -> bool:
 
 def _is_png_diagram(data: bytes) -> bool:
     """Ours have the width of some board, a border of wood, and none of an editor's metadata."""
-    boards = (Figure([[Intersection()]] * size) for size in range(MIN_SIZE, MAX_SIZE + 1))
+    boards = (Figure([[Intersection()] * size] * size) for size in range(1, MAX_SIZE + 1))
     widths = [picture_of(board).width * PNG_PIXELS for board in boards]
     try:
         image = Image.open(io.BytesIO(data), formats=["PNG"])

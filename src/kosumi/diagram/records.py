@@ -3,10 +3,24 @@
 import re
 
 from kosumi.base.errors import KosumiError
-from kosumi.diagram.figure import Figure, moves_figure, position_figure
+from kosumi.diagram.figure import (
+    CROSS,
+    LAST_MOVE,
+    SQUARE,
+    TRIANGLE,
+    Figure,
+    cropped,
+    moves_figure,
+    points_in_use,
+    position_figure,
+    with_marks,
+)
+from kosumi.game.problem import parse_region
+from kosumi.records.solution import start_of
 from kosumi.records.tree import MoveTree
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{0,9}))?")
+_MARK = re.compile(f"[A-Za-z{LAST_MOVE}{TRIANGLE}{SQUARE}{CROSS}]")
 
 
 def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: str | None) -> Figure:
@@ -36,6 +50,26 @@ def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: st
     default = f"{tree.title}, moves {first} to {end}"
     start = tree.game_at(nodes[first - 1].parent or tree.root)
     return moves_figure(start, played, first, default if caption is None else caption)
+
+
+def problem_figure(tree: MoveTree, caption: str | None) -> Figure:
+    """Return a figure of a problem as it is set, with its marks but none of its answer."""
+    start = start_of(tree)
+    game = tree.game_at(start)
+    if not game.setup:
+        raise KosumiError(f"{tree.name}: it sets up no stones, so it is not a problem")
+    default = f"{game.to_play.title()} to play"
+    figure = position_figure(game, default if caption is None else caption)
+    # The letters and signs that a comment refers to are part of the question. Numbers are not.
+    marks = tree.markup_at(start)
+    return with_marks(figure, {at: mark for at, mark in marks.items() if _MARK.fullmatch(mark)})
+
+
+def cropped_to(figure: Figure, crop: str) -> Figure:
+    """Return the figure cut down to a rectangle such as "A1:G7", or with "auto" to its stones."""
+    if crop.lower() == "auto":
+        return cropped(figure, points_in_use(figure))
+    return cropped(figure, parse_region(crop, figure.size), margin=0)
 
 
 def _within(number: int, least: int, most: int) -> int:
