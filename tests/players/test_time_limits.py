@@ -25,7 +25,7 @@ def watched(kernel, signature, compile=Dispatcher.compile):
 Dispatcher.compile, TIMED = watched, set()
 """
 SOLVE = """
-from kosumi.solver.answers import SolverLimits, solve
+from kosumi.solver.solving import SolverLimits, solve
 TIMED = {"_prove", "best_line"}
 assert solve(Game(3), model_for(parse_player("kosumi").settings), SolverLimits(99, 1 << 20)).line
 """

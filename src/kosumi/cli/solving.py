@@ -24,6 +24,10 @@ def solve(
         str | None,
         Option(metavar="POINT", help="Ask about the chain on this point, not the whole group."),
     ] = None,
+    region: Annotated[
+        str | None,
+        Option(metavar="AREA", help="Solve the problem in this rectangle, such as A1:K10."),
+    ] = None,
     whole_board: Annotated[
         bool, Option("--whole-board", help="Solve the board, even if a group is enclosed.")
     ] = False,
@@ -44,7 +48,11 @@ def solve(
     ] = False,
     seconds: Annotated[
         float | None,
-        Option(min=0, metavar="S", help="Stop after this long, and report what is proved so far."),
+        Option(
+            min=0,
+            metavar="S",
+            help="Stop after this long. By default a proof has no limit, and an estimate takes 3.",
+        ),
     ] = None,
     memory_mb: Annotated[
         int,
@@ -57,25 +65,27 @@ def solve(
     threads: options.IgnoredThreads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Prove the result of a small board or an enclosed group.
+    """Solve a life-and-death problem, or a small board.
 
-    The search is exact. For a board it finds Black's margin under best play. For a group it finds
-    whether that is alive, dead or ko, and the first move.
+    For a group it finds whether that is alive, dead or ko, and the first move. For a board it finds
+    Black's margin under best play. If the time runs out or the wall is open, there is no proof, and
+    the answer is marked as an estimate.
 
     Example: kosumi solve problem.sgf --seconds 60
     """
     if (file is None) == (size is None):
         raise KosumiError("give either a record or --size")
-    if group and (whole_board or suicide):
-        raise KosumiError("--group goes with neither --whole-board nor --suicide")
+    if (group or region) and (whole_board or suicide):
+        raise KosumiError("--group and --region go with neither --whole-board nor --suicide")
     if seconds is not None and math.isnan(seconds):
         raise KosumiError("--seconds must be a number")
     settings, rules = parse_own_player(STRONGEST, {"model": model}).settings, Rules(suicide=suicide)
     from kosumi.game.game import Game
     from kosumi.game.notation import COLOUR_NAMES, parse_colour
+    from kosumi.game.problem import parse_region
     from kosumi.players.registry import model_for
     from kosumi.records.sources import read_record
-    from kosumi.solver import answers
+    from kosumi.solver import solving
 
     if file:
         record = read_record(file, game)
@@ -86,8 +96,11 @@ def solve(
     else:
         position = Game(size or 0, 0, rules)
     position = position.copy(COLOUR_NAMES[parse_colour(to_play or position.to_play)])
-    limits = answers.SolverLimits(math.inf if seconds is None else seconds, memory_mb << 20)
+    limits = solving.SolverLimits(math.inf if seconds is None else seconds, memory_mb << 20)
     arguments = position, model_for(settings), limits
+    points = None if region is None else parse_region(region, position.size)
     is_whole = whole_board or suicide
-    answer = answers.solve_board(*arguments) if is_whole else answers.solve(*arguments, group)
+    answer = (
+        solving.solve_board(*arguments) if is_whole else solving.solve(*arguments, group, points)
+    )
     print(json.dumps(vars(answer), indent=1) if as_json else answer)

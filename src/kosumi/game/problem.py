@@ -209,11 +209,14 @@ def _outside(points: Array) -> Array:
 def _enclosed_colour(colours: Array) -> tuple[int, float]:
     """Return the colour that is seen less from the open board, and its share of what is seen.
 
-    Each row and column is looked along from both ends, up to its first stone.
+    Each row and column is looked along from both ends, up to its first stone. The gap in a
+    one-point jump counts as a stone.
     """
     counts = np.zeros(3)
     for turns in range(4):
-        rows = np.rot90(colours, turns)
+        rows = np.rot90(colours, turns).copy()
+        is_gap = (rows[1:-1] == EMPTY) & (rows[:-2] == rows[2:])
+        rows[1:-1] = np.where(is_gap, rows[2:], rows[1:-1])
         first = (rows != EMPTY).argmax(1)
         # A stone near the edge may be seen from behind, so it only breaks a tie.
         weights = np.where(first >= min(_EDGE_LINES, len(rows) // 3), 1, 0.001)

@@ -96,7 +96,8 @@ class ProblemSearch:
         """Return the estimate as a sentence: who is to play, the outcome, and the first move."""
         (status, move, _), defender = self.estimate(), self._problem.defender
         mover, outcome = self._game.to_play, _OUTCOMES[status].format(defender.title())
-        return f"{mover.title()} to play: {outcome}, {how(status, move, mover == defender)}."
+        role = role_of_move(status, move, mover == defender)
+        return f"{mover.title()} to play: {outcome}, {role}."
 
     @functools.cached_property
     def ownership(self) -> Array:
@@ -119,10 +120,10 @@ class ProblemSearch:
 
     def _move_result(self, root: Node, index: int) -> MoveResult:
         variation, counts = [self._frame.name_of(root.moves[index])], [0]
-        value, error = root.value, math.inf
+        value, bound = root.value, -1.0
         if index < len(root.children):
             child, variation, counts, game = root.children[index], [], [], self._game.copy()
-            value, error = -child.value, 0 if child.is_exact else root.visits[index] ** -0.5
+            value, bound = -child.value, root.lower_bound(index)
             for node, chosen in _best_line(root, index):
                 if not game.is_legal(move := self._frame.name_of(node.moves[chosen])):
                     break  # A ko threat would be played first.
@@ -134,15 +135,15 @@ class ProblemSearch:
             visits=counts[0],
             prior=root.priors[index],
             win_rate=(1 + value) / 2,
-            least_win_rate=max(0.0, (1 + value - error) / 2),
+            least_win_rate=max(0.0, (1 + bound) / 2),
             lead=value * self._frame.points_at_stake,
             variation=tuple(variation),
             variation_visits=tuple(counts),
         )
 
 
-def how(status: Status, move: str, is_defender: bool) -> str:
-    """Say what part the first move plays in an estimated status."""
+def role_of_move(status: Status, move: str, is_defender: bool) -> str:
+    """Say what part the first move plays in a status."""
     if status == ("dead" if is_defender else "alive"):
         return "whatever is played" if move == "pass" else f"even after {move}, the best try"
     return "with no move needed" if move == "pass" else f"starting at {move}"

@@ -27,9 +27,10 @@ from kosumi.solver.frame import Frame
 from kosumi.solver.graph_leaves import certain_value, list_moves, network_value, replay
 from kosumi.solver.solver import KO_THREATS
 
-_C_PUCT = 1.5
+_C_PUCT = 2.0
 _FPU_REDUCTION = 0.1
 _FAR_WEIGHT = 0.1  # The priors of the points that are not near the group are multiplied by this.
+_DOUBT, _LEAST_VISIT_SHARE = 2.0, 0.05
 _BACKUP_POWER = 1.5  # A move's weight in its position's value is its visits to this power.
 
 
@@ -57,16 +58,26 @@ class Node:
     children: list["Node"] = dataclasses.field(default_factory=list)
     visits: list[int] = dataclasses.field(default_factory=list)  # Of each move with a child.
 
+    def lower_bound(self, index: int) -> float:
+        """Return a tried move's value, less a margin of doubt that shrinks with its visits."""
+        child = self.children[index]
+        return -child.value - (0 if child.is_exact else _DOUBT / math.sqrt(self.visits[index]))
+
     def ranking(self) -> list[int]:
-        """Return the indices of the tried moves, with the best first."""
+        """Return the indices of the tried moves: the best first, and the others by visits.
 
-        def rank(index: int) -> tuple[bool, bool, int]:
+        Late in a search, the most visited move is often one that has just been refuted. So the best
+        is the one with the highest lower bound, among those that are exact or well visited.
+        """
+        order = sorted(range(len(self.children)), key=self.visits.__getitem__, reverse=True)
+        enough = _LEAST_VISIT_SHARE * self.visits[order[0]]
+
+        def is_trusted(index: int) -> bool:
             child = self.children[index]
-            is_proved_best = child.is_exact and -child.value >= self.value
-            is_refuted = child.is_exact and child.value == 1 and self.value > -1
-            return is_proved_best, not is_refuted, self.visits[index]
+            return self.visits[index] >= enough or (child.is_exact and -child.value >= self.value)
 
-        return sorted(range(len(self.children)), key=rank, reverse=True)
+        best = max(filter(is_trusted, order), key=self.lower_bound)
+        return [best, *(index for index in order if index != best)]
 
 
 class GraphSearch:
