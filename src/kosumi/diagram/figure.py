@@ -27,6 +27,7 @@ class Figure:
     caption: str = ""
     notes: Sequence[str] = ()  # Such as "12 at 5", for moves that cannot be shown on the board.
     crop: tuple[range, range] | None = None  # The rows and columns to draw, if not all.
+    highlighted: str | None = None  # A point that gets a coloured ring, except in plain text.
 
     @property
     def shown(self) -> tuple[range, range]:

@@ -11,7 +11,7 @@ import io
 from PIL import Image, ImageDraw, ImageFont
 
 from kosumi.diagram.figure import CROSS, LAST_MOVE, SQUARE, TRIANGLE, Figure, star_points
-from kosumi.diagram.shapes import INK, PAPER, WOOD, Circle, Line, footer, picture_of
+from kosumi.diagram.shapes import HIGHLIGHT, INK, PAPER, WOOD, Circle, Line, footer, picture_of
 from kosumi.game.notation import COLUMN_LETTERS
 
 _SVG_PIXELS, PNG_PIXELS = 28, 48  # The distance between two lines of the board.
@@ -92,7 +92,7 @@ def as_latex(figure: Figure) -> str:
         parts.append(fonts)
     parts += [r"\usepackage{tikz}", r"\pagestyle{empty}", r"\begin{document}", r"\begin{center}"]
     parts.append(rf"\begin{{tikzpicture}}[x={_TEX_POINTS}pt, y=-{_TEX_POINTS}pt, line cap=rect]")
-    colours = {INK: "black", PAPER: "white", WOOD: "white"}
+    colours = {INK: "black", PAPER: "white", WOOD: "white", HIGHLIGHT: "gray"}
     for s in picture_of(figure).shapes:
         if isinstance(s, Line):
             style = f", draw={colours[s.colour]}"

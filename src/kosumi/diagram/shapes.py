@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kosumi.board.geometry import COLUMN, ROW
 from kosumi.diagram.figure import (
     CROSS,
     LAST_MOVE,
@@ -18,13 +19,15 @@ from kosumi.diagram.figure import (
     Intersection,
     star_points,
 )
-from kosumi.game.notation import COLUMN_LETTERS
+from kosumi.game.notation import COLUMN_LETTERS, parse_move
 
 WOOD, INK, PAPER = "#e8c37e", "#1c1a17", "#fbfaf7"
+HIGHLIGHT = "#d9381e"
 
 _MARGIN = 1.3  # From the picture's edge to the first line.
 _THIN, _THICK = 0.03, 0.06
 _STONE_RADIUS, _STAR_RADIUS, _RING_RADIUS, _CLEARING_RADIUS = 0.475, 0.09, 0.24, 0.33
+_HIGHLIGHT_RADIUS, _HIGHLIGHT_WIDTH = 0.56, 0.17
 _TEXT_HEIGHT, _LINE_HEIGHT = 0.45, 0.7
 _LETTERS_PER_UNIT = 3.4
 MOST_CAPTION_LINES = 4
@@ -86,6 +89,7 @@ def picture_of(figure: Figure) -> Picture:
     for y, row in enumerate(rows):
         for x, column in enumerate(columns):
             shapes += _point(_MARGIN + x, _MARGIN + y, figure.rows[row][column])
+    shapes += _highlight(figure)
     shapes += [
         Text(width / 2, height + _LINE_HEIGHT * (n + 0.3), _TEXT_HEIGHT, line)
         for n, line in enumerate(lines)
@@ -133,6 +137,19 @@ def _board(figure: Figure) -> Iterator[Line | Circle | Text]:
         if row in rows and column in columns:
             x, y = _MARGIN + column - columns.start, _MARGIN + row - rows.start
             yield Circle(x, y, _STAR_RADIUS, INK, INK)
+
+
+def _highlight(figure: Figure) -> Iterator[Circle | Line | Text]:
+    """Yield a coloured ring, and then the highlighted point once more inside it."""
+    if figure.highlighted is None or figure.highlighted == "pass":
+        return
+    rows, columns = figure.shown
+    point = parse_move(figure.highlighted, figure.size)
+    row, column = int(ROW[point]), int(COLUMN[point])
+    if row in rows and column in columns:
+        x, y = _MARGIN + column - columns.start, _MARGIN + row - rows.start
+        yield Circle(x, y, _HIGHLIGHT_RADIUS, WOOD, HIGHLIGHT, _HIGHLIGHT_WIDTH)
+        yield from _point(x, y, figure.rows[row][column])
 
 
 def _point(x: float, y: float, point: Intersection) -> Iterator[Line | Circle | Text]:

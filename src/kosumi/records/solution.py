@@ -14,14 +14,15 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.notation import Colour
-from kosumi.game.problem import is_local
+from kosumi.game.notation import Colour, move_name
+from kosumi.game.problem import grown, is_local, mask_of, names_of, problem_in, recognise_problem
 from kosumi.records.tree import MoveTree, SgfNode
 
 _LONGEST_SOLUTION = 60  # A longer main line is a game that began from a set-up position.
 _LONGEST_UNMARKED = 40
 _FEWEST_STONES = 5  # An ancient Chinese game begins with four.
 SET_UP_NAME = "Placed stones"
+_NO_NAMES = ("", "black", "white", "黑", "白", "黒", "흑", "백")
 # A sentence must begin with the word, since comments also say "not correct" or "on the right".
 _RIGHT = re.compile(
     r"(?<![A-Z])RIGHT(?! [A-Z])"
@@ -49,8 +50,9 @@ class Attempt(NamedTuple):
 def is_problem_file(tree: MoveTree) -> bool:
     """Return whether a record is a problem with its own solution, and not a game.
 
-    It must set up stones of both colours, and have a few moves and no result. Either those stones
-    keep to one part of the board, or the file says which line is right.
+    It must set up stones of both colours, and have a few moves and no result. Unless it says
+    which line is right, the stones and the moves must keep to one part of the board, and if it
+    names two players, a group must be walled in.
     """
     record, start = tree.record, start_of(tree)
     if len({colour for colour, _ in record.setup}) < 2 or len(record.setup) < _FEWEST_STONES:
@@ -61,7 +63,14 @@ def is_problem_file(tree: MoveTree) -> bool:
         return False  # The user placed these stones on our board, and has only tried some moves.
     if any(_says(_RIGHT, node) for node in _below(start)):
         return True
-    return len(record.moves) <= _LONGEST_UNMARKED and is_local(tree.game_at(start))
+    game = tree.game_at(start)
+    if len(record.moves) > _LONGEST_UNMARKED or not is_local(game):
+        return False
+    has_players = all(tree.fact(key).lower() not in _NO_NAMES for key in ("PB", "PW"))
+    if has_players and not recognise_problem(game):
+        return False
+    near = names_of(grown(mask_of(problem_in(game).region, game.size), 2)) | {"pass"}
+    return all(move_name(point, game.size) in near for _, point in record.moves)
 
 
 class Solution:
