@@ -9,10 +9,10 @@ from kosumi import Game, KosumiError, Rules
 from kosumi.base.progress import Progress
 from kosumi.game.game import position_of
 from kosumi.records.sgf import write_sgf
-from kosumi.solver.solving import SolverLimits, solve
 from kosumi.solver.problem import whole_board
 from kosumi.solver.proof import begin_search, continue_search, make_move
 from kosumi.solver.solver import Solver
+from kosumi.solver.solving import SolverLimits, solve
 
 ENOUGH = SolverLimits(300, 64 << 20)
 

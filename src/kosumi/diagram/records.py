@@ -20,7 +20,7 @@ from kosumi.records.solution import start_of
 from kosumi.records.tree import MoveTree
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{0,9}))?")
-_MARK = re.compile(f"[A-Za-z{LAST_MOVE}{TRIANGLE}{SQUARE}{CROSS}]")
+_SIGNS = (LAST_MOVE, TRIANGLE, SQUARE, CROSS)
 
 
 def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: str | None) -> Figure:
@@ -60,9 +60,10 @@ def problem_figure(tree: MoveTree, caption: str | None) -> Figure:
         raise KosumiError(f"{tree.name}: it sets up no stones, so it is not a problem")
     default = f"{game.to_play.title()} to play"
     figure = position_figure(game, default if caption is None else caption)
-    # The letters and signs that a comment refers to are part of the question. Numbers are not.
-    marks = tree.markup_at(start)
-    return with_marks(figure, {at: mark for at, mark in marks.items() if _MARK.fullmatch(mark)})
+    # A sign on a stone is part of the question. One on an empty point may give the answer away.
+    marks = tree.markup_at(start).items()
+    signs = {at: mark for at, mark in marks if mark in _SIGNS and game.stone_at(at)}
+    return with_marks(figure, signs)
 
 
 def cropped_to(figure: Figure, crop: str) -> Figure:
