@@ -56,7 +56,7 @@ def new_game(page, level="13k", size=9, **fields):
     before = page.url
     page.evaluate("document.querySelector('#new-dialog').showModal()")
     page.check(f"[name=size][value='{size}']")
-    page.select_option("[name=level]", level)
+    page.select_option("#new-dialog [name=level]", level)
     for name, value in fields.items():
         field = page.locator(f"#new-dialog [name={name}]")
         field.select_option(value) if name in ("clock", "rules") else field.fill(str(value))

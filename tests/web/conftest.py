@@ -18,11 +18,18 @@ expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def running_server(tmp_path_factory):
     """The one `kosumi play` that tests share, since starting it takes seconds."""
     with serving(tmp_path_factory.mktemp("data") / "games") as server:
-        server.folder.mkdir()
         yield server
+
+
+@pytest.fixture
+def server(running_server):
+    """The shared server, with an empty folder. Otherwise a test would resume another's game."""
+    shutil.rmtree(running_server.folder, ignore_errors=True)
+    running_server.folder.mkdir(exist_ok=True)
+    return running_server
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +53,7 @@ def visit(browser, server):
         page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(address)
-        page.wait_for_function("() => document.querySelector('[name=level]').length")
+        page.wait_for_function("() => document.querySelector('#new-dialog [name=level]').length")
         expect(page.locator("#banner")).to_be_hidden()
         return page
 
@@ -54,8 +61,6 @@ def visit(browser, server):
     for page in pages:
         page.close()
     assert not faults
-    for path in server.folder.iterdir():  # Otherwise the next test would resume its game.
-        path.unlink(missing_ok=True)
 
 
 @pytest.fixture(params=list(SCREENS))

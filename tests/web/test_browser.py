@@ -11,7 +11,7 @@ from kosumi.players.spec import parse_player
 
 
 def shown_margin(page):
-    black, white = map(float, page.locator("#sum .total td").all_inner_texts())
+    black, white = map(float, page.locator("#sum td.total").all_inner_texts())
     return black - white
 
 
@@ -53,6 +53,7 @@ def test_the_keyboard_a_hint_and_resigning(visit):
     page.keyboard.press("h")
     expect(page.locator("#board .mark.best")).to_be_visible()
     page.click("#resign")
+    page.click("#confirm-resign")
     expect(page.locator("#game-status")).to_have_text("White wins by resignation.")
 
 

@@ -134,7 +134,7 @@ def test_a_reopened_game_is_edited_as_a_copy(visit, server):
     play(page, "E5")
     name = Path(shutil.copy(FINISHED_GAME, server.folder)).name
     page.click("#open")
-    page.locator("#saved-games button", has_text="W+0.5").dblclick()
+    page.locator("#saved-games .entry", has_text="W+0.5").dblclick()
     expect(page.locator("#game-status")).to_have_text("White wins by 0.5 points.")
     assert page.url.endswith(FINISHED_GAME.stem)
     page.keyboard.press("u")

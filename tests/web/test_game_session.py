@@ -8,7 +8,8 @@ from kosumi.game.clock import TimeControl
 from kosumi.mcts.settings import never
 from kosumi.web.clocks import GameClocks
 from kosumi.web.collection import Collection, first_entry
-from kosumi.web.game_session import GameSession, GameSettings
+from kosumi.web.game_session import GameSession
+from kosumi.web.game_state import GameSettings
 from kosumi.web.study_session import StudySession
 
 # After 24 moves, this game is one big fight. After all 60 it still looks like one, but every white
@@ -49,12 +50,12 @@ def test_byo_yomi_counts_down_and_outlasts_a_reload():
     clocks = GameClocks(control, lambda: now)
     clocks.run_for("black")
     now = 85
-    assert clocks.times_left() == {"black": "0:15 (2)", "white": "1:00"}
+    assert clocks.times_left() == {"black": "0:15 (2 periods)", "white": "1:00 + 3×20 s"}  # noqa: RUF001
     state, now = clocks.state(), 5000
     clocks = GameClocks(control, lambda: now, state)
     clocks.charge_move("black")
     clocks.run_for("black")
-    assert clocks.times_left()["black"] == "0:20 (2)"
+    assert clocks.times_left()["black"] == "0:20 (2 periods)"
     now += 41
     assert (clocks.has_run_out("black"), clocks.has_run_out("white")) == (True, False)
 
@@ -170,8 +171,8 @@ def test_a_saved_games_komi_is_not_taken_for_a_servers_habit(context):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format": 1', '"format": 2', "newer kosumi"),
-        ('"format": 1', '"format" 1', "KSG property is damaged"),
+        ('"format": 2', '"format": 3', "newer kosumi"),
+        ('"format": 2', '"format" 2', "KSG property is damaged"),
         ('"given_moves": 0', '"given_moves": "x"', "given_moves"),
         ('"is_dead": {}', '"is_dead": {"A1": true}', "no stone on A1"),
     ],

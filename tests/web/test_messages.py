@@ -9,7 +9,8 @@ import pytest
 
 from kosumi import KosumiError
 from kosumi.web.collection import Collection, first_entry
-from kosumi.web.game_session import GameSession, GameSettings
+from kosumi.web.game_session import GameSession
+from kosumi.web.game_state import GameSettings
 from kosumi.web.messages import dispatch
 from kosumi.web.study_session import StudySession
 

@@ -12,19 +12,22 @@ import pytest
 from helpers import BLUNDER, records_in
 
 from kosumi.web import game_session, saved_games
+from kosumi.web.library import Library
 from kosumi.web.saved_games import SavedGames
-from kosumi.web.tab import Tab
+from kosumi.web.tab import Shared, Tab
 
 # The first release wrote these files. They must always keep opening.
 OLD_FILES = Path(__file__).parent / "saved_by_first_release"
 UNFINISHED, FINISHED, STUDY = (path.stem for path in sorted(OLD_FILES.iterdir()))
+OVERTIME = " + 3\N{MULTIPLICATION SIGN}20 s"
 
 
 class Page:
     """Drives a tab as its page would, in the test's own thread."""
 
-    def __init__(self, context, games, tabs):
-        self.context, self.tab = context, Tab(context, games, tabs)
+    def __init__(self, context, shared):
+        self.context, self.tab = context, Tab(context, shared)
+        self.saved_games = shared.library.saved_games
 
     def do(self, request, **fields):
         self.tab.handle(json.dumps({"do": request, **fields}))
@@ -58,8 +61,8 @@ def folder(tmp_path):
 
 @pytest.fixture
 def new_page(fake_time, new_context, folder):
-    games, tabs = SavedGames(folder), set()
-    return lambda: Page(new_context(), games, tabs)
+    shared = Shared(Library(SavedGames(folder)))
+    return lambda: Page(new_context(), shared)
 
 
 def snapshot(folder):
@@ -78,7 +81,7 @@ def test_the_files_of_the_first_release_open_whole(new_page):
         0.5,
         "kosumi 13k",
     )
-    assert view["clocks"] == {"black": "9:55", "white": "10:00"}
+    assert view["clocks"] == {"black": f"9:55{OVERTIME}", "white": f"10:00{OVERTIME}"}
 
     view = page.do("open", name=FINISHED).settle()
     assert (view["result"], view["score"]["dead"]) == ("W+0.5", [])  # The user called A5 alive.
@@ -97,7 +100,7 @@ def test_looking_changes_no_file_and_no_place_in_the_list(new_page, folder, fake
         fake_time.wait(700, page.context)  # That is more than the unfinished game's clock has.
         page.do("download").settle()
     for name in (STUDY, "my games"):
-        page.do("open", name=name).do("show_analysis", on=False).do("review_again")
+        page.do("open", name=name).do("show_analysis", on=False)
         page.do("step", by=1).do("download").settle()
     page.do("seek", number=0).do("play", move="C3").do("choose_game", number=2).settle()
     page.tab.close()
@@ -130,7 +133,8 @@ def test_an_edit_of_a_reopened_record_goes_to_a_copy(new_page, folder, name, edi
     page.settle() if name == FINISHED else page.do("seek", number=7)
     page.do(edit, **fields).tab.close()
     after = snapshot(folder)
-    assert after.pop(page.name)[0] != before[name][0]
+    after.pop(page.name, None)  # A copy in which no move is left is only a draft.
+    assert page.saved_games.read(page.name) != before[name][0]
     assert (after, "copy" in page.all("notice")[-1]) == (before, True)
 
 
@@ -141,8 +145,8 @@ def test_undo_leaves_a_game_that_has_just_ended_as_it_is(new_page, folder, reloa
     if reloads:
         page.tab.close()
         page = new_page().do("open", name=name, is_continuing=True)
-    page.do("undo").do("undo")
-    assert (moves_in(folder, name), moves_in(folder, page.name)) == (1, 0)
+    page.do("undo").settle()
+    assert (moves_in(folder, name), moves_in(folder, page.name)) == (1, 2)
     assert b"RE[W+R]" in snapshot(folder)[name][0]
 
 
@@ -151,20 +155,20 @@ def test_the_unfinished_game_resumes_until_another_is_played(new_page):
     page.settle()
     page.do("toggle_dead", point="A5")
     for _ in range(12):
-        page.do("new_study", size=9)
+        page.do("new_study", size=9).do("play", move="E5")
     second = new_page().do("open")
     assert second.name == UNFINISHED
-    second.do("new_game", settings={"level": "25k"}).do("resign")
+    second.do("new_game", settings={"level": "25k"}).do("play", move="E5").do("resign")
     assert new_page().do("open").name == ""
 
 
 def test_the_clock_of_a_reopened_game_waits_for_a_move(new_page, fake_time):
     page = new_page().do("open", name=UNFINISHED)
     fake_time.wait(100, page.context)
-    assert page.do("play", move="J1").settle()["clocks"]["black"] == "9:55"
+    assert page.do("play", move="J1").settle()["clocks"]["black"] == f"9:55{OVERTIME}"
     page.tab.think()
     fake_time.wait(100, page.context)
-    assert page.do("list").settle()["clocks"]["black"] == "8:15"
+    assert page.do("list").settle()["clocks"]["black"] == f"8:15{OVERTIME}"
 
 
 def test_a_tab_takes_its_game_back_from_its_own_dropped_connection(new_page, folder, fake_time):
@@ -223,7 +227,7 @@ def test_a_download_waits_for_the_whole_review(new_page):
 @pytest.mark.parametrize("hurry", [{"request": "download"}, {"request": "new_study", "size": 9}])
 def test_a_download_that_cannot_wait_has_none_of_the_review_and_says_so(new_page, hurry):
     page = new_page().upload(BLUNDER)
-    for _ in range(12):
+    while not any(review["has_graph"] for review in page.all("review")):
         page.tab.think()
     (download,) = page.do("download").do(**hurry).all("download")
     assert ("SBKV" in download["text"], "B[gf]" in download["text"]) == (False, True)

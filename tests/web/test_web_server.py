@@ -7,15 +7,9 @@ import json
 import socket
 
 import pytest
-from helpers import refusal, serving
+from helpers import refusal
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("data") / "games") as server:
-        yield server
 
 
 def status(server, path, **headers):
@@ -78,7 +72,10 @@ def test_a_busy_port_is_named():
 def test_a_closed_tab_leaves_its_game_to_the_next(server):
     with tab(server) as client:
         client.send(json.dumps({"do": "new_game", "settings": {"level": "25k"}}))
+        client.send(json.dumps({"do": "play", "move": "E5"}))
         name = hear(client, "opened")
+        while hear(client, "view")["number"] < 2:
+            pass
     with tab(server) as client:
         client.send(json.dumps({"do": "open"}))
         client.send(json.dumps({"do": "resign"}))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
-from typer import Option
+from typer import Argument, Option
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.streams import take_standard_streams
@@ -149,6 +149,13 @@ def _exit_now() -> NoReturn:
 
 
 def play(
+    file: Annotated[
+        Path | None,
+        Argument(
+            metavar="[FILE]",
+            help="A record, a collection, a problem or a review to open. It is never changed.",
+        ),
+    ] = None,
     port: Annotated[
         int | None,
         Option(
@@ -183,7 +190,9 @@ def play(
 ) -> None:
     """Play and study on a board in the browser.
 
-    Example: kosumi play --level 10k
+    You can play against any level, review your games, and practise your own mistakes.
+
+    Example: kosumi play game.sgf
     """
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
     settings = parse_own_player(STRONGEST, {**flags, "device": device, "book": book}).settings
@@ -192,10 +201,17 @@ def play(
 
     from kosumi.web import server
 
+    given_file = None
+    if file:  # A file that cannot be shown is refused here, before a browser opens.
+        from kosumi.web.collection import read_named_file
+
+        given_file = read_named_file(file)
+
     def prepare() -> Callable[..., Any]:
         from kosumi.web import tab
 
-        return tab.prepare(settings, games or user_data_path("kosumi", appauthor=False) / "games")
+        folder = games or user_data_path("kosumi", appauthor=False) / "games"
+        return tab.prepare(settings, folder, given_file)
 
     server.serve(host, port, not no_browser, level, prepare)
     _exit_now()

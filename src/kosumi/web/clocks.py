@@ -22,12 +22,15 @@ class ClockState(msgspec.Struct):
 class GameClocks:
     """Both clocks, of which at most one runs. `now` returns the current time in seconds."""
 
+    _stopped_at: float | None
+
     def __init__(
         self, control: TimeControl, now: Callable[[], float], state: ClockState | None = None
     ) -> None:
         self.clocks = {colour: Clock(control) for colour in COLOUR_NAMES.values()}
         self._running: Colour | None = None
-        self._now, self._since = now, now()
+        self._source, self._stopped_at, self._stopped_for = now, None, 0.0
+        self._since = self._now()
         if state:
             self._running, self._since = state.running, self._since - state.used
             for colour, clock in self.clocks.items():
@@ -42,6 +45,14 @@ class GameClocks:
         """Run that player's clock, or neither. Time spent on an unfinished move is forgiven."""
         if colour != self._running:
             self._running, self._since = colour, self._now()
+
+    def set_stopped(self, is_stopped: bool) -> None:
+        """Stop time for both players, or let it go on from where it was stopped."""
+        if is_stopped and self._stopped_at is None:
+            self._stopped_at = self._source()
+        elif not is_stopped and self._stopped_at is not None:
+            self._stopped_for += self._source() - self._stopped_at
+            self._stopped_at = None
 
     def charge_move(self, colour: Colour) -> None:
         """Charge a player for the move that they have just made, and stop their clock."""
@@ -66,8 +77,15 @@ class GameClocks:
         return clock.has_run_out
 
     def times_left(self) -> dict[Colour, str]:
-        """Return each player's time as text: "9:58", or "0:24 (3)" with three periods left."""
+        """Return each player's time as text, such as "9:58".
+
+        With byo-yomi it is "9:58 + 3×30 s" in main time, and "0:24 (3 periods)" after it.
+        """  # noqa: RUF002
         return {colour: self._time_left(colour) for colour in self.clocks}
+
+    def _now(self) -> float:
+        time = self._source() if self._stopped_at is None else self._stopped_at
+        return time - self._stopped_for
 
     def _used(self, colour: Colour | None) -> float:
         return self._now() - self._since if colour and colour == self._running else 0.0
@@ -78,5 +96,8 @@ class GameClocks:
         if period and seconds <= 0:
             lost, into_period = divmod(-seconds, period)
             periods = max(0, clock.periods_left - int(lost))
-            seconds, suffix = (period - into_period) * (periods > 0), f" ({periods})"
+            seconds = (period - into_period) * (periods > 0)
+            suffix = " (last period)" if periods == 1 else f" ({periods} periods)"
+        elif period:
+            suffix = f" + {clock.periods_left}×{period:g} s"  # noqa: RUF001
         return "{}:{:02}{}".format(*divmod(max(0, math.ceil(seconds)), 60), suffix)

@@ -10,8 +10,6 @@ import msgspec
 import numpy as np
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, check_fields
-from kosumi.base.validation import validate
 from kosumi.board.geometry import EMPTY
 from kosumi.game.clock import TimeControl
 from kosumi.game.game import Game, chains_at, position_of, with_prisoners
@@ -32,47 +30,14 @@ from kosumi.records.tree import MoveTree
 from kosumi.scoring.dead_stones import open_points
 from kosumi.scoring.report import score_game
 from kosumi.web.clocks import ClockState, GameClocks
+from kosumi.web.game_state import FORMAT, STATE_PROPERTY, GameSettings, GameState, read_state
 from kosumi.web.messages import Message
+from kosumi.web.next_game import next_game
 from kosumi.web.session import Session, TabContext, board_view
 
-STATE_PROPERTY = "KSG"  # The private SGF property that holds a `_SavedState` as JSON.
-
-_FORMAT = 1
 _QUICKEST_REPLY_SECONDS = 0.3  # The user needs a moment to see their own stone land.
 _HINT_SECONDS = 1.0
 _CLOCK_UPDATE_SECONDS = 0.2
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class GameSettings:
-    """The form for a new game. Times are in seconds. With no main time or period, no clock runs."""
-
-    size: int = between(9, 2, 19)
-    colour: Literal["black", "white"] = "black"  # The user's colour.
-    level: str = FULL
-    handicap: int = between(0, 0, 9)
-    komi: float = between(7.5, -100, 100)
-    rules: str = "chinese"
-    main: float = between(0.0, 0, 36_000)
-    increment: float = between(0.0, 0, 3600)
-    period: float = between(0.0, 0, 3600)
-    periods: int = between(3, 1, 100)
-
-    def __post_init__(self) -> None:
-        check_fields(self)
-
-
-class _SavedState(msgspec.Struct):
-    """What a saved game needs beyond standard SGF. docs/formats.md describes the fields."""
-
-    format: int
-    choices: GameSettings
-    ending: str
-    is_dead: dict[str, bool]
-    timer: ClockState | None
-    to_play: Colour
-    given_moves: int
-    prisoners: tuple[int, int]
 
 
 class GameSession(Session):
@@ -102,6 +67,7 @@ class GameSession(Session):
         self._engine = make_player(parse_player(self._level, flags))
         self._engine.prepare(self._game)
         self._is_paused = False  # Whether the clocks wait for the next move.
+        self._is_covered = False  # Whether a dialog hides the board.
         self._clocks = self._new_clocks()
         self._shown_times: dict[Colour, str] = {}
         self._date = f"{datetime.date.today()}"
@@ -115,22 +81,20 @@ class GameSession(Session):
         entry.tree.sequence[0]["AP"] = [b"kosumi"]
         tree = MoveTree(entry)
         try:
-            fields = json.loads(tree.root.text(STATE_PROPERTY))
-            if fields["format"] != _FORMAT:
-                raise KosumiError("it was saved by a newer kosumi, so upgrade to open it")
-            state = validate(fields, _SavedState, STATE_PROPERTY)
+            state = read_state(tree.root.text(STATE_PROPERTY))
             *_, last = tree.root.onward()
             game = with_prisoners(tree.game_at(last).copy(state.to_play), *state.prisoners)
             chains_at(game, state.is_dead)  # Raises unless each of these points has a stone.
         except KosumiError as error:
             raise KosumiError(f"{tree.name}: {error}") from None
-        except (ValueError, TypeError, KeyError, OverflowError):
+        except OverflowError:
             raise KosumiError(f"{tree.name}: its {STATE_PROPERTY} property is damaged") from None
         session = cls(context, state.choices, game)
         session._given_moves, session._is_paused = state.given_moves, not runs_clock
         session._clocks = session._new_clocks(state.timer) if state.timer else None
         session._date, session._recorded_result = tree.fact("DT"), tree.fact("RE")
         session._ending, session._is_dead, session.has_changed = state.ending, state.is_dead, False
+        session._set_clocks()
         return session
 
     @property
@@ -146,6 +110,7 @@ class GameSession(Session):
     def view(self) -> Message:
         return board_view(self._game) | {
             "session": "game",
+            "level": self._level,
             "you": self._settings.colour,
             "players": self._players,
             "number": len(self._game.moves),
@@ -158,11 +123,12 @@ class GameSession(Session):
             "open_points": self._open_points,
             "clocks": self._clocks and self._clocks.times_left(),
             "is_paused": self._is_paused and bool(self._clocks),
+            "next_game": self._next_game,
         }
 
     def saved(self) -> bytes:
-        state = _SavedState(
-            format=_FORMAT,
+        state = GameState(
+            format=FORMAT,
             choices=self._settings,
             ending=self._ending,
             is_dead=self._is_dead,
@@ -211,6 +177,11 @@ class GameSession(Session):
     def do_hint(self) -> None:
         """Ask for the move that the engine would play at full strength."""
         self._wants_hint = not self.is_over and self._game.to_play == self._settings.colour
+
+    def do_cover(self, on: bool) -> None:
+        """Stop the clocks while a dialog hides the board, or let them run again."""
+        self._is_covered = on
+        self._set_clocks()
 
     def do_toggle_dead(self, point: str, one_chain: bool = False) -> None:
         """Mark the group at `point` as dead if it counts as alive, or the other way round.
@@ -292,10 +263,12 @@ class GameSession(Session):
         times = {key: getattr(self._settings, key) for key in ("main", "increment", "period")}
         if not (times["main"] or times["period"]):
             return None
-        return GameClocks(TimeControl(**times, periods=self._settings.periods), self._now, state)
+        control = TimeControl(**times, periods=self._settings.periods)
+        return GameClocks(control, self._context.connection.connected_time, state)
 
-    def _now(self) -> float:
-        return 0.0 if self._is_paused else self._context.connection.connected_time()
+    def _set_clocks(self) -> None:
+        if self._clocks:
+            self._clocks.set_stopped(self._is_paused or self._is_covered)
 
     @property
     def _clock_updates(self) -> SearchCallback | None:
@@ -339,6 +312,7 @@ class GameSession(Session):
         self._hint = self._open_points = None
         self._wants_hint = self._is_paused = False
         self._moved_at, self.has_changed = time.monotonic(), True
+        self._set_clocks()
 
     @property
     def _user_moves(self) -> list[int]:
@@ -351,6 +325,16 @@ class GameSession(Session):
         return self._ending or self._recorded_result or (self._score or {}).get("result", "")
 
     @property
+    def _next_game(self) -> Message | None:
+        """The settings to suggest after a game that was played from its start to a decision."""
+        game, colour = self._game, self._settings.colour
+        is_whole = len(game.setup) == game.handicap and not self._given_moves
+        if not (is_whole and self._user_moves and self._result[:1] in ("B", "W")):
+            return None
+        has_won = self._result[0] == colour[0].upper()
+        return next_game(dataclasses.replace(self._settings, level=self._level), has_won)
+
+    @property
     def _players(self) -> dict[Colour, str]:
         engine = "kosumi" if self._level == FULL else f"kosumi {self._level}"
         return {self._settings.colour: "You", other(self._settings.colour): engine}
@@ -358,4 +342,5 @@ class GameSession(Session):
     def _sgf(self, **properties: str) -> bytes:
         header = {"PB": self._players["black"], "PW": self._players["white"], "DT": self._date}
         header |= {"RE": self._result} if self._result else {}
+        header |= self._settings.time_properties()
         return write_sgf(self._game, **header, **properties).encode()

@@ -16,7 +16,7 @@ from kosumi.review.judge import Judge, new_search
 from kosumi.web.connection import Connection
 from kosumi.web.messages import Message
 
-_SYMBOLS = {"black": "X", "white": "O"}
+SYMBOLS = {"black": "X", "white": "O"}
 
 
 class TabContext:
@@ -81,7 +81,7 @@ def board_view(game: Game) -> Message:
     """
     legal, last = set(game.legal_moves()), game.moves[-1][1] if game.moves else None
     points = (
-        "." if name in legal else _SYMBOLS.get(game.stone_at(name) or "", "-")
+        "." if name in legal else SYMBOLS.get(game.stone_at(name) or "", "-")
         for name in point_names(game.size)
     )
     return {

@@ -22,7 +22,7 @@ from kosumi.review.review import (
     Review,
 )
 from kosumi.web.collection import Collection
-from kosumi.web.game_session import STATE_PROPERTY
+from kosumi.web.game_state import STATE_PROPERTY
 from kosumi.web.messages import Message
 from kosumi.web.session import Session, TabContext, board_view
 

@@ -2,17 +2,21 @@
 
 A new request cuts the thinking short, so the page is answered at once and sessions need no locks.
 
-The tab also decides which file a session is saved in. Looking at a record never writes to it. A
-finished game, a study from an earlier visit, the user's own file and a file that is in use in
-another tab are all read-only: the first edit goes to a copy.
+The tab also decides which file a session is saved in. A finished game, a study from an earlier
+visit, the user's own file and a file that is in use in another tab take no edits: the first one
+goes to a copy.
 """
 
 import base64
-import contextlib
+import dataclasses
 import queue
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import say
@@ -22,73 +26,103 @@ from kosumi.game.game import Game
 from kosumi.players.book import book_for
 from kosumi.players.registry import model_for, warm_up
 from kosumi.players.spec import PlayerSettings
-from kosumi.records.sgf import text_of, write_sgf
+from kosumi.records.sgf import write_sgf
 from kosumi.web.collection import Collection, first_entry
 from kosumi.web.connection import Connection
-from kosumi.web.game_session import STATE_PROPERTY, GameSession, GameSettings
+from kosumi.web.game_session import GameSession
+from kosumi.web.game_state import GameSettings
+from kosumi.web.library import Library, files_of
 from kosumi.web.messages import LARGEST_UPLOAD, Message, dispatch
-from kosumi.web.saved_games import COPY_SUFFIX, SavedGames, is_own_name, new_name
+from kosumi.web.saved_games import REVIEW_SUFFIX, SavedGames, is_own_name, new_name, time_in
 from kosumi.web.session import Session, TabContext
+from kosumi.web.session_file import Access, SessionFile
 from kosumi.web.study_session import EMPTY_BOARD, StudySession
 
 _IDLE_SECONDS = 0.1
 _CLOSING_SECONDS = 30.0  # How long to wait for a disconnected tab to save its game.
-_MOST_LISTED = 200
+_NOT_IN_FILE_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 
 
-def prepare(settings: PlayerSettings, folder: Path) -> Callable[[Connection], None]:
+@dataclasses.dataclass
+class Shared:
+    """What all the tabs of one server have in common."""
+
+    library: Library
+    tabs: set["Tab"] = dataclasses.field(default_factory=set)
+    # The name and contents of the file from the command line, until a tab has opened it.
+    given_files: list[tuple[str, bytes]] = dataclasses.field(default_factory=list)
+
+
+def prepare(
+    settings: PlayerSettings, folder: Path, given_file: tuple[str, bytes] | None
+) -> Callable[[Connection], None]:
     """Load or compile the engine, and return a function that starts serving a new connection."""
     warm_up(settings.model)
     if settings.book:
         book_for(settings).page(new_board(MIN_SIZE))
-    model, saved_games, tabs = model_for(settings), SavedGames(folder), set[Tab]()
+    model, shared = model_for(settings), Shared(Library(SavedGames(folder)))
+    shared.given_files += [given_file] if given_file else []
 
     def start_tab(connection: Connection) -> None:
-        tab = Tab(TabContext(model, settings, connection), saved_games, tabs)
+        tab = Tab(TabContext(model, settings, connection), shared)
         threading.Thread(target=tab.run, daemon=True).start()
 
     return start_tab
 
 
 class Tab:
-    """One browser tab, with its open session. It is a member of `tabs` until it closes."""
+    """One browser tab, with its open session. It is a member of `shared.tabs` until it closes."""
 
-    def __init__(self, context: TabContext, saved_games: SavedGames, tabs: set["Tab"]) -> None:
+    def __init__(self, context: TabContext, shared: Shared) -> None:
         self._context, self._connection, self._send = context, context.connection, context.send
-        self._saved_games, self._tabs = saved_games, tabs
+        self._shared, self._library = shared, shared.library
+        self._saved_games = shared.library.saved_games
         self._session: Session | None = None
-        self._name, self._data = "", b""  # The session's file, and what we last knew it to hold.
-        self._is_read_only = self._has_written = self._wants_download = False
-        self._shown_file: Message = {}
+        self._file = SessionFile(self._saved_games, "", Access.NOTHING)
+        self._wants_download = False
+        self._shown: Message = {}
         self._has_closed = threading.Event()
-        tabs.add(self)
+        shared.tabs.add(self)
 
     # Opening a session.
 
     def do_open(self, name: str = "", is_continuing: bool = False) -> None:
-        """Open a saved game or study. With no name, resume the last game if it is unfinished.
+        """Open a saved game or study.
 
-        `is_continuing` says that this tab was working on the file until it was reloaded or lost
-        its connection. Then a study stays editable, and a game's clock runs on at once.
+        With no name, open the file from the command line, or else the last game if it is
+        unfinished. `is_continuing` says that this tab was working on the file until it was reloaded
+        or lost its connection. Then a study stays editable, and a game's clock runs on at once.
         """
-        is_chosen = bool(name)
-        name = name or self._name or self._unfinished_game()
-        if name == self._name:
-            return
-        is_taken = self._is_in_use_elsewhere(name)
-        if is_taken and not is_chosen:
-            return
+        exists = self._saved_games.has(name) or self._saved_games.is_draft(name)
+        if not (name or self._session):
+            self._open_first()
+        elif is_continuing and not exists:
+            self._send({"notice": "Your last game had no moves or was deleted, so it is gone."})
+            self._send({"opened": self._file.name})
+        elif name not in ("", self._file.name):
+            self._open(name, is_continuing, self._is_in_use_elsewhere(name))
+
+    def _open_first(self) -> None:
+        if self._shared.given_files:
+            name, data = self._shared.given_files.pop()
+            self._start_study(data, name)
+        elif (name := self._library.unfinished_game()) and not self._is_in_use_elsewhere(name):
+            self._open(name, is_continuing=False, is_taken=False)
+
+    def _open(self, name: str, is_continuing: bool, is_taken: bool) -> None:
+        data, summary = self._saved_games.read(name), self._library.summary(name)
         is_continuing = is_continuing and not is_taken
-        collection = Collection(data := self._saved_games.read(name), name)
         session: Session
-        if len(collection.games) == 1 and (summary := self._summary(name))["kind"] == "game":
+        if summary.is_game:
             session = GameSession.from_saved(self._context, first_entry(data, name), is_continuing)
-            is_writable = not (summary["RE"] or is_taken)
+            access = Access.EDITS if summary.result == "unfinished" else Access.NOTHING
         else:
-            session, is_writable = StudySession(self._context, collection), is_continuing
-        self._start(session, name)
-        self._data, self._has_written = data, is_continuing
-        self._is_read_only = not (is_writable and is_own_name(name))
+            session = StudySession(self._context, Collection(data, name))
+            belongs_to_game = name.endswith(REVIEW_SUFFIX) and self._saved_games.has(name)
+            access = Access.EDITS if is_continuing or belongs_to_game else Access.REVIEW
+        if is_taken or not is_own_name(name):
+            access = Access.NOTHING
+        self._start(session, SessionFile(self._saved_games, name, access, data, is_continuing))
         if is_taken:
             self._send({"notice": "This is open in another tab. Changes here will go to a copy."})
 
@@ -117,21 +151,35 @@ class Tab:
         self._start_study(record, name)
 
     def do_study_game(self) -> None:
-        """Study the open game, starting at its last move."""
-        if isinstance(self._session, GameSession):
-            self._start_study(self._session.exported(), "The game").do_step(10**6)
+        """Study the open game, starting at its last move.
 
-    def _start_study(self, data: bytes, name: str) -> StudySession:
-        self._start(study := StudySession(self._context, Collection(data, name)))
-        return study
+        A finished game has one study, which is kept beside it. That of an unfinished game is soon
+        out of date, so it stays a draft unless the user edits it.
+        """
+        if not isinstance(game := self._session, GameSession):
+            return
+        name = self._file.name + REVIEW_SUFFIX
+        if not is_own_name(name):
+            self._start_study(game.exported(), "The game")
+        else:
+            if not self._saved_games.has(name):
+                is_kept = game.is_over and self._saved_games.has(self._file.name)
+                write = self._saved_games.write if is_kept else self._saved_games.write_draft
+                write(name, game.exported())
+            self.do_open(name)
+        if isinstance(self._session, StudySession):
+            self._session.do_step(10**6)
 
-    def _start(self, session: Session, name: str = "") -> None:
-        """Replace the open session. Without a name, the new one gets a new file."""
+    def _start_study(self, data: bytes, name: str) -> None:
+        self._start(StudySession(self._context, Collection(data, name)))
+
+    def _start(self, session: Session, file: SessionFile | None = None) -> None:
+        """Replace the open session. Unless it comes from a file, it gets a new one."""
         self._send({"notice": ""})  # Clear what was said about the old session.
         self._close_session()
-        self._session, self._name, self._data = session, name or new_name(), b""
-        self._is_read_only, session.has_changed = False, not name
-        self._send({"opened": self._name})
+        self._session, session.has_changed = session, not file
+        self._file = file or SessionFile(self._saved_games, new_name())
+        self._send({"opened": self._file.name})
 
     def _close_session(self) -> None:
         if isinstance(self._session, GameSession):
@@ -141,45 +189,45 @@ class Tab:
             self._guarded(self._download)
 
     def _is_in_use_elsewhere(self, name: str) -> bool:
-        """Return whether another tab may write to that file.
+        """Return whether another tab may edit that file.
 
         A tab that no longer answers is closed instead. Usually it is this very tab, from before
         its connection dropped.
         """
-        for tab in self._tabs.copy():
-            if tab._name == name and not tab._is_read_only:
+        for tab in self._shared.tabs - {self}:
+            if tab._file.name == name and tab._file.access is Access.EDITS:
                 if tab._connection.is_alive():
                     return True
                 tab._connection.is_closed = True
                 tab._has_closed.wait(_CLOSING_SECONDS)
         return False
 
-    # The list of saved games.
+    # The library.
 
-    def do_list(self) -> None:
-        """Send a summary of each of the latest saved games and studies."""
-        names, folder = self._saved_games.names(), str(self._saved_games.folder)
-        games = [self._summary(name) for name in names[:_MOST_LISTED]]
-        self._send({"saved_games": {"folder": folder, "games": games, "count": len(names)}})
+    def do_list(
+        self,
+        words: str = "",
+        level: str = "",
+        result: str = "",
+        count: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 30,
+    ) -> None:
+        """Send the entries of the library that fit a search."""
+        self._send({"library": self._library.search(words, level, result, count)})
 
-    def _summary(self, name: str) -> dict[str, str]:
-        try:
-            root = first_entry(self._saved_games.read(name), name).tree.sequence[0]
-        except KosumiError:
-            return {"name": name, "kind": "damaged"}
-        facts = {key: text_of(root.get(key, [b""])[0]) for key in ("PB", "PW", "SZ", "DT", "RE")}
-        return facts | {"name": name, "kind": "game" if STATE_PROPERTY in root else "study"}
+    def do_delete(self, name: str) -> None:
+        """Delete an entry of the library, and close it if it is open here."""
+        if any(map(self._is_in_use_elsewhere, files_of(name))):
+            raise KosumiError("it is open in another tab: close that first")
+        if is_open := self._file.name in files_of(name):
+            self._close_session()
+        self._send({"deleted": self._library.delete(name)})
+        if is_open:
+            self._session, self._file = None, SessionFile(self._saved_games, "", Access.NOTHING)
+            self._send({"opened": ""})
 
-    def _unfinished_game(self) -> str:
-        """Return the name of the game that was played last if it is unfinished, or else ""."""
-        for name in filter(is_own_name, self._saved_games.names()[:_MOST_LISTED]):
-            if (summary := self._summary(name))["kind"] != "game":
-                continue
-            if not summary["RE"]:
-                return name
-            if not name.endswith(COPY_SUFFIX):  # Recounting an old game is not playing one.
-                break
-        return ""
+    def do_restore(self, name: str) -> None:
+        """Bring back a deleted entry, by the name that it has among the deleted ones."""
+        self._library.restore(name)
 
     # Saving.
 
@@ -188,7 +236,8 @@ class Tab:
         if isinstance(self._session, GameSession):
             was_over = self._session.is_over
             self._session.do_undo()
-            self._is_read_only |= was_over
+            if was_over:
+                self._file.access = Access.NOTHING
 
     def do_download(self) -> None:
         """Send the session as SGF once its review is finished, or at once if asked twice."""
@@ -202,38 +251,35 @@ class Tab:
         self._wants_download = False
         if self._session:
             text = self._session.exported().decode()
-            self._send({"download": {"name": f"{self._name}.sgf", "text": text}})
+            self._send({"download": {"name": self._download_name(), "text": text}})
             self._send({"notice": "The file was saved without the review." * self._is_reviewing})
+
+    def _download_name(self) -> str:
+        if not (time := time_in(self._file.name)):
+            return f"{self._file.name}.sgf"
+        title = _NOT_IN_FILE_NAMES.sub("", self._library.summary(self._file.name).title)
+        return f"{time:%Y-%m-%d %H.%M} {title[:60]}.sgf"
 
     @property
     def _is_reviewing(self) -> bool:
         return isinstance(self._session, StudySession) and self._session.is_reviewing
 
     def _save(self) -> None:
-        if not ((session := self._session) and (session.has_changed or session.has_new_review)):
-            return
-        is_edit, session.has_changed, session.has_new_review = session.has_changed, False, False
-        with contextlib.suppress(KosumiError):  # A missing file has nothing to lose.
-            # An editor, or a second `kosumi play`, may have written to the file.
-            self._is_read_only |= self._saved_games.read(self._name) != self._data
-        if self._is_read_only and is_edit:
-            self._name, self._is_read_only = new_name() + COPY_SUFFIX, False
+        if self._session and self._file.save(self._session):
             self._send({"notice": "You are now working on a copy. The original is unchanged."})
-        if not self._is_read_only:
-            self._data, self._has_written = session.saved(), True
-            self._saved_games.write(self._name, self._data)
 
-    def _show_file(self) -> None:
-        """Tell the page of any change in the session's file."""
+    def _show_changes(self) -> None:
+        """Tell the page of any change in what it shows besides the session's view."""
         file = {
-            "name": self._name,
-            "is_continuing": self._has_written and not self._is_read_only,
+            "name": self._file.name,
+            "is_continuing": self._file.is_continuing,
             "wants_download": self._wants_download,
             "error": self._saved_games.error,
         }
-        if file != self._shown_file:
-            self._shown_file = file
-            self._send({"file": file})
+        for key, value in {"file": file}.items():
+            if value != self._shown.get(key):
+                self._shown[key] = value
+                self._send({key: value})
 
     # The loop.
 
@@ -258,7 +304,7 @@ class Tab:
         """Carry out a request, save what it changed, and send the new view."""
         self._guarded(lambda: dispatch(request, self, self._session))
         self._guarded(self._save)
-        self._show_file()
+        self._show_changes()
         if self._connection.requests.empty():  # Otherwise the view would be out of date at once.
             self._guarded(lambda: self._send({"view": self._session and self._session.view()}))
 
@@ -268,13 +314,13 @@ class Tab:
         self._save()
         if self._wants_download and not self._is_reviewing:
             self._download()
-        self._show_file()
+        self._show_changes()
         return is_busy
 
     def close(self) -> None:
         """Save the session, and leave its file to other tabs."""
         self._close_session()
-        self._tabs.discard(self)
+        self._shared.tabs.discard(self)
         self._has_closed.set()
 
     def _guarded(self, task: Callable[[], bool | None]) -> bool | None:

@@ -1,6 +1,7 @@
 // The panel for a game against the engine.
 
-import { send } from "./connection.js";
+import { on, send } from "./connection.js";
+import { levelName, offerSuggestedGame, suggestGame } from "./dialogs.js";
 import { $, capitalised, html } from "./dom.js";
 
 const ENDINGS = { R: "by resignation", T: "on time" };
@@ -32,25 +33,43 @@ function statusText(view) {
   return view.last ? `kosumi played ${view.last}. Your move.` : "Your move.";
 }
 
-function scoreRows({ black, white }) {
-  const items = Object.keys(black).filter((item) => black[item] || white[item] || item === "total");
+/** Say in a line what a newcomer needs to know at this point of the game. */
+function tipText({ is_over, score }) {
+  if (!is_over) return "Pass when no move gains you anything. Two passes end the game.";
+  if (!score) return "";
+  return `${score.doubtful.length ? "kosumi is unsure whether the stones with a red dot are alive. " : ""}To keep playing, press Undo.`;
+}
+
+/** Put the server's suggestion for the next game into words. */
+function suggestionOf({ next_game: fields, result, you, level }) {
+  const stones = fields.handicap ? `${fields.handicap} handicap stones` : "no handicap";
+  const change = fields.level === level ? stones : levelName(fields.level).toLowerCase();
+  const advice = `You ${result[0].toLowerCase() === you[0] ? "won" : "lost"} your last game, so try ${change} next.`;
+  return { fields, advice, label: `Try ${change.replace("handicap stones", "stones")}` };
+}
+
+function scoreRows(score) {
+  const items = Object.keys(score.black).filter((item) => score.black[item] || score.white[item] || item === "total");
+  const row = (colour) => items.map((item) => html("td", { class: item }, score[colour][item]));
   return [
-    html("tr", {}, ...["", "Black", "White"].map((word) => html("th", {}, word))),
-    ...items.map((item) =>
-      html("tr", { class: item }, html("th", {}, capitalised(item.replace("_", " "))), html("td", {}, black[item]), html("td", {}, white[item])),
-    ),
+    html("tr", {}, html("td"), ...items.map((item) => html("th", {}, capitalised(item.replace("_", " "))))),
+    ...["black", "white"].map((colour) => html("tr", {}, html("th", {}, html("i", { class: `dot ${colour}` }), ` ${capitalised(colour)}`), ...row(colour))),
   ];
 }
 
 export class GamePanel {
+  #isPlayedHere = false; // Looking at an old game says nothing about whom to play next.
   keys = { p: () => $("#pass").click(), u: () => $("#undo").click(), h: () => $("#hint").click() };
 
   constructor(board) {
     this.board = board;
+    on("opened", () => (this.#isPlayedHere = false));
     $("#undo").onclick = () => send("undo");
     $("#hint").onclick = () => send("hint");
     $("#pass").onclick = () => send("play", { move: "pass" });
-    $("#resign").onclick = () => confirm("Resign this game?") && send("resign");
+    $("#resign").onclick = () => $("#resign-dialog").showModal();
+    $("#confirm-resign").onclick = () => send("resign");
+    $("#next-game").onclick = () => (suggestGame(suggestionOf(this.view)), offerSuggestedGame());
     $("#study-game").onclick = () => send("study_game");
   }
 
@@ -68,10 +87,16 @@ export class GamePanel {
     $("#game").dataset.moves = view.number;
     $("#undo").disabled = !view.can_undo;
     $("#hint").disabled = $("#pass").disabled = !isUsersTurn;
-    $("#resign").disabled = view.is_over;
+    $("#game-tip").textContent = tipText(view);
+    $("#game").classList.toggle("is-over", view.is_over);
+    $("#hint").hidden = $("#pass").hidden = $("#resign").hidden = view.is_over;
     $("#study-game").classList.toggle("primary", view.is_over);
+    $("#study-game").textContent = view.is_over ? "Review" : "Review the game so far";
+    $("#next-game").hidden = !view.next_game;
+    if (view.next_game) $("#next-game").textContent = suggestionOf(view).label;
+    if (this.#isPlayedHere && view.is_over) suggestGame(view.next_game && suggestionOf(view));
+    this.#isPlayedHere ||= !view.is_over;
     $("#count").hidden = !score;
-    $("#doubt").hidden = !openPoints.length;
     $("#sum").replaceChildren(...(score ? scoreRows(score) : []));
   }
 

@@ -5,10 +5,11 @@ import { connect, emit, on, send } from "./connection.js";
 import { offerGame, setUpDialogs } from "./dialogs.js";
 import { $, html, isDoubleClick, stored } from "./dom.js";
 import { GamePanel } from "./game.js";
+import { setUpLibrary } from "./library.js";
+import { notify, showBanner } from "./notices.js";
 import { forgetPlace, place, rememberPlace } from "./place.js";
 import { StudyPanel } from "./study.js";
 
-const NOTICE_MS = 8000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const TAKES_FAST_CLICKS = "#board, #back, #forward, #collection, input, textarea, summary, [data-fast-clicks]";
 const TAKES_KEYS = "form, textarea, select, input:not([type=radio], [type=checkbox])";
@@ -16,28 +17,22 @@ const TAKES_KEYS = "form, textarea, select, input:not([type=radio], [type=checkb
 const board = new Board($("#board"));
 const panels = { game: new GamePanel(board), study: new StudyPanel(board) };
 let view = null; // What the server last sent. It is null until a game or study is open.
-let noticeTimer = 0;
+let isCovered = false; // What the server has been told about dialogs.
 let isFirstVisit = true;
 let unfinishedGame = ""; // The name of a game that this tab has left to look at something else.
 let lastClicked = null;
 
-/** Show a message for a few seconds. */
-function notify(text, isError = false) {
-  $("#notice").textContent = text;
-  $("#notice").hidden = !text;
-  $("#notice").classList.toggle("error", isError);
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => ($("#notice").hidden = true), NOTICE_MS);
-}
-
-/** Show a message until it is replaced. */
-function showBanner(text) {
-  $("#banner").textContent = text;
-  $("#banner").hidden = !text;
-}
-
 function showClocks(times) {
-  for (const colour of ["black", "white"]) $(`.player.${colour} time`).textContent = times?.[colour] ?? "";
+  for (const colour of ["black", "white"]) {
+    const [time, ...overtime] = (times?.[colour] ?? "").split(" ");
+    $(`.player.${colour} time`).replaceChildren(...(time ? [time, html("span", {}, overtime.map((word) => ` ${word}`).join(""))] : []));
+  }
+}
+
+/** Tell the server whether a dialog hides a game with a clock, which then stops. */
+function reportCover() {
+  const on = Boolean(view?.clocks && $("dialog[open]"));
+  if (on !== isCovered && view?.session === "game" && !$("main").inert) send("cover", { on: (isCovered = on) });
 }
 
 function show() {
@@ -48,7 +43,12 @@ function show() {
     if (view?.session !== name) panels[name].hide?.();
   }
   document.body.dataset.session = view?.session ?? "";
-  if (!view) return board.draw({ size: 9, points: ".".repeat(81) });
+  if (!view) {
+    $("#facts").textContent = "";
+    $("#resume").hidden = !unfinishedGame;
+    board.nextColour = null;
+    return board.draw({ size: 9, points: ".".repeat(81) });
+  }
   for (const colour of ["black", "white"]) {
     $(`.player.${colour}`).classList.toggle("to-play", view.to_play === colour && !view.is_over);
     $(`.player.${colour} b`).textContent = $(`.player.${colour} b`).title = view.players[colour];
@@ -107,12 +107,16 @@ on("notice", notify);
 on("error", (text) => notify(text, true));
 on("clocks", (times) => view && showClocks((view.clocks = times)));
 on("opened", (name) => {
-  isFirstVisit = false;
+  isFirstVisit = isCovered = false;
+  view = null;
+  if (!name) history.replaceState(null, "", location.pathname);
   if (name === place.name) emit("reopened", place);
   else forgetPlace(name);
 });
+on("deleted", (name) => name === unfinishedGame && (unfinishedGame = ""));
 on("file", ({ name, is_continuing, wants_download, error }) => {
-  $("#save").textContent = wants_download ? "Save now" : "Save SGF";
+  $("#save span").textContent = wants_download ? " now" : " SGF";
+  $("#save span").className = wants_download ? "" : "optional";
   showBanner(error && `${error} Keep kosumi running: it saves your moves as soon as it can.`);
   if (!name) return; // Nothing is open yet, and the remembered place is still needed.
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
@@ -122,6 +126,7 @@ on("view", (newView) => {
   view = newView;
   $("main").inert = false;
   show();
+  reportCover();
   if (!view && isFirstVisit && !$("dialog[open]")) offerGame();
   isFirstVisit = false;
 });
@@ -136,7 +141,6 @@ board.onHover = (point) => panels[view?.session]?.hover?.(point);
 board.listen();
 $("#save").onclick = () => send("download");
 $("#resume").onclick = () => send("open", { name: unfinishedGame, is_continuing: true });
-$("#notice").onclick = () => notify("");
 $("#theme").onclick = () => {
   const isDark = getComputedStyle(document.documentElement).colorScheme === "dark";
   setTheme(isDark ? "light" : "dark");
@@ -146,6 +150,8 @@ addEventListener("keydown", onKey);
 addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("hashchange", openFromAddress);
 setTheme(stored("theme"));
-setUpDialogs(() => (isFirstVisit = false));
+setUpDialogs();
+setUpLibrary(() => (isFirstVisit = false));
+new MutationObserver(reportCover).observe(document.body, { subtree: true, attributeFilter: ["open"] });
 show();
 connect();
