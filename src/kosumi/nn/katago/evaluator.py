@@ -1,8 +1,8 @@
 """The backend that runs a KataGo network in kosumi's own kernels, in float or in int8."""
 
-import threading
+import collections
+import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -42,30 +42,38 @@ class KataGoEvaluator(Evaluator):
         )
         self.is_int8 = any(not isinstance(layer.weights, np.ndarray) for layer in layers)
         self._transforms = {} if observe else _winograd_transforms(layers)
-        self._per_thread = threading.local()
+        self._idle: dict[int, list[ForwardPass]] = collections.defaultdict(list)  # By board size.
 
     def evaluate(
         self, inputs: Inputs, rows: int, policy: bool = True, value: bool = True
     ) -> NetworkOutputs:
         size = inputs.planes.shape[1]
-        outputs, forward = new_outputs(rows, size), self._forward_pass(size)
-        for row, scalars in enumerate(inputs.scalars[:rows]):
-            forward.planes[:], forward.scalars[:] = inputs.planes[row], scalars
-            forward.run()
-            outputs.policy[row, :-1], outputs.policy[row, -1] = forward.policy, forward.passing[0]
-            np.tanh(forward.ownership, out=outputs.ownership[row])
-            win, loss, no_result = np.exp(forward.result - forward.result.max()).tolist()
-            if scalars[HAS_SUPERKO] and not scalars[TERRITORY_SCORING]:
-                no_result = 1e-30  # Only a long cycle ends a game with no result.
-            total, lead = win + loss + no_result, self._lead_unit * forward.score[_LEAD_OUTPUT]
-            outputs.value[row] = (win - loss) / total, lead * (win + loss) / total
+        outputs = new_outputs(rows, size)
+        with self._forward_pass(size) as forward:
+            for row, scalars in enumerate(inputs.scalars[:rows]):
+                forward.planes[:], forward.scalars[:] = inputs.planes[row], scalars
+                forward.run()
+                self._read(forward, outputs, row)
         return outputs
 
-    def _forward_pass(self, size: int) -> ForwardPass:
-        by_size: dict[Any, ForwardPass] = vars(self._per_thread)
-        if size not in by_size:
-            by_size[size] = ForwardPass(self._network, size, self._transforms, self._observe)
-        return by_size[size]
+    def _read(self, forward: ForwardPass, outputs: NetworkOutputs, row: int) -> None:
+        outputs.policy[row, :-1], outputs.policy[row, -1] = forward.policy, forward.passing[0]
+        np.tanh(forward.ownership, out=outputs.ownership[row])
+        win, loss, no_result = np.exp(forward.result - forward.result.max()).tolist()
+        if forward.scalars[HAS_SUPERKO] and not forward.scalars[TERRITORY_SCORING]:
+            no_result = 1e-30  # Only a long cycle ends a game with no result.
+        total, lead = win + loss + no_result, self._lead_unit * forward.score[_LEAD_OUTPUT]
+        outputs.value[row] = (win - loss) / total, lead * (win + loss) / total
+
+    @contextlib.contextmanager
+    def _forward_pass(self, size: int) -> Iterator[ForwardPass]:
+        """Lend a forward pass that no other thread is using. Planning a new one takes a while."""
+        try:
+            forward = self._idle[size].pop()
+        except IndexError:
+            forward = ForwardPass(self._network, size, self._transforms, self._observe)
+        yield forward
+        self._idle[size].append(forward)
 
 
 def linear_layers(part: object) -> Iterator[Linear]:
