@@ -16,6 +16,7 @@ from kosumi.board.stones import new_board
 from kosumi.game.game import position_of
 from kosumi.game.handicap import fixed_handicap
 from kosumi.jit.amx import enable_amx
+from kosumi.mcts.search import Search
 from kosumi.nn import model_file
 from kosumi.nn.backends.numba import attention, pointwise, quantised
 from kosumi.nn.katago import loading
@@ -204,6 +205,15 @@ def test_a_file_that_cannot_be_run_gets_one_line(tmp_path, monkeypatch, content,
     (path := tmp_path / "bad.bin.gz").write_bytes(gzip.compress(content))
     with pytest.raises(ModelError, match=f"bad.bin.gz: .*{cause}"):
         Engine(path)
+
+
+def test_the_network_brings_its_own_settings_and_the_users_overrule_them(tmp_path, stub_model):
+    model = Model(ModelFile.read(write_network(tmp_path)), int8=False)
+    assert not model.capabilities.is_strong_judge
+    theirs, ours = (Search(each, SearchSettings()).settings for each in (model, stub_model))
+    assert theirs.c_puct > ours.c_puct
+    given = SearchSettings(c_puct=0, prior_temperature=2, early_stop=False)
+    assert Search(model, given).settings == given
 
 
 def test_a_cut_download_and_a_gpu_are_refused(tmp_path):

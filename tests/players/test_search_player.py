@@ -1,10 +1,15 @@
 """The player that searches: resigning, pondering and handicap play."""
 
+from types import SimpleNamespace
+
+import pytest
 from helpers import played
 
 from kosumi import Game, SearchSettings
 from kosumi.mcts.search import Search
+from kosumi.players import time_management
 from kosumi.players.registry import make_player
+from kosumi.players.search import SearchPlayer
 from kosumi.players.spec import parse_player
 
 
@@ -22,6 +27,17 @@ def test_pondering_serves_the_next_move():
     player.ponder(game, lambda: not next(turns))
     game.play(player.search.run(game, 1).best_move)
     assert player.search.run(game, 1).visits > 10
+
+
+@pytest.mark.parametrize("early_stop", ["on", "off"])
+def test_an_early_stop_ends_a_search_whose_move_is_decided(stub_model, monkeypatch, early_stop):
+    """Here a visit takes a second, and with no exploration one move gets nearly all of them."""
+    text = f"kosumi:seconds=400,visits=400,c_puct=0,fpu_reduction=9,early_stop={early_stop},seed=1"
+    player = SearchPlayer(stub_model, parse_player(text).settings)
+    clock = SimpleNamespace(monotonic=lambda: player.search.top_moves().visits)
+    monkeypatch.setattr(time_management, "time", clock)
+    player.choose(Game(9))
+    assert clock.monotonic() in (range(200, 230) if early_stop == "on" else [400])
 
 
 def test_win_rates_follow_komi(model):

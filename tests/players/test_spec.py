@@ -10,6 +10,7 @@ from helpers import refusal
 from kosumi import KosumiError, Rules, SearchSettings
 from kosumi.base.settings import change
 from kosumi.gtp.bot import configure
+from kosumi.mcts.network_defaults import DEFAULTS
 from kosumi.mcts.settings import UctSettings
 from kosumi.players.applicable_settings import SETTINGS_BY_METHOD
 from kosumi.players.spec import CLASSIC, PlayerSettings, parse_player, with_settings
@@ -176,6 +177,13 @@ def test_the_manual_gives_every_setting_with_its_default():
         name = quoted(name)[0]
         for settings, cell in ((PlayerSettings(), default), (alphago, papers or default)):
             assert change(settings, {name: cell.strip("`")}) == settings, name
+
+
+def test_the_manual_gives_the_settings_that_each_kind_of_network_brings():
+    rows = table_under("Settings that the network brings")
+    for (_, *cells), defaults in zip(rows, DEFAULTS.values(), strict=True):
+        told = dict(zip(defaults, (cell.strip("`") for cell in cells), strict=True))
+        assert change(PlayerSettings(), told) == PlayerSettings(**defaults)
 
 
 def test_the_manual_says_which_player_takes_which_setting():

@@ -15,6 +15,8 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress
 from kosumi.base.settings import change
 from kosumi.jit.kernels import Array
+from kosumi.mcts.network_defaults import for_network
+from kosumi.players.registry import model_for
 from kosumi.players.spec import PlayerSpec, parse_player, split_setting, with_settings
 from kosumi.workers.pool import Workers
 
@@ -86,7 +88,8 @@ class Tuning:
     def __init__(self, player: PlayerSpec, ranges: Sequence[Range], games: MatchSettings) -> None:
         self._player, self._ranges, self._games = player, ranges, games
         self._steps, self.games_played = math.ceil(games.games / 2), 0
-        starts = ((each, getattr(player.settings, each.name)) for each in ranges)
+        own = for_network(player.settings, model_for(player.settings).capabilities)
+        starts = ((each, getattr(own, each.name)) for each in ranges)
         theta = [0.5 if value is None else each.fraction_of(value) for each, value in starts]
         self._spsa = Spsa(theta, self._steps, games.seed)
 

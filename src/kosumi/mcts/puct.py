@@ -19,11 +19,7 @@ than the position itself:
 import numpy as np
 
 from kosumi.jit.atomics import load_acquire
-from kosumi.jit.kernels import (
-    Struct,
-    kernel,
-    signed,
-)
+from kosumi.jit.kernels import Struct, inline, kernel, signed
 from kosumi.mcts.expansion import expand_leaf
 from kosumi.mcts.parameters import SearchParameters
 from kosumi.mcts.simulation import (
@@ -34,9 +30,27 @@ from kosumi.mcts.simulation import (
     cancel_simulation,
     move_to_child,
 )
-from kosumi.mcts.tree import NO_EDGE, NO_NODE, Tree, add_child, edge_of
+from kosumi.mcts.tree import NO_EDGE, NO_NODE, Node, Tree, add_child, edge_of
 from kosumi.mcts.utility import mean_outcome, utility
 from kosumi.mcts.virtual_loss import with_virtual_losses
+
+
+@inline
+def exploration_weight(node: Node, settings: Struct) -> float:
+    """Return the factor of u that all of a node's moves share: c_puct sqrt(Σ_b N(s,b))."""
+    # The first visit to a node expanded it, and each of the others went on to a child.
+    return settings.c_puct * np.sqrt(max(node.visits + node.virtual_losses - 1, 1))
+
+
+@inline
+def untried_utility(
+    node: Node, settings: Struct, expected_lead: float, width: int, tried_prior: float
+) -> float:
+    """Return Q for a move that has not been tried. `tried_prior` is the others' sum of P."""
+    if settings.untried_is_draw:
+        return 0.0
+    q = -utility(node, settings, -expected_lead, width)  # A node's sums are its opponent's.
+    return q - settings.fpu_reduction * np.sqrt(tried_prior)
 
 
 @kernel
@@ -49,9 +63,7 @@ def select_child(
     the scale on which points add to Q.
     """
     node = tree.nodes[parent]
-    # The first visit to a node expanded it, and each of the others went on to a child.
-    child_visits = max(node.visits + node.virtual_losses - 1, 1)
-    exploration = settings.c_puct * np.sqrt(child_visits)
+    exploration = exploration_weight(node, settings)
 
     best, best_score, tried_prior = NO_NODE, -np.inf, 0.0
     number = signed(load_acquire(node, "first_child"))
@@ -59,7 +71,7 @@ def select_child(
         child = tree.nodes[number]
         prior = edge_of(tree, node, child).prior
         q = utility(child, settings, expected_lead, width)
-        visits, q = with_virtual_losses(child, q, settings.virtual_loss)
+        visits, q = with_virtual_losses(child, q, settings)
         u = exploration * prior / (1 + visits)
         if q + u > best_score:
             best, best_score = number, q + u
@@ -69,10 +81,7 @@ def select_child(
     # All untried moves have the same Q, so only the one with the highest prior can be the best.
     untried = load_acquire(node, "next_to_try")
     if untried > NO_EDGE:
-        q = 0.0
-        if not settings.untried_is_draw:
-            q = -utility(node, settings, -expected_lead, width)  # A node's sums are its opponent's.
-            q -= settings.fpu_reduction * np.sqrt(tried_prior)
+        q = untried_utility(node, settings, expected_lead, width, tried_prior)
         if q + exploration * tree.edges[untried].prior > best_score:
             return add_child(tree, parent, untried)
     return best

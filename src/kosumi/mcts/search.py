@@ -19,6 +19,7 @@ from kosumi.jit.rng import new_rng
 from kosumi.mcts.avoided_moves import AvoidedMoves, mark_avoided
 from kosumi.mcts.garbage_collection import make_room, prune
 from kosumi.mcts.loop import SimulationLoop
+from kosumi.mcts.network_defaults import for_network
 from kosumi.mcts.parameters import new_parameters
 from kosumi.mcts.result import SearchResult, TopMoves, read_result, read_top_moves
 from kosumi.mcts.settings import SearchSettings, Stop, never
@@ -44,8 +45,7 @@ class Search:
     """
 
     def __init__(self, model: Model, settings: SearchSettings, trees: int = 1) -> None:
-        if not model.capabilities.has_value and settings.rollout_weight < 1:
-            settings = dataclasses.replace(settings, rollout_weight=1)
+        settings = for_network(settings, model.capabilities)
         self.model, self.settings = model, settings
         memory = settings.memory_mb << 20
         cache_bytes = memory // 6 if settings.cache and settings.uses_network else 0
@@ -113,9 +113,7 @@ class Search:
                 else:
                     break
         except BaseException:
-            self._root_position = (
-                None  # The tree has unfinished simulations, so it cannot be reused.
-            )
+            self.forget()  # The tree has unfinished simulations, so it cannot be reused.
             self._batches.clear()
             raise
         return read_result(self.tree, 0, self._parameters.settings)

@@ -21,11 +21,14 @@ def never() -> bool:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    """How to search. The defaults are the strongest known, and may change with the model."""
+    """How to search. The defaults are the strongest known, and may change with the model.
+
+    `c_puct`, `prior_temperature` and `early_stop` are by default those that suit the network.
+    """
 
     rollout_weight: float = between(0.0, 0, 1)
     """The paper's λ. 0 trusts the value network alone, 1 the rollouts alone."""
-    c_puct: float = between(0.85, 0)
+    c_puct: float | None = between(None, 0)
     """The weight of exploration in PUCT. A higher value spreads the visits over more moves."""
     fpu_reduction: float | None = between(0.2, 0)
     """How much worse than its position an untried move is taken to be. None makes it a draw."""
@@ -34,7 +37,7 @@ class SearchSettings:
     caution: float | None = between(2.0, 0)
     """Play the move with the best utility minus so many standard errors, or the most visited."""
     priors: Literal["network", "tree", "uniform"] = "network"
-    prior_temperature: float = between(1.3, 0.01)
+    prior_temperature: float | None = between(None, 0.01)
     """The paper's β. A lower value sharpens the priors. A result shows them without it."""
     expansion_threshold: int = between(0, 0, 10**6)
     """The visits that a leaf gets before it is expanded."""
@@ -45,6 +48,8 @@ class SearchSettings:
     """How often a learned rollout plays the reply that the tree prefers."""
     symmetry: Literal["random", "all", "none"] = "random"
     """Evaluate under one random symmetry, average all eight, or take the board as it lies."""
+    early_stop: bool | None = None
+    """Whether a player with `seconds` moves as soon as more time would not change its move."""
     virtual_loss: float = between(1.0, 0)
     """How many losses an unfinished simulation counts for, to send the others elsewhere."""
     batch: int | None = between(None, 1, 1024)

@@ -20,7 +20,7 @@ _TREE = "visits seconds lag selection rollouts expansion_threshold reuse_tree me
 _NAMES = {
     "puct": f"{_TREE} rollout_weight c_puct fpu_reduction score_weight caution prior_temperature "
     "placeholder_priors last_good_reply symmetry virtual_loss batch threads cache ray workers "
-    f"{_MODEL} {_ANY}",
+    f"early_stop {_MODEL} {_ANY}",
     "uct": f"{_TREE} exploration sharing alpha schedule equivalence first_moves prior_visits trees "
     f"guides filters {_MODEL} {_ANY}",
     "policy": f"temperature choices symmetry {_MODEL} {_ANY}",

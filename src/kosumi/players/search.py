@@ -4,6 +4,7 @@ import math
 
 from kosumi.board.geometry import BLACK, sign
 from kosumi.board.tactics import is_eye
+from kosumi.game.clock import TimeBudget
 from kosumi.game.game import Game, position_of
 from kosumi.game.notation import parse_move
 from kosumi.mcts.result import SearchResult
@@ -58,19 +59,23 @@ class SearchPlayer(Player):
 
     def choose(self, game: Game, limits: MoveLimits = MoveLimits()) -> str:
         settings, seconds, stop = self._settings, self._settings.seconds, limits.stop
+        budget: TimeBudget | None = None
         counting_seconds, spare_seconds = SECONDS_TO_COUNT * game.size**2, math.inf
         empty_points = int(position_of(game).board.empty_count)
         if limits.clock:
             budget = limits.clock.budget(empty_points, game.size**2, settings.lag)
             spare_seconds = budget.usual / 2
-            time_manager = TimeManager(self.search, budget)
             seconds = budget.most if seconds is None else min(seconds, budget.most)
-            stop = lambda: limits.stop() or time_manager()  # noqa: E731
         elif seconds is None and settings.visits is None:
             seconds = DEFAULT_SECONDS
         if seconds is not None and (limits.clock or empty_points < _EMPTIEST_END * game.size**2):
             # Leave time to count the board, but only half of it, since most moves need no count.
             seconds = max(seconds / 2, seconds - counting_seconds / 2)
+        if budget is None and seconds and self.search.settings.early_stop:
+            budget = TimeBudget(seconds, seconds)
+        if budget:
+            time_manager = TimeManager(self.search, budget)
+            stop = lambda: limits.stop() or time_manager()  # noqa: E731
         result = self.search.run(
             game, settings.visits, seconds, stop, avoided=limits.avoided, callback=limits.callback
         )

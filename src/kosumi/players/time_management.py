@@ -1,4 +1,4 @@
-"""When to stop thinking on the clock: early if the move is decided, late if it is in doubt."""
+"""When to stop thinking: early if the move is decided, and on a clock late if it is in doubt."""
 
 import time
 
