@@ -69,6 +69,13 @@ def played(moves, size=9, **options):
     return game
 
 
+def corner(diagram, to_play="black", size=9):
+    """Return a game with these rows of stones in its lower left."""
+    rows = diagram.replace(" ", "").split() if "\n" in diagram else diagram.split()
+    rows = [row.ljust(size, ".") for row in rows]
+    return Game.from_diagram("\n".join(["." * size] * (size - len(rows)) + rows), to_play=to_play)
+
+
 def points(size):
     """Return the names of all points, row by row from the top left."""
     return [f"{letter}{row}" for row in range(size, 0, -1) for letter in COLUMN_LETTERS[:size]]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import finished, run
+from helpers import corner, finished, run
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -246,3 +246,21 @@ def test_the_command_finishes_its_queue_when_the_input_ends():
     assert ["error" in reply for reply in replies] == [False, True, True, True, True, False, False]
     assert (done.returncode, "ready" in done.stderr, "error" in done.stderr) == (0, True, False)
     assert "Failed in" not in done.stderr
+
+
+def test_a_problem_is_searched_alone_unless_the_client_says_otherwise(client):
+    stones = corner("XXXXX OOOOX ...OX", size=19).setup
+    problem = {"boardXSize": 19, "boardYSize": 19, "moves": [], "initialStones": stones}
+
+    def looks_far(**fields):
+        reply = client.ask(**problem, includePolicy=True, includeMovesOwnership=True, **fields)
+        return reply["policy"][0] >= 0
+
+    assert not looks_far()
+    assert looks_far(overrideSettings={"kosumiProblem": "off"})
+    assert looks_far(avoidMoves=[{"player": "B", "moves": ["K10"], "untilDepth": 1}])
+    problem["moves"] = [["B", "Q16"], ["W", "Q4"]]
+    assert looks_far()
+    assert not looks_far(overrideSettings={"kosumiProblem": "A1:F4"})
+    refused = client.ask(**problem, overrideSettings={"kosumiProblem": "K10:L11"})
+    assert (refused["field"], "both colours" in refused["error"]) == ("overrideSettings", True)

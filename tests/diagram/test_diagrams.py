@@ -1,18 +1,22 @@
 """Diagrams in each format, and the files that they may replace."""
 
+import dataclasses
 import io
 from xml.etree import ElementTree
 
 import pytest
-from helpers import played, refusal, run, tree_of
+from helpers import played, run, tree_of
 from PIL import Image, PngImagePlugin
 
 from kosumi import KosumiError
+from kosumi.cli.records import diagram
 from kosumi.diagram.formats import as_latex, as_png, as_svg, as_text
 from kosumi.diagram.output import write_figure
-from kosumi.diagram.records import record_figure
+from kosumi.diagram.records import cropped_to, problem_figure, record_figure
+from kosumi.diagram.shapes import HIGHLIGHT
 
 KO = "(;SZ[5]AB[ba][ab]AW[ca][bb];B[dd];W[aa];B[ee];W[];B[ba];W[db];B[aa])"
+PROBLEM = "(;SZ[19]AB[ob][oc][pc][qc][rc][sc]AW[pa][pb][qb][rb][sb]TR[rb][ra]LB[ra:1];W[ra])"
 HOSTILE = "\\input{x} 50% $a_b$ <b>&amp; \x07 李昌镐"
 
 
@@ -66,12 +70,44 @@ def test_a_game_draws_itself_in_a_notebook():
     assert [disc.get("cx") for disc in discs if float(disc.get("r")) > 0.4] == ["5.3", "3.3"]
 
 
+def test_a_problem_is_cropped_and_shown_without_its_answer(tmp_path, capsys):
+    (path := tmp_path / "problem.sgf").write_text(PROBLEM, encoding="utf-8")
+    diagram(path, problem=True)
+    assert capsys.readouterr().out.splitlines() == [
+        "19 .  .  .  O  .  .  .",
+        "18 .  .  X  O  O  O^ O",
+        "17 .  .  X  X  X  X  X",
+        "16 .  .  .  +  .  .  .",
+        "15 .  .  .  .  .  .  .",
+        "   N  O  P  Q  R  S  T",
+        "White to play",
+    ]
+    diagram(path, moves="all", crop="t19:r18", caption="")
+    assert capsys.readouterr().out == "19 .  O1 .\n18 O  O  O\n   R  S  T\n"
+    with pytest.raises(KosumiError, match="neither --moves nor --at"):
+        diagram(path, problem=True, at=1)
+    with pytest.raises(KosumiError, match="not a problem"):
+        problem_figure(tree_of("(;SZ[9];B[aa])"), None)
+
+
+def test_every_format_draws_the_same_crop_and_signs():
+    figure = cropped_to(problem_figure(tree_of(PROBLEM), ""), "P17:T19")
+    assert set(texts(as_svg(figure))) == {*"PQRST", "17", "18", "19"}
+    # There are 3 rows, 5 columns and the 3 sides of a triangle.
+    assert as_svg(figure).count("<path") == as_latex(figure).count(" -- ") == 11
+    assert Image.open(io.BytesIO(as_png(figure))).size == (317, 221)
+    ringed = dataclasses.replace(figure, highlighted="R18")
+    assert (HIGHLIGHT in as_svg(ringed), "draw=gray" in as_latex(ringed)) == (True, True)
+    assert HIGHLIGHT not in as_svg(dataclasses.replace(figure, highlighted="A1"))
+
+
 def test_the_command_goes_by_the_ending(tmp_path):
     record = tmp_path / "game.txt"
     record.write_text(KO, encoding="utf-8")
     assert run("diagram", record, "--out", tmp_path / "a.PNG", "--moves", "all").returncode == 0
     assert (tmp_path / "a.PNG").read_bytes().startswith(b"\x89PNG")
-    assert "is not a diagram" in refusal("diagram", record, "--out", record)
+    with pytest.raises(KosumiError, match="is not a diagram"):
+        diagram(record, out=record)
     with pytest.raises(KosumiError, match="must end in"):
         write_figure(record_figure(tree_of(KO), None, None, None), tmp_path / "a.gif")
 
@@ -83,6 +119,8 @@ def test_the_command_goes_by_the_ending(tmp_path):
 def test_a_diagram_replaces_an_earlier_one(tmp_path, name, start):
     path, ko = tmp_path / name, tree_of(KO)
     path.touch()
+    for crop in ("auto", "S18:S18"):
+        write_figure(cropped_to(problem_figure(tree_of(PROBLEM), None), crop), path)
     write_figure(record_figure(tree_of("(;SZ[11];B[aa])"), None, None, HOSTILE * 5), path)
     write_figure(record_figure(ko, "all", None, "A long caption. " * 30), path)
     write_figure(record_figure(ko, "all", None, ""), path)

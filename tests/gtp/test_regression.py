@@ -6,8 +6,10 @@ import shlex
 import pytest
 from helpers import KOSUMI, finished, refusal, run
 
-from kosumi import Game
+from kosumi import Game, KosumiError
 from kosumi.gtp.life_and_death import points_around
+from kosumi.gtp.regression import describe, run_scripts
+from kosumi.players.spec import parse_player
 from kosumi.records.sgf import write_sgf
 
 # Whoever plays B1 decides that corner, and G9 decides a larger one.
@@ -58,9 +60,11 @@ def test_regression_files(tmp_path):
     verdicts = " ".join(result["verdict"] for result in summary["results"])
     assert verdicts == "passed failed failed passed passed not_run"
     assert (summary["pass_rate"], summary["unknown_commands"]) == (0.6, {"owl_attack": 1})
-    assert "Passed 1 of 1" in run("evaluate", tmp_path / "a.tst", "--only", "final_score").stdout
+    player = parse_player("kosumi:visits=1")
+    assert "Passed 1 of 1" in describe(run_scripts([tmp_path / "a.tst"], player, "final_score", 9))
     (tmp_path / "a.tst").write_text("1 final_score\n#? [(]", encoding="utf-8")
-    assert "a.tst:2: not a regular expression" in refusal("evaluate", tmp_path)
+    with pytest.raises(KosumiError, match=r"a\.tst:2: not a regular expression"):
+        run_scripts([tmp_path / "a.tst"], player, None, 9)
 
 
 def test_a_problem_is_confined_to_two_lines_around_its_group():
@@ -90,7 +94,7 @@ def test_life_and_death_is_asked_as_a_first_move(tmp_path, player):
         #? [1 A3]
     """
     (tmp_path / "a.tst").write_text(script, encoding="utf-8")
-    summary = json.loads(run("evaluate", tmp_path, "--json", "--player", player).stdout)
+    summary = run_scripts([tmp_path / "a.tst"], parse_player(player), None, 9)
     assert [(result["verdict"], result["reply"]) for result in summary["results"]] == [
         *[("passed", "B1")] * 2,
         ("failed", "B1"),

@@ -3,15 +3,18 @@
 import json
 
 import pytest
-from helpers import points, random_game, refusal, run
+from helpers import corner, points, random_game, run
 
 from kosumi import Game, KosumiError, Rules
 from kosumi.base.progress import Progress
+from kosumi.cli import solving
 from kosumi.game.game import position_of
+from kosumi.game.problem import rectangle
 from kosumi.records.sgf import write_sgf
+from kosumi.solver import estimate
 from kosumi.solver.problem import whole_board
 from kosumi.solver.proof import begin_search, continue_search, make_move
-from kosumi.solver.solver import Solver
+from kosumi.solver.solver import OutOfTime, Solver
 from kosumi.solver.solving import SolverLimits, solve
 
 ENOUGH = SolverLimits(300, 64 << 20)
@@ -137,19 +140,14 @@ def test_a_stored_result_is_not_trusted_after_another_history(model):
     assert {True, False} in answers.values()
 
 
-def test_when_time_runs_out_nothing_is_proved(model):
-    answer = solve(Game(6), model, SolverLimits(0.3, 1 << 20))
+def test_when_time_runs_out_nothing_is_proved_and_the_move_is_an_estimate(model):
+    answer = solve(Game(6), model, SolverLimits(0.05, 1 << 20))
     assert (answer.proved, answer.margin, answer.line) == (False, None, [])
+    assert answer.estimated
+    assert answer.move in ("C3", "C4", "D3", "D4")
     assert answer.least <= 4 <= answer.most
     assert "Not solved" in str(answer)
     assert "Proved" not in str(answer)
-
-
-def corner(diagram, to_play="black", size=9):
-    """In the lower left."""
-    rows = diagram.replace(" ", "").split() if "\n" in diagram else diagram.split()
-    rows = [row.ljust(size, ".") for row in rows]
-    return Game.from_diagram("\n".join(["." * size] * (size - len(rows)) + rows), to_play=to_play)
 
 
 THREE = """
@@ -221,7 +219,7 @@ FALSE_EYE = """
 def test_life_and_death(model, diagram, size, to_play, status, move):
     answer = solve(game := corner(diagram, to_play, size), model, ENOUGH)
     assert (answer.colour, answer.proved, answer.status) == ("white", True, status)
-    assert answer.move == move
+    assert (answer.move, answer.estimated) == (move, False)
     for each in answer.line:
         game.play(each)
 
@@ -245,20 +243,65 @@ def test_a_push_through_a_gap_must_be_answered(model):
     assert (answer.status, answer.line[:2]) == ("dead", ["B3", "B4"])
 
 
-def test_a_group_that_is_not_walled_in_is_refused(model):
-    with pytest.raises(KosumiError, match="no group is plainly walled in"):
-        solve(corner("XXXXXX OOOO.. .X.O.."), model, ENOUGH)
-    with pytest.raises(KosumiError, match="the group at A2 is not walled in"):
-        solve(corner("XXXXXXOOOOO OOOOOXOOOOO OO.OO...O.O", size=19), model, ENOUGH, "A2")
-    with pytest.raises(KosumiError, match="the group at E3 is not walled in"):
-        solve(corner(THREE), model, ENOUGH, "E3")
+@pytest.fixture
+def few_visits(monkeypatch):
+    """An estimate ends by its visits, long before any time limit."""
+    monkeypatch.setattr(estimate, "MOST_VISITS", 150)
 
 
-def test_the_command(tmp_path):
-    found = json.loads(run("solve", "--size", 3, "--json").stdout)
+@pytest.mark.usefixtures("few_visits")
+def test_a_group_that_is_not_walled_in_gets_an_estimate(model):
+    answer = solve(corner("XXXXXXX OOOO... ...O..X", size=13), model, ENOUGH)
+    assert (answer.colour, answer.stones) == ("white", ["A2", "B2", "C2", "D2", "D1"])
+    assert (answer.proved, answer.estimated) == (False, True)
+    assert (answer.status, answer.move) == ("dead", "B1")
+    assert "Estimated, not proved: dead, starting at B1" in str(answer)
+    wall = solve(corner(THREE), model, ENOUGH, "E3")
+    assert (wall.colour, wall.proved) == ("black", False)
+
+
+@pytest.mark.usefixtures("few_visits")
+def test_a_stone_in_an_eye_is_not_taken_for_the_problem(model):
+    answer = solve(corner("XX...XX ....... OOOOO.. .X..O..", size=13), model, ENOUGH)
+    assert answer.colour == "white"
+
+
+@pytest.mark.usefixtures("few_visits")
+@pytest.mark.parametrize("ending", [OutOfTime, KeyboardInterrupt])
+def test_a_proof_that_is_cut_short_leaves_an_estimate(model, monkeypatch, ending):
+    def stopped(*_):
+        raise ending
+
+    monkeypatch.setattr(Solver, "solve", stopped)
+    answer = solve(game := corner(THREE), model, ENOUGH)
+    assert (answer.proved, answer.estimated, game.is_legal(answer.move)) == (False, True, True)
+    if ending is OutOfTime:
+        assert (answer.status, answer.move) == ("dead", "B1")
+
+
+def test_a_board_with_two_problems_needs_a_region(model):
+    game = Game(19, black=["A3", "C3", "T17", "R17"], white=["A2", "B2", "T18", "S18"])
+    with pytest.raises(KosumiError, match="found no problem on this board"):
+        solve(game, model, ENOUGH)
+    with pytest.raises(KosumiError, match="needs stones of both colours"):
+        solve(game, model, ENOUGH, region=rectangle("A3", "K10", 19))
+    answer = solve(game, model, SolverLimits(0, 1 << 20), region=rectangle("P15", "T19", 19))
+    assert (answer.stones, answer.estimated) == (["S18", "T18"], True)
+
+
+def test_the_command(tmp_path, capsys):
+    def printed(*arguments, **options):
+        solving.solve(*arguments, memory_mb=16, **options)
+        return capsys.readouterr().out
+
+    found = json.loads(printed(size=3, as_json=True))
     assert (found["margin"], found["proved"], found["line"][0]) == (9, True, "B2")
+    assert (found["move"], found["estimated"]) == ("B2", False)
     (problem := corner(THREE)).play("A1")  # A solution that follows the problem is left out.
     (path := tmp_path / "problem.sgf").write_text(write_sgf(problem), encoding="utf-8")
-    assert "Black to play. Dead, starting at B1." in run("solve", path).stdout
-    assert "White to play. Alive, starting at B1." in run("solve", path, "--at", 1).stdout
-    assert "either a record or --size" in refusal("solve")
+    assert "Black to play. Dead, starting at B1." in run("solve", path, "--region", "A1:F4").stdout
+    assert "White to play. Alive, starting at B1." in printed(path, at=1)
+    with pytest.raises(KosumiError, match="either a record or --size"):
+        printed()
+    with pytest.raises(KosumiError, match="two opposite corners"):
+        printed(path, region="A1")

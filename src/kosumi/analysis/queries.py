@@ -19,6 +19,7 @@ from kosumi.base.validation import InvalidValueError, validate
 from kosumi.game.game import Game, with_implied_handicap
 from kosumi.game.komi import checked_komi, usual_komi
 from kosumi.game.notation import COLOUR_NAMES, COLUMN_LETTERS, Colour, parse_colour
+from kosumi.game.problem import Problem, parse_region, problem_in, recognise_problem
 from kosumi.game.rules import LENIENT, Rules, change_rules, parse_rules
 from kosumi.mcts.avoided_moves import AvoidedMoves, allowing, avoiding
 from kosumi.nn.model import Model
@@ -39,6 +40,7 @@ class _Overrides(msgspec.Struct, rename="camel"):
     max_visits: _Count | None = None
     max_time: _Seconds | None = None
     report_analysis_winrates_as: str | None = None
+    kosumi_problem: str = "auto"
 
 
 class _MoveRestriction(msgspec.Struct, rename="camel"):
@@ -98,6 +100,8 @@ class Query:
     visits: int
     seconds: float
     avoided: tuple[AvoidedMoves, ...]
+    recognises_problems: bool
+    problem: Problem | None  # The one in the region that the client has marked.
     output: OutputOptions
     includes_policy: bool
     perspective: Colour | None  # Figures are for this colour, or if None for the player to move.
@@ -112,6 +116,12 @@ class Query:
             game.play(move, colour)
         to_play = self.moves[turn][0] if turn < len(self.moves) else None
         return with_implied_handicap(game).copy(to_play, rules=self.rules)
+
+    def problem_of(self, game: Game) -> Problem | None:
+        """Return the problem to search in one of the query's positions, if there is one."""
+        if self.avoided:  # The client itself says where to play.
+            return None
+        return recognise_problem(game) if self.recognises_problems else self.problem
 
 
 def read_query(message: dict[str, Any], model: Model, visits: int, seconds: float) -> Query:
@@ -138,7 +148,7 @@ def read_query(message: dict[str, Any], model: Model, visits: int, seconds: floa
         cause = f"reportAnalysisWinratesAs must be one of {', '.join(_PERSPECTIVES)}"
         raise InvalidValueError(cause, "overrideSettings")
     every, first = fields.report_during_search_every, fields.first_report_during_search_after
-    return Query(
+    query = Query(
         id=fields.id,
         start=start,
         moves=moves,
@@ -147,6 +157,8 @@ def read_query(message: dict[str, Any], model: Model, visits: int, seconds: floa
         visits=fields.max_visits or overrides.max_visits or visits,
         seconds=seconds if overrides.max_time is None else overrides.max_time,
         avoided=tuple(_avoided_moves(fields)),
+        recognises_problems=overrides.kosumi_problem.lower() == "auto",
+        problem=None,
         output=OutputOptions(
             longest_variation=1 + fields.pv_length,
             ownership=fields.include_ownership,
@@ -159,6 +171,12 @@ def read_query(message: dict[str, Any], model: Model, visits: int, seconds: floa
         report_every=every,
         warnings=_warnings(message, unsupported),
     )
+    if overrides.kosumi_problem.lower() in ("auto", "off"):
+        return query
+    with _in_field("overrideSettings"):
+        region = parse_region(overrides.kosumi_problem, size)
+        problem = problem_in(query.game_at(min(query.priorities)), region)
+    return dataclasses.replace(query, problem=problem)
 
 
 @contextmanager

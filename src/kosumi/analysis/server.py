@@ -32,6 +32,7 @@ from kosumi.nn.model import Model
 from kosumi.players.passing import move_or_pass
 from kosumi.players.spec import PlayerSettings
 from kosumi.scoring.dead_stones import compile_scoring
+from kosumi.solver.estimate import ProblemSearch
 
 LONGEST_LINE = 2**20  # Bytes. A game of 10,000 moves takes a fifth of it.
 MOST_WAITING = 20_000  # Positions.
@@ -66,16 +67,25 @@ class _PositionSearch:
         self.seconds = self.last_searched = 0.0
         search.forget()
         self._result = self._network_only = search.run(self._game, visits=1)
+        self._problem: ProblemSearch | None = None
+        if problem := query.problem_of(self._game):
+            self._problem = ProblemSearch(search.model, self._game, problem)
+            self._result = self._network_only = self._problem.run(visits=1)
 
     def search_slice(self, stop: Callable[[], bool]) -> bool:
         """Search for one time slice, and return whether the query's limit has been reached."""
         query, started = self._query, time.monotonic()
         seconds = min(_SLICE_SECONDS, query.seconds - self.seconds)
-        self._result = self.search.run(
-            self._game, query.visits, seconds, stop, avoided=query.avoided
-        )
+        if self._problem:
+            self._result = self._problem.run(query.visits, seconds, stop)
+        else:
+            self._result = self.search.run(
+                self._game, query.visits, seconds, stop, avoided=query.avoided
+            )
         self.last_searched = time.monotonic()
         self.seconds += self.last_searched - started
+        if self._problem and self._problem.is_finished:
+            return True
         return (
             self._result.visits >= min(query.visits, MOST_VISITS) or self.seconds >= query.seconds
         )
@@ -92,7 +102,7 @@ class _PositionSearch:
         KaTrain plays the first move of a final report, so that is a pass if a player should pass.
         """
         result, game = self._result, self._game
-        if is_final:
+        if is_final and not self._problem:
             result = dataclasses.replace(result, best_move=move_or_pass(game, result, self.search))
         root = self._output.root(result) | {"currentPlayer": game.to_play[0].upper()}
         report = {"moveInfos": self._output.moves(result), "rootInfo": root}

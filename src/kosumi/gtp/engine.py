@@ -22,6 +22,7 @@ from kosumi.gtp.bot import BotSettings
 from kosumi.gtp.clocks import TimeCommands
 from kosumi.gtp.gogui import GoGuiCommands
 from kosumi.gtp.live_analysis import AnalysisRequest, Dialect
+from kosumi.gtp.problems import ProblemChoice
 from kosumi.gtp.saved_games import GameSaver
 from kosumi.gtp.server import Client
 from kosumi.mcts.result import SearchResult
@@ -30,11 +31,12 @@ from kosumi.mcts.settings import DEFAULT_SECONDS, Stop
 from kosumi.players.player import RESIGN, MoveLimits
 from kosumi.players.registry import analysis_search, make_player, model_for
 from kosumi.players.simple import PatternPlayer
-from kosumi.players.spec import PlayerSpec
+from kosumi.players.spec import STRONGEST, PlayerSpec
 from kosumi.records.sgf import write_sgf
 from kosumi.records.sources import read_record
 from kosumi.scoring.dead_stones import score_position
 from kosumi.scoring.report import score_game
+from kosumi.solver.estimate import ProblemSearch
 
 _USUAL_INTERVAL = 1.0  # These are the seconds between reports if the client gives no interval.
 
@@ -60,6 +62,7 @@ class GtpEngine:
         )
         self._time, self._saver = TimeCommands(), GameSaver(settings.save_games)
         self._gogui = GoGuiCommands(self._model, self._with_handicap, self._search_briefly)
+        self._problems = ProblemChoice(self._model)
         self._client, self._saved = Client(), self._game
         # Every change of the stones makes a new `Game`, so the engine ponders only while this is
         # still the present game: from its own move until the opponent's.
@@ -223,6 +226,8 @@ class GtpEngine:
     def reg_genmove(self, colour: str) -> str:
         """Choose a move without playing it. A fresh, seeded player makes the choice repeatable."""
         game, settings = self._for_player(as_colour(colour)), self._spec.settings
+        if problem := self._problem_search(game):
+            return self._search_problem(problem, settings.visits).best_move
         settings = dataclasses.replace(settings, seed=settings.seed or 0, threads=1, temperature=0)
         with make_player(dataclasses.replace(self._spec, settings=settings)) as player:
             return player.choose(game, MoveLimits(stop=self._client.has_interrupted))
@@ -238,6 +243,17 @@ class GtpEngine:
 
     def kata_genmove_analyze(self, *options: str) -> str:
         return self._genmove_analyze("kata", options)
+
+    def kosumi_problem(self, *choice: str) -> str:
+        """Choose what is taken as a problem: auto, off or a rectangle. Return its likely answer."""
+        if len(choice) > 1:
+            raise KosumiError("syntax error: use kosumi-problem with auto, off or a rectangle")
+        if choice:
+            self._problems.choose(choice[0], self._game)
+        if not (problem := self._problem_search(self._for_player())):
+            return "The whole board is searched."
+        self._search_problem(problem, self._spec.settings.visits)
+        return problem.describe()
 
     def stop(self) -> None:
         """Stop pondering."""
@@ -283,13 +299,19 @@ class GtpEngine:
     def _generate_move(self, game: Game, limits: MoveLimits) -> str:
         """Choose a move and play it. If the search fails, a simple player supplies a legal move."""
         mover, started, next_game = game.to_play, time.monotonic(), self._game.copy()
-        clock = self._time.clocks.get(mover)
+        clock, visits = self._time.clocks.get(mover), self._spec.settings.visits
+        problem = None if limits.avoided else self._problem_search(game)
         callback = limits.callback or SearchCallback(math.inf, _log_search)
         try:
             limits = limits._replace(
                 clock=clock, stop=self._client.has_interrupted, callback=callback
             )
-            if (move := self._player.choose(game, limits)) != RESIGN:
+            if problem:
+                callback.show(result := self._search_problem(problem, visits, callback))
+                move = result.best_move
+            else:
+                move = self._player.choose(game, limits)
+            if move != RESIGN:
                 next_game.play(move, mover)
         except BrokenPipeError:
             raise
@@ -298,8 +320,9 @@ class GtpEngine:
             next_game.play(move := self._fallback.choose(game), mover)
         self._game = self._pondered = next_game
         self._saver.note_move(mover)
-        if move == RESIGN:
+        if problem or move == RESIGN:
             self._pondered = None
+        if move == RESIGN:
             self._saver.note_result(self._with_handicap(), "W+R" if mover == "black" else "B+R")
         if clock:
             clock.spend(time.monotonic() - started + self._spec.settings.lag)
@@ -320,8 +343,11 @@ class GtpEngine:
         request, game, show = self._start_analysis(dialect, options)
         callback = SearchCallback(request.interval or _USUAL_INTERVAL, show)
         stop, self._pondered = self._client.has_sent_more, None
-        result = self._search.run(game, stop=stop, avoided=request.avoided, callback=callback)
-        if not stop():  # The search has reached the most visits that it can count.
+        if problem := None if request.avoided else self._problem_search(game):
+            result = problem.run(stop=stop, callback=callback)
+        else:
+            result = self._search.run(game, stop=stop, avoided=request.avoided, callback=callback)
+        if not stop():  # The search has solved the problem, or has the most visits that it can.
             show(result)
         while not stop():
             time.sleep(0.01)
@@ -334,13 +360,32 @@ class GtpEngine:
 
     def _search_briefly(self, visits: int | None) -> SearchResult:
         seconds = self._spec.settings.seconds or DEFAULT_SECONDS
-        return self._search.run(self._for_player(), visits, seconds, self._client.has_interrupted)
+        if problem := self._problem_search(game := self._for_player()):
+            return self._search_problem(problem, visits)
+        return self._search.run(game, visits, seconds, self._client.has_interrupted)
+
+    def _problem_search(self, game: Game) -> ProblemSearch | None:
+        """Return a search of the problem on the board, if there is one.
+
+        None is recognised in a game with a clock, nor if the user chose a particular player.
+        """
+        is_free = self._spec.kind == STRONGEST and not self._time.clocks
+        return self._problems.search_of(game, may_recognise=is_free)
+
+    def _search_problem(
+        self, problem: ProblemSearch, visits: int | None, callback: SearchCallback | None = None
+    ) -> SearchResult:
+        seconds = self._spec.settings.seconds
+        if seconds is None and visits is None:
+            seconds = DEFAULT_SECONDS
+        return problem.run(visits, seconds, self._client.has_interrupted, callback)
 
     def _new_game(self, game: Game) -> None:
         self.save_game()
         self._game, self._saver = game, GameSaver(self._settings.save_games)
         self._player.prepare(game)
         self._time.reset()
+        self._problems.forget_region()
 
     def _set_rules(self, rules: Rules) -> None:
         self.save_game()

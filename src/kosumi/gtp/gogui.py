@@ -17,6 +17,7 @@ var/Main variation/kosumi-variation
 gfx/Policy/kosumi-policy
 dboard/Ownership/kosumi-ownership
 string/Count/kosumi-count
+string/Life and death/kosumi-problem
 plist/Dead stones/final_status_list dead
 plist/Stones in seki/final_status_list seki"""
 

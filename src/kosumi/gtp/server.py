@@ -36,6 +36,7 @@ GAME_COMMANDS = (
     *("kgs-rules", "kgs-time_settings", "kgs-genmove_cleanup", "kgs-game_over"),
     *("gogui-analyze_commands", "gogui-interrupt", "gogui-setup", "gogui-setup_player"),
     *("kosumi-best_moves", "kosumi-variation", "kosumi-policy", "kosumi-ownership", "kosumi-count"),
+    "kosumi-problem",
 )
 LONGEST_LINE = 65_536  # Bytes. Free handicap on every point takes 1,500.
 

@@ -15,7 +15,8 @@ from kosumi.jit.kernels import Array
 from kosumi.mcts.result import MoveResult, SearchResult
 from kosumi.mcts.search import SearchCallback
 from kosumi.mcts.settings import Stop, never
-from kosumi.nn.model import Model
+from kosumi.nn.model import Model, open_model
+from kosumi.nn.model_file import ModelFile
 from kosumi.solver.frame import frame_problem
 from kosumi.solver.graph_search import GraphSearch, Node
 
@@ -36,10 +37,15 @@ class Estimate(NamedTuple):
 
 
 class ProblemSearch:
-    """The search of one position of a problem. Each call of `run` goes on from the last."""
+    """The search of one position of a problem. Each call of `run` goes on from the last.
+
+    A model that predicts no ownership cannot judge a group, so the shipped one takes its place.
+    """
 
     def __init__(self, model: Model, game: Game, problem: Problem) -> None:
         model.check_size(game.size)
+        if not model.capabilities.has_ownership:
+            model = open_model(ModelFile.read(None))
         self._model, self._game, self._problem = model, game.copy(), problem
         self._frame = frame_problem(game, problem, model.capabilities.sizes)
 
@@ -68,8 +74,9 @@ class ProblemSearch:
         same figure on the scale of the points that are at stake.
         """
         graph = self._graph
-        if not graph.root.children:
-            graph.simulate()  # The kernels are loaded by now, before the time starts.
+        # Whatever the limits, the pass and one move are tried. This also loads the kernels.
+        while len(graph.root.children) < 2 and not self.is_finished:
+            graph.simulate()
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         show_at = time.monotonic() + callback.every if callback else math.inf
         while not self.is_finished and graph.simulations < (visits or MOST_VISITS):

@@ -6,13 +6,26 @@
 import numpy as np
 
 from kosumi.board.areas import count_with_pass_alive, mark_pass_alive
-from kosumi.board.geometry import BLACK, EMPTY, PASS, POINTS, WHITE, index_of, sign
-from kosumi.board.stones import Board, is_suicide, play
+from kosumi.board.geometry import (
+    BLACK,
+    DIAGONALS,
+    EMPTY,
+    PASS,
+    POINTS,
+    SIDES,
+    WHITE,
+    index_of,
+    opponent,
+    sign,
+)
+from kosumi.board.stones import Board, is_suicide, liberties_at, play
 from kosumi.jit.kernels import Array, copy_struct, inline, kernel, scratch, signed
 
 _PRIOR_TEMPERATURE = 1.3
 _UNIFORM_SHARE = 0.15  # Of the priors. A vital point is often one that the network overlooks.
 _PASS_PRIOR = 0.01
+_FAR_WEIGHT = 0.3  # The prior of a point that is not near the group is multiplied by this.
+_FEW_LIBERTIES = 2
 
 
 @kernel
@@ -54,7 +67,8 @@ def network_value(board: Board, group: Array, ownership: Array, symmetry: int) -
 def list_moves(
     board: Board,
     points: Array,
-    weights: Array,
+    is_near: Array,
+    defender: int,
     may_retake: bool,
     logits: Array,
     symmetry: int,
@@ -63,13 +77,15 @@ def list_moves(
 ) -> int:
     """Write the legal moves and their priors, with the likeliest first, and return their number.
 
-    The prior of each of the `points` is multiplied by its weight.
+    A point that is not near the group is left out unless the fight has reached it. Such moves would
+    only put off the outcome, for ever in a seki.
     """
-    odds = scratch(POINTS, np.float64)
+    odds, weights = scratch(POINTS, np.float64), scratch(POINTS, np.float64)
     total_odds = total_weight = 1e-300
     for index, point in enumerate(points):
-        odds[index] = -1.0
+        odds[index], weights[index] = -1.0, 1.0 if is_near[index] else _FAR_WEIGHT
         is_open = board.colour[point] == EMPTY and (point != board.ko or may_retake)
+        is_open = is_open and (is_near[index] or _is_in_the_fight(board, point, defender))
         if is_open and not is_suicide(board, point, board.to_play):
             logit = logits[index_of(point, board.width, symmetry)] / _PRIOR_TEMPERATURE
             odds[index] = weights[index] * (np.exp(logit) if abs(logit) < 200 else 0.0)
@@ -83,6 +99,19 @@ def list_moves(
             _insert(moves, priors, count, point, (1 - _PASS_PRIOR) * share)
             count += 1
     return count
+
+
+@inline
+def _is_in_the_fight(board: Board, point: int, defender: int) -> bool:
+    """Return whether the point is by a defender's stone, or the liberty of a weak attacker's."""
+    for way in range(len(SIDES)):
+        beside = point + SIDES[way]
+        if (board.colour[beside] == defender) | (board.colour[point + DIAGONALS[way]] == defender):
+            return True
+        is_attackers = board.colour[beside] == opponent(defender)
+        if is_attackers and liberties_at(board, beside) <= _FEW_LIBERTIES:
+            return True
+    return False
 
 
 @inline

@@ -29,7 +29,6 @@ from kosumi.solver.solver import KO_THREATS
 
 _C_PUCT = 2.0
 _FPU_REDUCTION = 0.1
-_FAR_WEIGHT = 0.1  # The priors of the points that are not near the group are multiplied by this.
 _DOUBT, _LEAST_VISIT_SHARE = 2.0, 0.05
 _BACKUP_POWER = 1.5  # A move's weight in its position's value is its visits to this power.
 
@@ -87,16 +86,17 @@ class GraphSearch:
         self._evaluator, self._frame, self._rng = model.evaluator, frame, random.Random(0)
         self._inputs = new_inputs(model.evaluator.encoder, 1, len(frame.region))
         self._points, self._group = frame.points_of(frame.region), frame.points_of(frame.stones)
-        self._weights = np.where(frame.near[frame.region], 1.0, _FAR_WEIGHT)
+        self._is_near = frame.near[frame.region]
         self._board = frame.position.board.copy()  # The position at the end of a simulation.
         self._moves = np.zeros(len(self._points) + 1, np.int64)
         self._priors = np.zeros(len(self._points) + 1)
         self._nodes: dict[tuple[object, ...], Node] = {}
 
         self.root = self._evaluate(int(self._board.to_play), int(self._board.ko), State())
-        for move in set(illegal_moves).intersection(self.root.moves):
-            index = self.root.moves.index(move)
-            del self.root.moves[index], self.root.priors[index]
+        priors = dict(zip(self.root.moves, self.root.priors, strict=True))
+        # The pass is tried first, so that a group that is already settled gets no needless move.
+        self.root.moves = [PASS, *(m for m in priors if m != PASS and m not in illegal_moves)]
+        self.root.priors = [priors[move] for move in self.root.moves]
         self.simulations = 1
 
     def simulate(self) -> None:
@@ -147,10 +147,9 @@ class GraphSearch:
         policy, _, ownership = self._evaluator.evaluate(self._inputs, 1)
         value = _with_ko(network_value(board, self._group, ownership[0], symmetry), mover, state)
         may_retake = state.threats > 0 and state.komaster in (EMPTY, mover)
-        points, moves, priors = self._points, self._moves, self._priors
-        count = list_moves(
-            board, points, self._weights, may_retake, policy[0], symmetry, moves, priors
-        )
+        where = self._points, self._is_near, self._frame.defender
+        moves, priors = self._moves, self._priors
+        count = list_moves(board, *where, may_retake, policy[0], symmetry, moves, priors)
         node = Node(mover, ko, state, value, value)
         node.moves, node.priors = moves[:count].tolist(), priors[:count].tolist()
         return node

@@ -9,7 +9,7 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
-from kosumi.board.geometry import NO_POINT, POINTS, grid, opponent, sign
+from kosumi.board.geometry import EMPTY, NO_POINT, POINTS, grid, opponent, sign
 from kosumi.board.stones import Board
 from kosumi.game.game import Game, chains_at, position_of
 from kosumi.game.notation import COLOUR_NAMES, move_name, point_names
@@ -27,8 +27,10 @@ from kosumi.solver.solver import OutOfTime, Solver
 _LARGEST_BOARD = 8
 _FEW_LIBERTIES = 2  # The answer warns of a chain in the wall that has no more than this.
 _SMALLEST_WITH_AN_OUTSIDE = 6  # A smaller board is solved whole by default.
-_QUICK_PROOF_SECONDS, _QUICK_PROOF_SHARE = 1.0, 0.25  # The first attempt gets the less of these.
-_ESTIMATE_SECONDS, _ESTIMATE_SHARE = 3.0, 0.1  # Beside a proof, an estimate gets the more of these.
+_FIRST_SHARE, _FIRST_SHARE_IF_SMALL = 0.05, 0.25  # Of the time, for a first try at a proof.
+_MOST_QUICK_POINTS = 14  # A proof with more empty points is seldom quick.
+_ESTIMATE_SECONDS = 3.0
+_ESTIMATE_SHARE = 0.1  # Of a long time limit, if a proof may still come.
 _BOARD_VISITS = 200  # For the estimated move on a whole board.
 _PROGRESS_SECONDS = 0.25
 
@@ -133,6 +135,8 @@ class _GroupProof:
         self._board, self._defender, self._progress = board, enclosure.defender, Progress("Solving")
         self._solver = Solver(problem, board, model, limits.table_bytes, self._progress)
         self.is_finished = False
+        is_small = (enclosure.inside & (board.colour == EMPTY)).sum() <= _MOST_QUICK_POINTS
+        self.first_share = _FIRST_SHARE_IF_SMALL if is_small else _FIRST_SHARE
 
         def names(points: Array) -> list[str]:
             return [move_name(at, int(board.width)) for at in np.flatnonzero(points).tolist()]
@@ -197,7 +201,7 @@ def _solve_group(
     for_estimate = _ESTIMATE_SECONDS if math.isinf(seconds) else seconds
     with contextlib.suppress(KeyboardInterrupt):
         if proof:
-            proof.run(min(_QUICK_PROOF_SECONDS, _QUICK_PROOF_SHARE * seconds))
+            proof.run(min(seconds, _ESTIMATE_SECONDS) * proof.first_share)
             for_estimate = max(_ESTIMATE_SECONDS, _ESTIMATE_SHARE * for_estimate)
         if not (proof and proof.knows_move):
             with Progress("Estimating") as progress:
