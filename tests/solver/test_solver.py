@@ -251,7 +251,7 @@ def few_visits(monkeypatch):
 
 @pytest.mark.usefixtures("few_visits")
 def test_a_group_that_is_not_walled_in_gets_an_estimate(model):
-    answer = solve(corner("XXXXXXX OOOO... ...O..X", size=13), model, ENOUGH)
+    answer = solve(corner("X..XX OOOOX ...OX", size=13), model, ENOUGH)
     assert (answer.colour, answer.stones) == ("white", ["A2", "B2", "C2", "D2", "D1"])
     assert (answer.proved, answer.estimated) == (False, True)
     assert (answer.status, answer.move) == ("dead", "B1")
