@@ -48,7 +48,7 @@ def test_a_record_dropped_before_the_first_view_is_not_hidden_by_the_welcome(vis
     page.wait_for_function("() => held.length")
     upload(page, "(;SZ[9]C[dropped];B[ee])")
     page.evaluate("() => { for (const [hear, m] of held) hear(m); held = null; }")
-    expect(page.locator("#comment")).to_have_text("dropped")
+    expect(page.locator("#comment")).to_have_value("dropped")
     expect(page.locator("#new-dialog")).to_be_hidden()
 
 
@@ -75,7 +75,8 @@ def test_markup_stays_text_and_asian_names_show(visit):
     record = f"(;SZ[9]PB[{MARKUP}]PW[本因坊秀策]EV[{MARKUP}]C[{MARKUP}];B[ee])"
     upload(page, record.replace("SZ", "CA[Shift_JIS]SZ").encode("shift_jis"))
     expect(page.locator(".player.white b")).to_have_text("本因坊秀策")
-    for place in (".player.black b", "#comment", "#facts"):
+    expect(page.locator("#comment")).to_have_value(MARKUP)
+    for place in (".player.black b", "#facts"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     page.click("#open")
     expect(page.locator("#saved-games")).to_contain_text(MARKUP)

@@ -24,6 +24,13 @@ VALUES = {
     "komi": [0.5, -7, 1e300, float("nan")],
     "on": [True, False],
     "one_chain": [True, False],
+    "keeps_moves": [True, False],
+    "mark": ["cross", "letter", "star"],
+    "route": [[], [0], [0, 1], [-1]],
+    "text": ["", "a]b\\", "\ud800"],
+    "first": ["search", "none"],
+    "corners": [["A1", "C3"], ["A1", "pass"], ["A1"]],
+    "place": [{"game": 2, "route": [0]}, {"game": 1, "route": [0, 1], "retry": 1}, {}],
 }
 
 

@@ -13,13 +13,12 @@ from kosumi.game.komi import checked_komi
 from kosumi.game.notation import Colour, move_name, other
 from kosumi.game.rules import Rules, rules_for_sgf
 from kosumi.records.formats import Entry
-from kosumi.records.interpret import handicap_properties, point_of, points_of, setup_in
+from kosumi.records.interpret import handicap_properties, point_of, setup_in
 from kosumi.records.record import Record
 from kosumi.records.sgf import Node, Tree, new_node, point_value, text_of, write_tree
 
 _MOVE_KEYS: dict[str, Colour] = {"B": "black", "W": "white"}
 _SET_UP_KEYS: dict[Colour | None, str] = {"black": "AB", "white": "AW", None: "AE"}
-_MARKUP_SYMBOLS = {"TR": "△", "SQ": "□", "CR": "○", "MA": "×"}  # noqa: RUF001
 _SET_UP_NAME, _END_NAME = "Placed stones", "End of the record"
 
 
@@ -38,9 +37,14 @@ class SgfNode:
         return "B" in self.properties or "W" in self.properties
 
     @property
+    def is_placed_by_user(self) -> bool:
+        """Whether `MoveTree.place` made the node."""
+        return self.text("N") == _SET_UP_NAME
+
+    @property
     def is_being_set_up(self) -> bool:
         """Whether `MoveTree.place` made the node, and nothing has been played after it yet."""
-        return self.text("N") == _SET_UP_NAME and not self.children and bool(self.parent)
+        return self.is_placed_by_user and not self.children and bool(self.parent)
 
     @property
     def is_end_mark(self) -> bool:
@@ -203,19 +207,6 @@ class MoveTree:
             if key in node.properties:
                 return colour, move_name(point_of(node.properties[key][0], size, "move"), size)
         return None
-
-    def markup_at(self, node: SgfNode) -> dict[str, str]:
-        """Return a label or a symbol for each marked point. Marks off the board are left out."""
-        size, marks = self.record.size, {}
-        for key in ("LB", *_MARKUP_SYMBOLS):
-            for value in node.properties.get(key, []):
-                place, _, label = value.partition(b":") if key == "LB" else (value, b"", b"")
-                with contextlib.suppress(KosumiError):
-                    for point in points_of([place], size):
-                        marks[move_name(point, size)] = (
-                            _MARKUP_SYMBOLS.get(key) or text_of(label)[:3]
-                        )
-        return marks
 
     def game_at(self, node: SgfNode) -> Game:
         """Return the game as it stands at a node, by replaying it from the root."""

@@ -1,111 +1,125 @@
-"""The study of a record: moving through its variations, live analysis, editing, and its review."""
+"""The study of a record. It joins the editor, the review, live analysis and the exercises."""
 
 import contextlib
-import dataclasses
 import time
 from typing import Annotated
 
 import msgspec
 
-from kosumi.analysis.position import PositionAnalysis
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game, position_of
+from kosumi.game.game import Game
 from kosumi.game.notation import Colour
+from kosumi.game.problem import Problem, recognise_problem
 from kosumi.mcts.settings import Stop
-from kosumi.records.tree import SgfNode
+from kosumi.records.markup import Mark
+from kosumi.records.solution import Solution
+from kosumi.records.tree import MoveTree
 from kosumi.review import annotation, insight, storage
-from kosumi.review.graph import graph_of
-from kosumi.review.mistakes import evaluate_move
-from kosumi.review.review import (
-    LONGEST_GAME,
-    PositionEvaluation,
-    Review,
-)
+from kosumi.review.review import Review
 from kosumi.web.collection import Collection
+from kosumi.web.exercises import Exercise, ProblemPlay, Retry
 from kosumi.web.game_state import STATE_PROPERTY
+from kosumi.web.live_analysis import UPDATE_SECONDS, LiveAnalysis
 from kosumi.web.messages import Message
+from kosumi.web.problem_choice import ProblemChoice
+from kosumi.web.record_editor import RecordEditor
 from kosumi.web.session import Session, TabContext, board_view
-
-# The game name (GN) of a study that began with no record. Its main line may grow.
-EMPTY_BOARD = "A study from the empty board"
+from kosumi.web.study_views import book_view, problem_view, record_view, review_view
 
 _VISITS_BEFORE_REVIEW = 150  # The position on the board gets these before the review continues.
-_MOST_VISITS = 20_000  # Live analysis stops here, so that an idle tab uses no processor time.
-_UPDATE_SECONDS = 0.25
-_MOVES_SHOWN = 6
-_LEAST_VISIT_SHARE = 0.02  # A move is shown if it has this share of the best move's visits.
+_LONGEST_COMMENT = 100_000
 
 
-@dataclasses.dataclass
-class _NodeAnalysis:
-    """What the engine has found so far about the position on the board."""
+class Place(msgspec.Struct):
+    """Where the user is in a study. The page keeps it, to come back there after a reload."""
 
-    visits: int = 0
-    analysis: Message | None = None
-    insight: dict[str, Message] = dataclasses.field(default_factory=dict)
-    attempt: Message | None = None  # The evaluation of the user's move after "Try again".
+    game: int  # This counts from 1.
+    route: list[int]
+    corners: tuple[str, str] | None = None
+    is_whole_board: bool = False
+    retry: int | None = None  # The number of the move that is being tried again.
+    is_playing_problem: bool = False
 
 
 class StudySession(Session):
-    """One game of a collection, with the node of its tree that is on the board."""
+    """One game of a collection. `review` is that of its main line, or None if it is no game."""
 
     def __init__(self, context: TabContext, collection: Collection) -> None:
         self._context, self._collection = context, collection
-        self._is_analysis_on, self._is_insight_on = True, False
-        self._skipped: list[str] = []  # Why games were skipped on the way to this one.
+        self._is_analysis_on = True
+        self._insight_parts: list[str] = []  # The views of "How it thinks", if it is on.
         self._load_first_of(range(len(collection.games)))
+
+    @property
+    def tree(self) -> MoveTree:
+        return self._editor.tree
 
     @property
     def game(self) -> Game:
         """The game up to the position on the board."""
-        return self._game
+        return (self._exercise or self._editor).game
 
     @property
     def is_reviewing(self) -> bool:
         """Whether the review of the main line is still unfinished."""
-        return not self._review.is_finished
+        return bool(self.review and not self.review.is_finished)
 
     def view(self) -> Message:
-        tree, node, line = self._tree, self._node, self._node.path()
-        main_line, book, games = set(tree.root.onward()), self._context.book, self._collection.games
-        return board_view(self._game) | {
-            "session": "study",
-            "players": tree.players,
-            "facts": [fact for key in ("EV", "DT", "RE") if (fact := tree.fact(key))],
-            "guesses": tree.guesses,
-            "warnings": [*self._collection.warnings, *self._skipped, *games[self._index].warnings],
-            "collection": {"number": self._index + 1, "count": len(games)},
-            "markup": tree.markup_at(node),
-            "number": sum(each.is_move for each in line),
-            "main_line_number": sum(each.is_move for each in line if each in main_line),
-            "is_main_line": node in main_line,
-            "is_root": node is tree.root,
-            "is_last": not node.children or node.children[0].is_end_mark,
-            "comment": node.comment,
-            "branches": [[c.number, self._move_of(c)] for c in node.children if not c.is_end_mark],
-            "is_analysis_on": self._is_analysis_on,
-            "is_insight_on": self._is_insight_on and not self._puzzle,
-            "is_puzzle": node is self._puzzle,
-            "is_attempt": self._is_attempt,
-            "attempt": self._found.attempt,
-            "analysis": self._found.analysis if self._shows_analysis else None,
-            "insight": self._found.insight,
-            "book": book.page(position_of(self._game).board) if book and not self._puzzle else None,
-        }
+        editor, exercise, live, games = (
+            self._editor,
+            self._exercise,
+            self._live,
+            self._collection.games,
+        )
+        place = Place(
+            game=self._index + 1,
+            route=editor.node.route(),
+            corners=self._problems.corners,
+            is_whole_board=self._problems.is_whole_board,
+            retry=exercise.mistake.number if isinstance(exercise, Retry) else None,
+            is_playing_problem=isinstance(exercise, ProblemPlay),
+        )
+        return (
+            board_view(self.game)
+            | record_view(editor, exercise)
+            | problem_view(editor, exercise, self._problems, live.problem)
+            | {
+                "session": "study",
+                "place": msgspec.to_builtins(place),
+                "warnings": [
+                    *self._collection.warnings,
+                    *self._skipped,
+                    *games[self._index].warnings,
+                ],
+                "collection": {"number": self._index + 1, "count": len(games)},
+                "has_review": bool(self.review),
+                "has_moves": bool(self.tree.record.moves),
+                "model": self._context.judge.file.title,
+                "exercise": exercise and exercise.view(),
+                "is_analysis_on": self._is_analysis_on and not exercise,
+                "is_insight_on": self._shows_insight,
+                "analysis": live.analysis if self._is_analysis_on and not exercise else None,
+                "insight": live.insight if self._shows_insight else {},
+                "book": None if exercise or live.problem else book_view(self._context, self.game),
+            }
+        )
 
     def saved(self) -> bytes:
-        storage.store(self._tree, self._review)
-        self._collection.games[self._index].saved = self._tree.as_sgf()
+        if self.review:
+            storage.store(self.tree, self.review)
+        self._collection.games[self._index].saved = self.tree.as_sgf()
         return b"".join(game.saved for game in self._collection.games)
 
     def exported(self) -> bytes:
         """Return the whole collection. Only a finished review is written into a game."""
-        tree, review = self._tree, self._review
-        text = tree.as_sgf() if self.is_reviewing else annotation.annotated(tree, review)
+        tree, review = self.tree, self.review
+        text = (
+            annotation.annotated(tree, review) if review and review.is_finished else tree.as_sgf()
+        )
         self._collection.games[self._index].exported = text
         return b"".join(game.exported for game in self._collection.games)
 
-    # Moving through the record.
+    # Moving through the record. Each of these ends an exercise.
 
     def do_choose_game(self, number: int) -> None:
         """Go to a game of the collection, counting from 1, or to the next usable one past it."""
@@ -117,166 +131,191 @@ class StudySession(Session):
         is_forward = number > self._index
         self._load_first_of(range(number - 1, count) if is_forward else range(number - 1, -1, -1))
 
+    def do_return_to(self, place: Place) -> None:
+        """Go back to a place that a view gave, as far as the record still allows."""
+        with contextlib.suppress(KosumiError):
+            if place.game != self._index + 1:
+                self.do_choose_game(place.game)
+            self.do_go(self.tree.node_at(place.route).number)
+            if place.corners:
+                self.do_mark_region(place.corners)
+            if place.is_whole_board:
+                self.do_show_whole_board(True)
+            if place.is_playing_problem:
+                self.do_play_problem()
+            elif place.retry:
+                self.do_retry(place.retry)
+
     def do_go(self, node: int) -> None:
         """Go to the node that has this number."""
-        if node not in self._tree.nodes:
-            raise KosumiError("the record has no such position")
-        self._go(self._tree.nodes[node])
+        self._editor.go(self._editor.numbered(node))
+        self._follow_editor()
 
     def do_step(self, by: int) -> None:
-        """Go forwards, or backwards if `by` is negative, along the present variation."""
-        line = self._node.path()
-        place = len(line) - 1
-        line[place:] = self._node.onward()
-        self._go(line[max(0, min(place + by, len(line) - 1))])
+        """Go along the present variation. In an exercise, a step back starts it again."""
+        if not self._exercise:
+            self._editor.step(by)
+            self._follow_editor()
+        elif by < 0:
+            self._exercise.restart()
 
     def do_switch_variation(self, by: int) -> None:
         """Go to the next alternative to the last move, or to the previous if `by` is negative."""
-        if parent := self._node.parent:
-            siblings = [node for node in parent.children if not node.is_end_mark]
-            if by < 0:
-                siblings.reverse()
-            place = siblings.index(self._node)
-            for node in siblings[place + 1 :] + siblings[:place]:
-                with contextlib.suppress(KosumiError):  # Skip a variation with an illegal move.
-                    return self._go(node)
+        if not self._exercise:
+            self._editor.switch_variation(by)
+            self._follow_editor()
 
     def do_seek(self, number: int) -> None:
         """Go to the position after `number` moves of the main line."""
-        self._go(self._review.nodes[max(0, min(number, len(self._review.moves)))])
-
-    def do_retry(self, number: int) -> None:
-        """Go to the position before that move of the main line, and hide the engine's advice."""
-        self.do_seek(number - 1)
-        self._puzzle: SgfNode | None = self._node
+        self.do_go(self.tree.node_after(number).number)
 
     # Editing the record.
 
     def do_play(self, move: str) -> None:
-        """Follow that move if the record has it, and otherwise add it as a variation."""
-        self._game.copy().play(move)  # Raises if the move is illegal.
-        if len(self._game.moves) >= LONGEST_GAME:
-            raise KosumiError(f"a variation can have at most {LONGEST_GAME:,} moves")
-        known = len(self._tree.nodes)
-        node = self._tree.add_move(self._node, self._game.to_play, move)
-        if len(self._tree.nodes) > known:
-            self._go_to_edited(node)
+        """Play in the exercise, or else follow the move in the record, adding it if need be."""
+        if self._exercise:
+            self._exercise.play(move)
         else:
-            self._go(node)
+            self._editor.play(move)
+            self._follow_editor()
 
     def do_place(self, point: str, colour: Colour) -> None:
-        """Set up a stone, or remove the stone if one of that colour is already there."""
-        stone = None if self._game.stone_at(point) == colour else colour
-        self._go_to_edited(self._tree.place(self._node, point, stone))
+        self._editor.place(point, colour)
+        self._follow_editor()
 
     def do_swap_turn(self) -> None:
-        """Give the move to the other player."""
-        self._go_to_edited(self._tree.swap_turn(self._node))
+        self._editor.swap_turn()
+        self._follow_editor()
 
     def do_set_rules(
         self, komi: Annotated[float, msgspec.Meta(ge=-100, le=100)], rules: str
     ) -> None:
-        """Replace the record's komi and rules."""
-        self._tree.set_komi_and_rules(komi, rules)
-        self._go(self._node)
-        self._note_change(is_main_line=True)
+        self._editor.set_rules(komi, rules)
+        self._follow_editor()
 
     def do_remove(self) -> None:
-        """Delete the last move with all that follows it. No variation takes its place."""
-        if parent := (node := self._node).parent:
-            was_main_line = node in self._tree.root.onward()
-            self._tree.remove(node)
-            if was_main_line and parent.children:
-                self._tree.mark_end(parent)
-            self._go(parent)
-            self._note_change(was_main_line)
+        self._editor.remove()
+        self._follow_editor()
+
+    def do_mark(self, point: str, mark: Mark) -> None:
+        self._editor.mark(point, mark)
+        self._follow_editor()
+
+    def do_set_comment(self, route: list[int], text: str) -> None:
+        """Replace the comment of a node, which need not be the one on the board."""
+        if (node := self.tree.node_at(route)).route() != route:
+            raise KosumiError("the record no longer has the position of this comment")
+        if len(text) > max(_LONGEST_COMMENT, len(node.comment)):
+            raise KosumiError(f"a comment can have at most {_LONGEST_COMMENT:,} characters")
+        self._editor.set_comment(node, text)
+        self._note_edits()
+
+    def do_undo_edit(self) -> None:
+        self._editor.undo()
+        self._follow_editor(restores_review=True)
+
+    def do_redo_edit(self) -> None:
+        self._editor.redo()
+        self._follow_editor(restores_review=True)
+
+    # Exercises.
+
+    def do_retry(self, number: int) -> None:
+        """Let the user look for a better move than the listed mistake with this number."""
+        mistakes = self.review.mistakes if self.review else []
+        if not (mistake := next((each for each in mistakes if each.number == number), None)):
+            raise KosumiError(f"the review does not list move {number}")
+        self.do_seek(number - 1)
+        self._exercise: Exercise | None = Retry(self._context, self.game, mistake)
+
+    def do_play_problem(self) -> None:
+        """Play the file's problem from its start, or else the problem on the board from here."""
+        if self._problems.has_solution and not self._problems.corners:
+            self.do_go(Solution(self.tree).start.number)
+            problem = recognise_problem(self.game)  # The engine knows only life and death.
+            self._exercise = ProblemPlay(self._context, self.game, problem, self.tree)
+        elif self._live.problem:
+            self._exercise = ProblemPlay(self._context, self._editor.game, self._live.problem)
+
+    def do_restart_exercise(self) -> None:
+        if self._exercise:
+            self._exercise.restart()
+
+    def do_end_exercise(self, keeps_moves: bool = False) -> None:
+        """Go back to the record. The moves of the exercise are dropped, unless they are kept."""
+        if self._exercise and keeps_moves:
+            self._editor.play(*self._exercise.moves)
+        self._follow_editor()
 
     # Choosing what is shown.
 
     def do_show_analysis(self, on: bool) -> None:
-        """Turn live analysis on or off. Either ends "Try again"."""
-        self._is_analysis_on, self._puzzle = on, None
+        self._is_analysis_on = on
 
-    def do_show_insight(self, on: bool) -> None:
-        """Turn the four boards of "How it thinks" on or off."""
-        self._is_insight_on = on
+    def do_show_insight(self, on: bool, first: str = "") -> None:
+        """Turn "How it thinks" on or off. The view `first` is worked out before the others."""
+        self._insight_parts = sorted(insight.PARTS, key=lambda part: part != first) if on else []
+
+    def do_mark_region(self, corners: tuple[str, str]) -> None:
+        """Keep the analysis to the life and death of the group in this rectangle."""
+        self._problems.mark(self._editor.game, corners)
+        self._is_analysis_on = True
+        self._follow_editor()
+
+    def do_show_whole_board(self, on: bool) -> None:
+        """Analyse the whole board in spite of a problem, or go back to the problem."""
+        self._problems.is_whole_board = on
+        self._follow_editor()
+
+    def do_review_as_game(self) -> None:
+        """Review a record that was taken for a problem."""
+        self._problems = ProblemChoice(self.tree, is_game=True)
+        self._begin_review()
+        if self.review:
+            storage.restore(self.tree, self.review)
+        self._follow_editor()
 
     def do_review_again(self) -> None:
-        """Discard the review and start a new one."""
-        self._review, self._review_sent_at = Review(self._tree), 0.0
+        """Discard the review and the analysis, as is due when the judge has changed."""
+        self._begin_review()
+        self._live = LiveAnalysis(self._context, self._editor.game, self._live.problem)
+        if isinstance(self._exercise, Retry):
+            self._exercise = None
 
     # The engine's work.
 
     def think(self, stop: Stop) -> bool:
-        review, found = self._review, self._found
-        wants_visits = self._shows_analysis and found.visits < _MOST_VISITS
-        parts = [part for part in insight.PARTS if part not in found.insight]
+        review, live, exercise = self.review, self._live, self._exercise
+        wants_visits = self._is_analysis_on and not (exercise or live.is_finished)
+        parts = [part for part in self._insight_parts if part not in live.insight]
         if not self._review_sent_at:
             self._send_review()
-        elif self._is_attempt and not found.attempt:
-            self._evaluate_attempt(stop)
-        elif not review.has_graph:
-            self._continue_review(stop)
-        elif self._is_insight_on and parts:
-            self._compute_insight(parts[0], stop)
-        elif wants_visits and (review.is_finished or found.visits < _VISITS_BEFORE_REVIEW):
-            self._analyse(stop)
-        elif not review.is_finished:
-            self._continue_review(stop)
+        elif exercise and exercise.think(stop):
+            if not stop():
+                self._context.send({"view": self.view()})
+        elif review and not review.has_graph:
+            self._continue_review(review, stop)
+        elif self._shows_insight and parts:
+            live.compute_insight(parts[0], stop)
+        elif wants_visits and not (self.is_reviewing and live.visits >= _VISITS_BEFORE_REVIEW):
+            live.search_on(stop)
+        elif review and not review.is_finished:
+            self._continue_review(review, stop)
         else:
             return False
         return True
 
-    def _analyse(self, stop: Stop) -> None:
-        game, found = self._game, self._found
-        seconds = _UPDATE_SECONDS if found.visits else _UPDATE_SECONDS / 3
-        result = self._context.search.run(game, _MOST_VISITS, seconds, stop)
-        if stop():
-            return
-        least = _LEAST_VISIT_SHARE * result.moves[0].visits
-        fields = ("move", "visits", "win_rate", "lead", "variation")
-        moves = [move for move in result.moves[:_MOVES_SHOWN] if move.visits >= least]
-        if not found.analysis:
-            ownership = PositionAnalysis(game, self._context.model).ownership
-            found.analysis = {"ownership": ownership.astype(float).round(2).ravel().tolist()}
-        found.visits = result.visits
-        found.analysis = found.analysis | PositionEvaluation.of(game, result)._asdict()
-        found.analysis["moves"] = [{name: getattr(m, name) for name in fields} for m in moves]
-        self._context.send({"analysis": found.analysis})
-
-    def _compute_insight(self, part: str, stop: Stop) -> None:
-        figures = insight.PARTS[part](self._context.search, self._game, stop)
-        if not stop():
-            self._found.insight = self._found.insight | {part: figures._asdict()}
-            self._context.send({"insight": self._found.insight})
-
-    def _evaluate_attempt(self, stop: Stop) -> None:
-        assert self._puzzle
-        game, move = self._tree.game_at(self._puzzle), self._move_of(self._node)
-        evaluation = evaluate_move(self._context.review_judge, game, move, stop)
-        if not stop():
-            self._found.attempt = vars(evaluation)
-            self._context.send({"view": self.view()})
-
-    def _continue_review(self, stop: Stop) -> None:
-        review, had_graph = self._review, self._review.has_graph
+    def _continue_review(self, review: Review, stop: Stop) -> None:
+        had_graph = review.has_graph
         review.go_on(self._context.review_judge, stop)
         self.has_new_review |= review.is_finished
         is_milestone = review.is_finished or review.has_graph != had_graph
-        if is_milestone or time.monotonic() > self._review_sent_at + _UPDATE_SECONDS:
+        if is_milestone or time.monotonic() > self._review_sent_at + UPDATE_SECONDS:
             self._send_review()
 
     def _send_review(self) -> None:
-        review, self._review_sent_at = self._review, time.monotonic()
-        message = {
-            "graph": graph_of(review),
-            "has_graph": review.has_graph,
-            "length": len(review.moves),
-            "share_done": review.share_done,
-            "mistakes": msgspec.to_builtins(review.mistakes),
-            "note": review.note,
-        }
-        self._context.send({"review": message})
+        self._review_sent_at = time.monotonic()
+        self._context.send({"review": self.review and review_view(self.review)})
 
     # The state of the study.
 
@@ -286,8 +325,8 @@ class StudySession(Session):
         for index in indices:
             try:
                 tree = self._collection.games[index].tree()
-                self._context.model.check_size(tree.record.size)
-                review = Review(tree)
+                self._context.judge.check_size(tree.size)
+                editor, review = RecordEditor(tree), Review(tree)
                 break
             except KosumiError as error:
                 errors.append(error)
@@ -295,51 +334,51 @@ class StudySession(Session):
             raise errors[0]
         tree.root.properties.pop(STATE_PROPERTY, None)  # Or the study would reopen as a game.
         storage.restore(tree, review)
-        self._index, self._tree, self._review, self._puzzle = index, tree, review, None
+        # Before format 3 every record was reviewed, so only a later review shows it to be a game.
+        problems = ProblemChoice(tree, is_game=(review.stored_format or 0) >= 3)
+        self._index, self._editor, self._problems = index, editor, problems
+        self.review = review if self._is_of_game(review) else None
         self._skipped = [f"Skipped: {error}" for error in errors[:3]]
+        self._edits, self._record = editor.edits, tree.record  # As they were last seen.
         self._review_sent_at = 0.0  # This is 0 whenever the page must be sent the review at once.
-        self._can_grow = not tree.record.moves or tree.root.text("GN") == EMPTY_BOARD
-        self._go(tree.root)
+        self._live = LiveAnalysis(self._context, editor.game, self._problem_at(editor.game))
+        self._exercise = None
+        if problems.has_solution:
+            self.do_play_problem()
 
-    def _go_to_edited(self, node: SgfNode) -> None:
-        """Go to a node that has just been changed, or added after the present one.
+    def _follow_editor(self, restores_review: bool = False) -> None:
+        """Bring the rest of the study into line with the editor, and end any exercise."""
+        self._exercise = None
+        self._note_edits()
+        if self.tree.record != self._record:
+            self._record = self.tree.record
+            self._problems.read(self.tree)
+            self._begin_review()
+            if restores_review and self.review:
+                storage.restore(self.tree, self.review)
+        game = self._editor.game
+        problem = self._problem_at(game)
+        if game is not self._live.game or problem != self._live.problem:
+            self._live = LiveAnalysis(self._context, game, problem)
 
-        A node added after the last move of a real game is a variation, so the game stays as it
-        was played. In a study that began with no moves, it extends the main line.
-        """
-        parent = self._node
-        if node is not parent and parent in self._tree.root.onward():
-            first = parent.children[0]
-            if first is node and not self._can_grow:
-                self._tree.mark_end(parent)
-            elif first.is_end_mark and self._can_grow:
-                self._tree.remove(first)
-                parent.children.insert(0, parent.children.pop())
-        self._go(node)
-        self._note_change(node in self._tree.root.onward())
+    def _note_edits(self) -> None:
+        self.has_changed |= self._editor.edits != self._edits
+        self._edits = self._editor.edits
 
-    def _go(self, node: SgfNode) -> None:
-        node = node.parent if node.is_end_mark and node.parent else node
-        self._game, self._node, self._found = self._tree.game_at(node), node, _NodeAnalysis()
-        if self._puzzle not in (node, node.parent):
-            self._puzzle = None
+    def _begin_review(self) -> None:
+        review, self._review_sent_at = Review(self.tree), 0.0
+        self.review = review if self._is_of_game(review) else None
 
-    def _note_change(self, is_main_line: bool) -> None:
-        self.has_changed = True
-        if is_main_line:
-            self.do_review_again()
+    def _is_of_game(self, review: Review) -> bool:
+        """Return whether there is a game to review. The right line of a problem is none."""
+        if self._problems.has_solution or not review.judged_moves:
+            return False
+        return self._problems.is_game or not recognise_problem(review.games[-1])
 
-    def _move_of(self, node: SgfNode) -> str:
-        """Return the node's move, or "" if it has none that can be read."""
-        with contextlib.suppress(KosumiError):
-            return played[1] if (played := self._tree.move_at(node)) else ""
-        return ""
-
-    @property
-    def _is_attempt(self) -> bool:
-        """Whether the board shows the move that the user played after "Try again"."""
-        return bool(self._puzzle and self._node.parent is self._puzzle and self._node.is_move)
+    def _problem_at(self, game: Game) -> Problem | None:
+        return None if self._problems.is_whole_board else self._problems.problem_at(game)
 
     @property
-    def _shows_analysis(self) -> bool:
-        return self._is_analysis_on and not self._puzzle
+    def _shows_insight(self) -> bool:
+        """Whether "How it thinks" is shown. It sees the whole board, so never for a problem."""
+        return bool(self._insight_parts) and not (self._exercise or self._live.problem)

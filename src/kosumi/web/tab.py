@@ -33,10 +33,11 @@ from kosumi.web.game_session import GameSession
 from kosumi.web.game_state import GameSettings
 from kosumi.web.library import Library, files_of
 from kosumi.web.messages import LARGEST_UPLOAD, Message, dispatch
+from kosumi.web.record_editor import EMPTY_BOARD
 from kosumi.web.saved_games import REVIEW_SUFFIX, SavedGames, is_own_name, new_name, time_in
 from kosumi.web.session import Session, TabContext
 from kosumi.web.session_file import Access, SessionFile
-from kosumi.web.study_session import EMPTY_BOARD, StudySession
+from kosumi.web.study_session import StudySession
 
 _IDLE_SECONDS = 0.1
 _CLOSING_SECONDS = 30.0  # How long to wait for a disconnected tab to save its game.

@@ -1,31 +1,28 @@
-// The panel for studying a record.
+// The panel for studying a record. It decides which of its parts may draw on the board.
 
+import { AnalysisPanel, ProblemCard } from "./analysis.js";
 import { showBook } from "./book.js";
 import { on, send } from "./connection.js";
 import { offerGame } from "./dialogs.js";
-import { $, capitalised, html, isDoubleClick, percent, signed, stored } from "./dom.js";
+import { $, html } from "./dom.js";
+import { showExercise } from "./exercise.js";
+import { FindingCard } from "./finding.js";
 import { InsightPanel } from "./insight.js";
+import { drawMarkup, markedPoints } from "./markup.js";
 import { rememberPlace } from "./place.js";
+import { RecordPanel } from "./record.js";
 import { ReviewPanel } from "./review.js";
 
 const ALL_MOVES = 100000;
-const GOOD = 1; // A move that loses fewer points than this is as good as the best.
-const DOUBTFUL = 3; // A move that loses this many points or more is bad.
+const COLOURS = ["black", "white"];
 
 const step = (by) => () => send("step", { by });
-const grade = (loss) => (loss < GOOD ? "good" : loss < DOUBTFUL ? "doubtful" : "bad");
-
-function attemptText({ points_lost, played, better }) {
-  if (played[0] === better[0]) return `${played[0]} is kosumi's choice too.`;
-  if (points_lost < GOOD) return `${played[0]} is as good as kosumi's choice, ${better[0]}.`;
-  return `${played[0]} loses ${points_lost.toFixed(1)} points.`;
-}
 
 export class StudyPanel {
-  #insight = new InsightPanel();
-  #review = new ReviewPanel((mistake) => this.#choose(mistake));
   #hovered = null;
-  #mistake = null; // The listed mistake whose better variation is shown on the board.
+  #isNew = true; // Whether the open record is yet to be shown.
+  #placeToRestore = null;
+  #shownCard = null;
   keys = {
     ArrowLeft: step(-1),
     ArrowRight: step(1),
@@ -39,166 +36,195 @@ export class StudyPanel {
     a: () => $("#show-analysis").click(),
     o: () => $("#ownership").click(),
     t: () => $("#show-insight").click(),
+    n: () => this.#chooseNext(1),
   };
 
   constructor(board) {
+    const refresh = () => this.#refresh();
     this.board = board;
+    this.record = new RecordPanel();
+    this.review = new ReviewPanel((finding) => this.#choose(finding), (finding) => this.#retry(finding));
+    this.finding = new FindingCard(board, refresh);
+    this.analysis = new AnalysisPanel(board, (move) => this.hover(move), refresh);
+    this.problem = new ProblemCard(board, () => this.show(this.view));
+    this.insight = new InsightPanel(board, refresh);
+
     for (const [id, by] of Object.entries({ first: -ALL_MOVES, back: -1, forward: 1, last: ALL_MOVES })) $(`#${id}`).onclick = step(by);
-    $("#study-pass").onclick = () => send("play", { move: "pass" });
-    $("#play-on").onclick = () => offerGame(this.view);
-    $("#swap-turn").onclick = () => send("swap_turn");
-    $("#remove").onclick = () => (!this.view.branches.length || confirm("Delete this move and all the moves that follow it?")) && send("remove");
-    $("#show-analysis").onchange = ({ target }) => send("show_analysis", { on: target.checked });
-    $("#show-insight").onchange = ({ target }) => send("show_insight", { on: target.checked });
-    $("#ownership").checked = stored("ownership");
-    $("#ownership").onchange = ({ target }) => (stored("ownership", target.checked), this.#showAnalysis());
-    $("#tool").onchange = () => this.show(this.view);
-    $("#rules-form").rules.append(...[...$("#new-dialog form").rules].map((option) => option.cloneNode(true)));
-    $("#rules-form").onchange = $("#rules-form").onsubmit = (event) => {
-      const { komi, rules } = event.currentTarget;
-      event.preventDefault();
-      if (komi.reportValidity()) send("set_rules", { komi: Number(komi.value), rules: rules.value });
+    $("#play-on").onclick = () => (this.view.problem ? send("play_problem") : offerGame(this.view));
+    $("#tool").onchange = refresh;
+    $("#panes").onchange = ({ target }) => {
+      this.#showPane(target.value);
+      if (target.value !== "review") $("#stage").scrollIntoView(); // These panes act on the board.
     };
-    $("#candidates").onpointerleave = ({ pointerType }) => pointerType === "touch" || this.hover(null);
-    $("#candidates").onpointerover = ({ target }) => this.hover(target.closest("[data-move]")?.dataset.move ?? null);
-    // The rows are replaced too often for a click to be reliable. A tap only previews the variation.
-    let isMouse = false;
-    $("#candidates").onpointerdown = ({ pointerType }) => void (isMouse = pointerType === "mouse");
-    $("#candidates").onmousedown = (event) => {
-      const move = event.target.closest("[data-move]")?.dataset.move;
-      if (move && isMouse && !isDoubleClick(event)) send("play", { move });
-    };
-    $("#earlier-game").onclick = () => send("choose_game", { number: this.view.collection.number - 1 });
-    $("#later-game").onclick = () => send("choose_game", { number: this.view.collection.number + 1 });
+    $("#earlier-finding").onclick = () => this.#chooseNext(-1);
+    $("#later-finding").onclick = () => this.#chooseNext(1);
+    $("#retry-finding").onclick = () => this.#retry(this.finding.finding);
+    $("#close-finding").onclick = () => (this.finding.choose(null), refresh());
+    $("#show-answer").onclick = () => (this.#retried ? this.#choose(this.#retried) : send("end_exercise"));
+    $("#next-exercise").onclick = () => (this.#retried ? this.#retry(this.#findingAfter(this.#retried, 1)) : $("#later-game").click());
+
     on("opened", () => {
-      this.#mistake = null;
-      this.#review.show(null);
+      [this.#isNew, this.#placeToRestore] = [true, null];
+      this.finding.choose(null);
+      this.problem.cancel();
+      this.review.show(null);
       $("#tool input").checked = true;
     });
-    on("reopened", ({ game, move }) => {
-      if (game > 1) send("choose_game", { number: game });
-      if (move) send("seek", { number: move });
-    });
-    on("review", (review) => this.#review.show(review));
-    on("analysis", (analysis) => ((this.view.analysis = analysis), this.#showAnalysis()));
-    on("insight", (insight) => ((this.view.insight = insight), this.#insight.show(this.view)));
+    on("reopened", (remembered) => (this.#placeToRestore = { ...remembered }));
+    on("file", ({ name, wants_download }) => name && rememberPlace({ wants_download }));
+    on("review", (review) => (this.review.show(review), this.#isNew || refresh()));
+    on("analysis", (analysis) => ((this.view.analysis = analysis), refresh()));
+    on("insight", (insight) => ((this.view.insight = insight), refresh()));
   }
 
   show(view) {
     const { board } = this;
     this.view = view;
-    rememberPlace({ game: view.collection.number, move: view.main_line_number });
-    $("#stage").classList.toggle("shows-insight", view.is_insight_on);
-    $("#insight").hidden = !view.is_insight_on;
-    if (!view.is_main_line || view.number + 1 !== this.#mistake?.number || view.is_puzzle) this.#mistake = null;
-    board.nextColour = $("#tool :checked").value || view.to_play;
-    board.draw(view.last in view.markup ? { ...view, last: null } : view);
-    $("#number").textContent = (view.number ? `Move ${view.number}` : "Start") + (view.last === "pass" ? ": pass" : "");
-    $("#first").disabled = $("#back").disabled = $("#remove").disabled = view.is_root;
-    $("#forward").disabled = $("#last").disabled = view.is_last;
-    $("#rules-form").komi.value = view.komi;
-    $("#rules-form").rules.value = view.rules.toLowerCase();
+    this.#keepPlace();
+    if (view.exercise) this.problem.cancel();
+    if (!view.is_main_line || view.main_line_number + 1 !== this.finding.finding?.number || view.exercise || view.is_insight_on) this.finding.choose(null);
+    if (this.#isNew) this.analysis.restore();
+    if (this.#isNew || (!view.has_review && $("#study").dataset.pane === "review")) this.#showPane(view.has_review ? "review" : "analysis");
+    this.#isNew = false;
+    $("#study").classList.toggle("has-review", view.has_review);
+    $("#study").classList.toggle("is-problem", Boolean(view.problem) || view.has_solution);
+    board.draw({ ...view, last: markedPoints(view.markup).has(view.last) ? null : view.last, zoom: this.problem.isMarking ? [] : view.zoom });
     this.#hovered = board.cursorPoint;
-    $("#comment").textContent = view.comment;
-    $("#comment").hidden = !view.comment || view.is_puzzle;
-    $("#show-analysis").checked = view.is_analysis_on && !view.is_puzzle && !view.is_attempt;
-    $("#show-insight").checked = view.is_insight_on;
-    if (view.is_insight_on) this.#insight.show(view);
-    this.#review.showMove(view.main_line_number);
-    this.#showFile();
+    $("#number").textContent = (view.number ? `Move ${view.number}` : "Start") + (view.last === "pass" ? ": pass" : "");
+    $("#first").disabled = $("#back").disabled = view.is_root;
+    $("#forward").disabled = $("#last").disabled = view.is_last;
+    this.record.show(view);
+    this.review.showMove(view.main_line_number);
     this.#showBranches();
-    this.#showPuzzle();
+    showExercise(view.exercise, this.#retried ? Boolean(this.#findingAfter(this.#retried, 1)) : view.has_solution && !$("#later-game").disabled);
     showBook(view, (line) => (line ? board.showVariation(line, view.to_play) : this.hover(null)));
-    this.#showAnalysis();
+    this.#refresh();
   }
 
   /** Put away what the study has outside its panel, because something else is open. */
   hide() {
-    $("#stage").classList.remove("shows-insight");
-    $("#insight").hidden = true;
+    this.insight.hide();
+    showExercise(null);
   }
 
   pick(point) {
-    const [{ board }, colour] = [this, $("#tool :checked").value];
-    if (colour) return send("place", { point, colour });
-    if (board.stoneAt(point)) return;
-    if (board.isLegal(point)) board.put(point, this.view.to_play);
+    const { board, view } = this;
+    const tool = view.exercise ? "" : this.record.tool;
+    if (this.problem.isMarking) return this.problem.pick(point), this.#refresh();
+    if (COLOURS.includes(tool)) return send("place", { point, colour: tool });
+    if (tool) return send("mark", { point, mark: tool });
+    if (board.stoneAt(point) || (view.exercise && !view.exercise.colour)) return;
+    if (board.isLegal(point) && !this.#retried) board.put(point, board.nextColour);
     send("play", { move: point });
   }
 
   hover(point) {
     this.#hovered = point;
-    const line = this.view.analysis?.moves.find(({ move }) => move === point)?.variation;
-    this.board.showVariation(line ?? this.#mistake?.better ?? [], this.view.to_play);
+    this.#drawOnBoard();
   }
 
-  #choose(mistake) {
-    this.#mistake = mistake;
-    send("seek", { number: mistake.number - 1 });
-    this.board.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  /** Show all that may change between two views. */
+  #refresh() {
+    const { view, board } = this;
+    const { tool } = this.record;
+    board.nextColour = view.exercise ? view.exercise.colour : this.problem.isMarking ? null : COLOURS.includes(tool) ? tool : tool ? null : view.to_play;
+    this.finding.show();
+    this.review.showChosen(this.finding.finding);
+    $("#earlier-finding").disabled = !this.#findingAfter(this.finding.finding, -1);
+    $("#later-finding").disabled = !this.#findingAfter(this.finding.finding, 1);
+    this.analysis.show(view, view.is_main_line ? this.review.evaluation(view.main_line_number) : null);
+    this.problem.show(view);
+    this.insight.show(view);
+    this.#drawOnBoard();
+    this.#bringIntoView();
   }
 
-  #showFile() {
-    const { number, count } = this.view.collection;
-    $("#collection").hidden = count === 1;
-    $("#collection output").textContent = `Game ${number} of ${count}`;
-    $("#earlier-game").disabled = number === 1;
-    $("#later-game").disabled = number === count;
-    $("#warnings").replaceChildren(...this.view.warnings.map((warning) => html("p", {}, warning)));
-    $("#warnings").hidden = !this.view.warnings.length;
+  #drawOnBoard() {
+    const { board, view } = this;
+    const region = view.exercise ? null : this.problem.region(view, this.#hovered);
+    const shown = region ?? view.markup.visible;
+    board.shade([...new Set([...view.markup.dimmed, ...(shown.length ? board.pointsOutside(shown) : [])])]);
+    drawMarkup(board, view.markup);
+    board.highlight([]);
+    board.showOwnership([]);
+    if (view.exercise) return board.showMarks(view.exercise.marks);
+    if (this.finding.finding) return this.finding.draw();
+    if (view.is_insight_on) return this.insight.draw(view);
+    const isEditing = Boolean(this.record.tool) || this.problem.isMarking; // The engine's moves would be in the way.
+    const [marked, next] = [markedPoints(view.markup), view.branches.map(([, name]) => ({ name, kind: "next" }))];
+    board.showMarks([...(isEditing ? [] : this.analysis.marks(view).filter(({ name }) => !marked.has(name))), ...next]);
+    board.showOwnership(this.analysis.ownership(view));
+    const line = view.analysis?.moves.find(({ move }) => move === this.#hovered)?.variation;
+    board.showVariation(isEditing ? [] : (line ?? view.answer), view.to_play);
+  }
+
+  /** When a card that explains the board opens or changes its subject, bring both onto the screen. */
+  #bringIntoView() {
+    const { exercise, is_insight_on } = this.view;
+    const { finding } = this.finding;
+    const [card, subject] = exercise
+      ? ["#exercise", JSON.stringify(exercise)]
+      : finding
+        ? ["#finding", finding.number]
+        : this.problem.isMarking || this.view.problem
+          ? ["#problem", this.problem.isMarking]
+          : [is_insight_on ? "#insight-card" : null];
+    if (card && `${card} ${subject}` !== this.#shownCard) {
+      $(card).scrollIntoView({ block: "nearest" });
+      $("#stage").scrollIntoView({ block: "nearest" });
+    }
+    this.#shownCard = `${card} ${subject}`;
+  }
+
+  /** Remember the place in the record. After a reload or a lost connection, go back there, and to a download that was waiting. */
+  #keepPlace() {
+    const remembered = this.#placeToRestore;
+    this.#placeToRestore = null;
+    if (remembered?.study) send("return_to", { place: remembered.study });
+    else rememberPlace({ study: this.view.place });
+    if (remembered?.study) this.record.comment.saveAgain();
+    if (remembered?.wants_download) send("download");
+  }
+
+  #showPane(name) {
+    $("#study").dataset.pane = name;
+    $(`#panes [value=${name}]`).checked = true;
   }
 
   #showBranches() {
-    const { branches, is_main_line, is_last, is_puzzle, main_line_number } = this.view;
+    const { branches, is_main_line, is_last, main_line_number, has_review } = this.view;
     const button = (words, name, fields) => html("button", { onclick: () => send(name, fields) }, words);
-    const choices = (branches.length > 1 || is_last) && !is_puzzle ? branches : [];
+    const choices = branches.length > 1 || is_last ? branches : [];
     const buttons = choices.map(([node, move]) => button(move || "Position", "go", { node }));
-    if (!is_main_line) buttons.push(button("Back to the game", "seek", { number: main_line_number }));
+    if (!is_main_line) buttons.push(button(has_review ? "Back to the game" : "Main line", "seek", { number: main_line_number }));
     $("#branches").replaceChildren(...buttons);
     $("#branches").hidden = !buttons.length;
   }
 
-  #showPuzzle() {
-    const { is_puzzle, is_attempt, attempt, to_play } = this.view;
-    const parts = [];
-    if (is_puzzle) parts.push(`Find a better move for ${capitalised(to_play)}.`);
-    if (is_attempt) parts.push(attempt ? attemptText(attempt) : "Checking…");
-    if (is_attempt && attempt) parts.push(html("button", { onclick: step(-1) }, "Try another"));
-    if (this.#mistake) parts.push(`${this.#mistake.played[0]} lost ${this.#mistake.points_lost.toFixed(1)} points. The board shows the better variation.`);
-    $("#puzzle").replaceChildren(...parts);
-    $("#puzzle").hidden = !parts.length;
-    document.body.classList.toggle("is-puzzle", is_puzzle || is_attempt);
+  /** The finding that is being tried again, if any. */
+  get #retried() {
+    return this.review.findingOf(this.view.exercise?.number);
   }
 
-  #showAnalysis() {
-    const { analysis, branches, is_puzzle, markup, to_play } = this.view;
-    const moves = analysis?.moves ?? [];
-    const kindOf = ({ lead }, rank) => (rank ? grade(moves[0].lead - lead) : "best");
-    const next = is_puzzle ? [] : branches.map(([, name]) => ({ name, kind: "next" }));
-    const marks = moves.map((each, rank) => ({
-      name: each.move,
-      kind: kindOf(each, rank),
-      words: [Math.round(100 * each.win_rate), signed(each.lead, Math.abs(each.lead) < 9.95 ? 1 : 0)],
-    }));
-    const labels = Object.entries(markup).map(([name, word]) => ({
-      name,
-      kind: `label on-${this.board.stoneAt(name) ?? "wood"}`,
-      words: [word],
-    }));
-    this.board.showMarks([...marks.filter(({ name }) => !(name in markup)), ...labels, ...next]);
-    this.board.showOwnership(analysis && $("#ownership").checked ? analysis.ownership : []);
-    this.hover(this.#hovered);
+  #findingAfter(finding, by) {
+    const { findings } = this.review;
+    return findings[findings.findIndex(({ run }) => run.includes(finding?.number)) + by];
+  }
 
-    const cells = (tag, words) => words.map((word) => html(tag, {}, word));
-    const rows = moves.map((each, rank) => {
-      const words = [each.move, percent(each.win_rate), signed(each.lead), each.visits.toLocaleString("en")];
-      return html("tr", { "data-move": each.move, class: kindOf(each, rank) }, ...cells("td", words));
-    });
-    $("#candidates").replaceChildren(html("tr", {}, ...cells("th", [`${capitalised(to_play)} to play`, "Win rate", "Points", "Visits"])), ...rows);
-    $("#candidates").hidden = !$("#show-analysis").checked;
-    const lead = analysis && `${analysis.lead > 0 ? "B" : "W"}+${Math.abs(analysis.lead).toFixed(1)}`;
-    $("#evaluation").replaceChildren(
-      ...(analysis ? [html("span", { class: "win" }, `Black wins ${percent(analysis.win_rate)}`), html("b", {}, lead)] : []),
-    );
+  #chooseNext(by) {
+    const next = this.#findingAfter(this.finding.finding, by);
+    if (next && !this.view.exercise) this.#choose(next);
+  }
+
+  #choose(finding) {
+    this.problem.cancel();
+    this.finding.choose(finding);
+    this.#shownCard = null;
+    if (this.view.is_insight_on) send("show_insight", { on: false });
+    send("seek", { number: finding.number - 1 });
+  }
+
+  #retry({ number }) {
+    send("retry", { number });
   }
 }

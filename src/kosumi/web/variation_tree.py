@@ -1,0 +1,56 @@
+"""The picture of a record's variations, as the page draws it.
+
+Time runs from left to right, with a column for each node. The main line is the top row, and each
+variation takes the first row below its parent's that is free for all its length.
+"""
+
+import heapq
+
+from kosumi.records.tree import SgfNode
+from kosumi.web.messages import Message
+
+MOST_NODES = 1500  # Of a larger tree, such as a joseki dictionary, only the nearest are sent.
+
+_COLUMNS_PER_ROW = 4  # The picture is this much wider than it is high.
+
+
+def tree_view(root: SgfNode, current: SgfNode) -> list[Message]:
+    """Return each node's place, and that of its parent, as [column, row]."""
+    places = _places(root)
+    column, row = places[current]
+
+    def distance(node: SgfNode) -> int:
+        return max(abs(places[node][0] - column), _COLUMNS_PER_ROW * abs(places[node][1] - row))
+
+    shown = places if len(places) <= MOST_NODES else heapq.nsmallest(MOST_NODES, places, distance)
+    return [
+        {
+            "node": node.number,
+            "at": places[node],
+            "from": node.parent and places[node.parent],
+            "kind": "black" if "B" in node.properties else "white" if node.is_move else "other",
+            "has_note": "C" in node.properties or "N" in node.properties,
+        }
+        for node in shown
+    ]
+
+
+def _places(root: SgfNode) -> dict[SgfNode, tuple[int, int]]:
+    places: dict[SgfNode, tuple[int, int]] = {}
+    free_rows: dict[int, int] = {}  # For each column, the row from which it is empty.
+    waiting = [(root, 0)]
+    while waiting:
+        first, start = waiting.pop()
+        line = [node for node in first.onward() if not node.is_end_mark]
+        # The parent's column is kept free too, for the stroke that comes down from the parent.
+        columns = range(start - 1, start + len(line))
+        row = max(free_rows.get(column, 0) for column in columns)
+        free_rows |= dict.fromkeys(columns, row + 1)
+        for column, node in enumerate(line, start):
+            places[node] = (column, row)
+            # The last fork is laid out first, so that no strokes cross.
+            waiting += [
+                (child, column + 1) for child in node.children[:0:-1] if not child.is_end_mark
+            ]
+    places.setdefault(root, (0, 0))
+    return places
