@@ -4,6 +4,7 @@ import errno
 import hashlib
 import http.server
 import os
+import sys
 import threading
 
 import pytest
@@ -11,7 +12,7 @@ from helpers import run
 from nn.katago_networks import write_network
 
 from kosumi import KosumiError, ModelError
-from kosumi.cli.models import models
+from kosumi.cli.models import models, offer_stronger_judge
 from kosumi.nn import catalogue
 from kosumi.nn.model_file import ModelFile
 from kosumi.players.spec import parse_player
@@ -71,6 +72,53 @@ def test_a_failed_download_leaves_nothing_behind(server, monkeypatch, fault):
     with pytest.raises(KosumiError, match=fault):
         models("get", "tiny")
     assert list(server.folder.iterdir()) == []
+
+
+def test_a_download_reports_its_progress_and_can_be_cancelled(server):
+    def cancel(size):
+        assert 0 < size <= len(server.content)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        catalogue.install("tiny", cancel)
+    assert list(server.folder.iterdir()) == []
+
+
+@pytest.fixture
+def offer(server, monkeypatch, capsys):
+    """Offers "tiny" as the judge to a user who presses a key. Returns what the user is told."""
+    monkeypatch.setattr(catalogue, "JUDGE", "tiny")
+
+    def offer(key, terminals=("stdin", "stderr")):
+        monkeypatch.setattr("kosumi.cli.models.getchar", lambda: key)
+        for name in ("stdin", "stderr"):
+            monkeypatch.setattr(getattr(sys, name), "isatty", lambda name=name: name in terminals)
+        offer_stronger_judge()
+        return capsys.readouterr().err
+
+    return offer
+
+
+def test_one_key_makes_the_stronger_network_the_default_judge(server, offer):
+    assert catalogue.default_judge() is None
+    assert " MB).\nSource: http://127.0.0.1" in offer("Y")
+    assert (catalogue.default_judge(), catalogue.default_judge("cuda")) == ("tiny", None)
+    assert (offer("y"), server.requests) == ("", 1)
+
+
+def test_only_a_person_is_asked_and_only_until_they_refuse(server, offer):
+    assert offer("y", ["stdin"]) == offer("y", ["stderr"]) == ""
+    assert "Licence: Free to all" in offer("\r")
+    assert "Licence: Free to all" in offer("n")
+    assert (offer("y"), server.requests, catalogue.default_judge()) == ("", 0, None)
+    models("get", "tiny")
+    assert catalogue.default_judge() == "tiny"
+
+
+def test_if_the_download_fails_the_review_goes_on_and_the_offer_stands(server, offer):
+    server.content = b"cut"
+    assert "ended early\nGoing on with kosumi's own model." in offer("y")
+    assert catalogue.judge_to_offer()
 
 
 def test_an_unknown_name_is_refused(server):

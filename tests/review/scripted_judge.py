@@ -54,7 +54,9 @@ class ScriptedJudge(Judge):
         )
 
     def value(self, game, symmetry=0):
-        return 0.0, self.lead(game.moves, self.network if symmetry == 7 else {})
+        return 0.0, self.lead(
+            game.moves, self.network if symmetry == self.thresholds.symmetries[-1] else {}
+        )
 
     def ownership(self, game):
         """Only the better move makes a difference: its player then owns the middle of the board."""

@@ -1,13 +1,17 @@
 """Reviewing files with the shipped model, and going on after a stop."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from helpers import BLUNDER, run
 
-from kosumi import SearchSettings
+from kosumi import KosumiError, SearchSettings
+from kosumi.cli.review import review as command
 from kosumi.review import batch
 from kosumi.review.batch import BatchReview, ReviewFolder, games_to_review
+from kosumi.review.deck import Deck
 
 TINY = "(;SZ[5];B[cc];W[{}])"
 
@@ -19,7 +23,9 @@ def review(model, tmp_path):
     def review(*paths, visits=2, out=tmp_path / "out", **options):
         folder, settings = ReviewFolder(out), SearchSettings(seed=1, memory_mb=2)
         entries = games_to_review(paths, folder)
-        return BatchReview(folder, model, settings, visits, **options).run(entries)
+        return BatchReview(folder, model, settings, visits, **options).run(
+            entries, lambda game: print(game.report)
+        )
 
     return review
 
@@ -37,7 +43,7 @@ def contents(folder):
 def test_a_lost_group_heads_the_list(review, tmp_path):
     review(write(tmp_path / "a.sgf", BLUNDER), visits=24)
     first = (tmp_path / "out/a-review.html").read_text(encoding="utf-8").split("<section")[1]
-    assert all(text in first for text in ("Move 5, Black", "Played: H9", "Better: F4"))
+    assert all(text in first for text in ("Move 5, Black", "In the game: H9", "Better: F4"))
 
 
 @pytest.mark.parametrize("step", ["annotated", "report_of"])
@@ -104,6 +110,53 @@ def test_the_command_goes_past_bad_files_and_replaces_nothing(tmp_path):
     stems = ["b-review-2", "b-review-review", "c-1-review", "c-1-review-2", "c-2-review"]
     assert sorted(path.stem for path in tmp_path.glob("*.html")) == stems
     assert b"kosumi: Black wins" in (tmp_path / "b-review-2.sgf").read_bytes()
+
+
+def test_a_problem_is_not_reviewed_as_a_game(review, tmp_path, capsys):
+    problem = "(;SZ[19]AB[ac][bc][cc][dc][ec][eb][ea]AW[ab][bb][cb][db][da];B[ba]C[Correct])"
+    assert review(write(tmp_path / "problem.sgf", problem)) == 0
+    assert "is a problem" in capsys.readouterr().err
+    assert contents(tmp_path / "out") == {}
+
+
+def test_a_players_games_get_an_index_and_figures_and_fill_the_deck(tmp_path, capsys):
+    games = write(tmp_path / "games/a.sgf", BLUNDER).parent
+    write(games / "b.sgf", TINY.format("bb"))
+    options = {"out": tmp_path / "out", "visits": 24, "threads": 1, "seed": 1, "player": "ANN"}
+    command([games], **options, json=True, deck=tmp_path / "deck")
+    said = capsys.readouterr()
+    figures, index = json.loads(said.out), tmp_path / "out/ANN-index.html"
+    assert [Path(each["report"]).exists() for each in figures["games"]] == [True, True]
+    assert figures["games"][0]["findings"][0]["number"] == 5
+    assert (figures["player"]["index"], len(figures["player"]["games"])) == (str(index), 1)
+    assert 'href="a-review.html#move-5"' in index.read_text(encoding="utf-8")
+    (card,) = Deck(tmp_path / "deck").read()[0].values()
+    assert (card.mistake.number, "practice deck: 1" in said.err) == (5, True)
+
+    command([games], **options, no_deck=True)  # The same index is not written twice.
+    assert capsys.readouterr().out.splitlines()[-1] == str(index)
+    index.write_text("My notes.", encoding="utf-8")
+    command([games], **options, no_deck=True)
+    assert capsys.readouterr().out.endswith("ANN-index-2.html\n")
+    assert index.read_text(encoding="utf-8") == "My notes."
+
+
+def test_an_unknown_player_is_refused_before_any_work(tmp_path):
+    with pytest.raises(KosumiError, match="called 'Anne': the commonest names are Ann, Bo"):
+        command([write(tmp_path / "a.sgf", BLUNDER)], out=tmp_path / "out", player="Anne")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_installed_judge_is_the_default_and_a_named_model_overrules_it(tmp_path, monkeypatch):
+    def refuse(settings):
+        raise KosumiError(f"the judge is {settings.model}")
+
+    monkeypatch.setenv("KOSUMI_MODELS_DIR", str(write(tmp_path / "b10c128.bin.gz", "").parent))
+    monkeypatch.setattr("kosumi.players.registry.model_for", refuse)
+    game = write(tmp_path / "a.sgf", BLUNDER)
+    for options, judge in [({}, "b10c128"), ({"model": Path("shipped")}, "shipped")]:
+        with pytest.raises(KosumiError, match=f"the judge is {judge}"):
+            command([game], out=tmp_path / "out", **options)
 
 
 def test_with_nothing_to_review_the_command_makes_no_folder(tmp_path):

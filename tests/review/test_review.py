@@ -1,10 +1,14 @@
 """Which moves a review lists."""
 
+import collections
+import threading
+
 import pytest
 from helpers import tree_of
 from scripted_judge import ScriptedJudge, listed, move, quiet_game, reviewed
 
 from kosumi import KosumiError
+from kosumi.mcts.settings import never
 from kosumi.review.review import Review
 
 
@@ -48,9 +52,21 @@ def test_a_short_game_says_nothing_of_its_players():
     assert not reviewed(quiet_game(10), ScriptedJudge({})).are_players_too_strong
 
 
-def test_a_better_judge_can_bring_its_own_thresholds():
-    review = reviewed(quiet_game(50), ScriptedJudge({9: 3, 12: 2}, is_strong=True))
-    assert listed(review) == [(9, 3)]
+def test_a_strong_judge_lists_small_losses_too():
+    review = reviewed(quiet_game(50), ScriptedJudge({9: 2, 12: 1.9}, is_strong=True))
+    assert listed(review) == [(9, 2)]
+
+
+def test_a_strong_judge_takes_the_mean_of_its_search_and_its_network():
+    judge = ScriptedJudge({3: 4, 6: 4}, is_strong=True, deep={3: 10, 6: 1})
+    assert listed(reviewed(quiet_game(8), judge)) == [(3, 7)]
+
+
+def test_with_a_large_lead_every_estimate_must_agree():
+    judge = ScriptedJudge({1: 20, 5: 9, 7: 4}, is_strong=True, network={1: 2, 5: 2})
+    review = reviewed(quiet_game(8), judge)
+    assert [each.number for each in review.mistakes] == [1, 7]
+    assert review.points_lost[4] == 2.9  # It is not listed, so it is no mistake in the summary.
 
 
 def test_a_step_that_is_cut_short_is_done_again():
@@ -62,6 +78,36 @@ def test_a_step_that_is_cut_short_is_done_again():
         review.go_on(judge)
     assert (listed(review), review.share_done) == ([(6, 20), (3, 8)], 1)
     assert review.evaluations == reviewed(tree, judge).evaluations
+
+
+def test_several_threads_find_the_same_and_all_of_them_work():
+    judge, meeting = ScriptedJudge({3: 8, 6: 20}, threads=3), threading.Barrier(3)
+    alone = reviewed(quiet_game(8), ScriptedJudge({3: 8, 6: 20}))
+    together = reviewed(quiet_game(8), judge)
+    assert (together.mistakes, together.evaluations) == (alone.mistakes, alone.evaluations)
+    steps = collections.deque([lambda _: meeting.wait(60) >= 0] * 3)
+    judge.work_on(steps, 60, never)
+    assert not steps
+
+
+def test_an_error_in_one_thread_reaches_the_caller_and_loses_no_step():
+    def fail(_):
+        raise KosumiError("no good")
+
+    steps = collections.deque([fail] * 4)
+    with pytest.raises(KosumiError, match="no good"):
+        ScriptedJudge({}, threads=2).work_on(steps, 60, never)
+    assert len(steps) == 4
+
+
+def test_a_review_begins_anew_when_its_judge_changes():
+    review, first = Review(quiet_game(8)), ScriptedJudge({3: 20})
+    second = ScriptedJudge({6: 4}, is_strong=True)
+    while review.share_done < 0.3:
+        review.go_on(first)
+    while not review.is_finished:
+        review.go_on(second)
+    assert (listed(review), review.evaluations[3].lead) == ([(6, 4)], 0)
 
 
 def test_handicap_stones_that_are_given_as_moves_are_not_judged():

@@ -1,14 +1,20 @@
 """What is written of a review: the annotated record, the stored data and the report."""
 
+import itertools
 import json
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from helpers import tree_of
-from scripted_judge import ScriptedJudge, listed, quiet_game, reviewed
+from scripted_judge import ScriptedJudge, listed, move, quiet_game, reviewed
+from sgfmill import sgf
 
+from kosumi.diagram.figure import LAST_MOVE, SQUARE
+from kosumi.game.notation import point_names
 from kosumi.review.annotation import annotated
+from kosumi.review.diagrams import game_figure
+from kosumi.review.findings import figures_of
 from kosumi.review.graph import graph_of
 from kosumi.review.report import report_of
 from kosumi.review.review import Review
@@ -60,6 +66,34 @@ def test_a_stored_review_remembers_that_the_players_were_too_strong():
     assert "beyond this model" in restored(annotate(quiet_game(50), {})).note
 
 
+def test_a_strong_judges_review_is_stored_whole_and_explained_in_the_record():
+    tree = quiet_game(7)
+    review = reviewed(tree, ScriptedJudge({4: 4, 5: 12}, is_strong=True))
+    again = tree_of(annotated(tree, review))
+    assert figures_of(restored(again)) == figures_of(review)
+    assert annotated(again, restored(again)) == again.as_sgf()
+    root = sgf.Sgf_game.from_bytes(again.as_sgf()).get_root()
+    assert "Black loses 3.0 points a move (opening 3.0)" in root.get("C")
+    blunder, variation = root[0][0][0][0]
+    assert "More was at stake in the centre." in blunder.get("C")
+    assert "at moves 4 and 5" in blunder.get("C")
+    assert ("Nobody played it" in variation.get("C"), len(variation.get("SQ"))) == (True, 25)
+    main_line = annotate(again, {}).root.onward()
+    assert not any(text in node.comment for node in main_line for text in ("at stake", "a move"))
+
+
+def test_a_review_in_format_2_opens_whole_and_is_not_rewritten():
+    tree = tree_of(Path(__file__).with_name("review_format_2.sgf").read_bytes())
+    before, review = tree.as_sgf(), restored(tree)
+    stored = json.loads(tree.root.text("KSR"))
+    assert (stored["format"], review.judge, review.is_judge_strong) == (2, stored["judge"], False)
+    assert listed(review) == [(each["number"], each["points_lost"]) for each in stored["mistakes"]]
+    assert [list(each) for each in review.evaluations] == stored["standings"]
+    assert "Move 5, Black" in report_of(tree, review)
+    store(tree, review)
+    assert tree.as_sgf() == before
+
+
 def test_a_review_in_format_1_opens_whole_and_is_not_rewritten():
     tree = tree_of(Path(__file__).with_name("review_format_1.sgf").read_bytes())
     before, review = tree.as_sgf(), restored(tree)
@@ -81,6 +115,10 @@ def test_a_stored_review_that_is_damaged_or_of_another_game_is_ignored():
     assert restored(tree).is_finished
     sound = json.loads(tree.root.text("KSR"))
     changes = [{"format": 4}, {"game": 0}, {"standings": [[1, 2]]}, {"mistakes": 3}]
+    changes += [{"points_lost": [1.0]}, {"points_lost": [-1.0] * 7}]
+    reason = {"kind": "missed_kill", "points": ["Z99"], "text": ""}
+    for flaw in ({"reason": reason}, {"points_lost": 1e308}):
+        changes.append({"mistakes": [sound["mistakes"][0] | flaw]})
     changes += [{"standings": [[0.5, lead, 64]] * 8} for lead in (1e308, float("nan"))]
     for flaw in ({"number": 99}, {"better": ["<b>"]}, {"played": []}, {"points_lost": "much"}):
         changes.append({"mistakes": [sound["mistakes"][0] | flaw]})
@@ -95,7 +133,15 @@ def test_names_and_warnings_stay_text_in_a_report():
     report = report_of(tree, reviewed(tree, ScriptedJudge({5: 12})), ["<u>.sgf: flawed"])
     assert not any(tag in report for tag in ("<script>", "<i>", "<u>"))
     assert all(text in report for text in ("&lt;script&gt;李昌镐", "&lt;u&gt;.sgf", "Better: K10"))
-    assert report.count("<svg") == 3
+    assert report.count("<svg") == 4
+
+
+def test_a_diagram_numbers_only_the_games_move_and_marks_the_last_move_and_the_reason():
+    review = reviewed(quiet_game(7), ScriptedJudge({5: 12}, is_strong=True))
+    points = itertools.chain(*game_figure(review, review.mistakes[0]).rows)
+    labels = {name: each.label for name, each in zip(point_names(19), points, strict=True)}
+    assert (labels.pop(move(5)), labels.pop(move(4))) == ("5", LAST_MOVE)
+    assert [label for label in labels.values() if label] == [SQUARE] * 25
 
 
 def test_the_report_on_strong_players_has_the_note_and_no_list():

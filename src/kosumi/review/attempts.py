@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from kosumi.game.game import Game, after_move
 from kosumi.mcts.settings import Stop, never
 from kosumi.review.judge import Judge
-from kosumi.review.mistakes import MoveEvaluation, as_mistake, evaluate_move
+from kosumi.review.mistakes import MoveEvaluation, as_mistake, compare_move
 from kosumi.review.thresholds import BLUNDER_LOSS
 
 Verdict: TypeAlias = Literal["best", "good", "better", "same", "worse", "played"]
@@ -44,7 +44,7 @@ def judge_attempt(
     if move == played:
         text = f"That is the move of the game. It loses {listed:.1f} points."
         return _attempt("played", listed, text, mistake.played)
-    tried = evaluate_move(judge, game, move, stop, better=mistake.better[0])
+    tried = compare_move(judge, game, move, stop, better=mistake.better[0]).move
     if stop():
         return None
     loss, margin = max(0.0, tried.points_lost), min(judge.thresholds.small_loss, listed / 2)
@@ -70,9 +70,9 @@ def find_blunder(judge: Judge, game: Game, move: str, stop: Stop = never) -> Mov
     reply = judge.search(after_move(game, move), visits, stop)  # Its lead is the opponent's.
     if before.lead + reply.lead < _SUSPECT_SHARE * BLUNDER_LOSS:
         return None
-    evaluation = evaluate_move(judge, game, move, stop)
-    least_loss = max(BLUNDER_LOSS, judge.thresholds.listed_loss)
-    return None if stop() else as_mistake(judge, game, evaluation, least_loss)
+    comparison = compare_move(judge, game, move, stop)
+    least = judge.thresholds.least_losses(before.lead)._replace(overall=BLUNDER_LOSS)
+    return None if stop() else as_mistake(judge, game, comparison, least)
 
 
 def _attempt(verdict: Verdict, loss: float, text: str, line: tuple[str, ...]) -> Attempt:

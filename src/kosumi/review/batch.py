@@ -10,8 +10,9 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import creating, locked
@@ -19,6 +20,7 @@ from kosumi.base.progress import say
 from kosumi.mcts.settings import SearchSettings
 from kosumi.nn.model import Model
 from kosumi.records.formats import Entry
+from kosumi.records.solution import is_problem_file
 from kosumi.records.sources import find_files, read_entries, read_entry
 from kosumi.records.tree import MoveTree
 from kosumi.review.annotation import annotated
@@ -31,6 +33,14 @@ MOST_GAMES = 5000  # This many take about a day.
 
 _LONGEST_STEM = 60  # In characters. Each may take four of a file name's 255 bytes.
 _STORED_JOB = re.compile(rb'"job":"([0-9a-f]{32})"')
+
+
+class ReviewedGame(NamedTuple):
+    """A game whose two files have been written, by this command or by an earlier one."""
+
+    tree: MoveTree
+    review: Review
+    report: Path
 
 
 class ReviewFolder:
@@ -58,11 +68,21 @@ class ReviewFolder:
         self.path.mkdir(parents=True, exist_ok=True)  # It may have been removed during the review.
         for number in itertools.count(1):
             path = self.path / f"{stem}-review{f'-{number}' if number > 1 else ''}.sgf"
-            if not any(map(os.path.lexists, (path, path.with_suffix(".html")))):
-                with contextlib.suppress(KosumiError):  # Another command has just taken the name.
-                    with creating(path) as file:
-                        file.write(sgf)
-                    break
+            is_taken = any(map(os.path.lexists, (path, path.with_suffix(".html"))))
+            if not is_taken and _create(path, sgf):
+                break
+        return path
+
+    def add_index(self, player: str, page: bytes) -> Path:
+        """Write a player's index under the first free name, unless the same page is there."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        stem = _safe(player) or "player"
+        for number in itertools.count(1):
+            path = self.path / f"{stem}-index{f'-{number}' if number > 1 else ''}.html"
+            if path.is_file() and path.read_bytes() == page:
+                break
+            if not os.path.lexists(path) and _create(path, page):
+                break
         return path
 
     def _look_for_new_files(self) -> None:
@@ -70,6 +90,14 @@ class ReviewFolder:
             self._seen.add(path)
             if path.is_file() and (job := _STORED_JOB.search(path.read_bytes())):
                 self._done.setdefault(job[1].decode(), path)
+
+
+def _create(path: Path, data: bytes) -> bool:
+    """Write a new file. Return False if another command has just taken its name."""
+    with contextlib.suppress(KosumiError), creating(path) as file:
+        file.write(data)
+        return True
+    return False
 
 
 def games_to_review(paths: Sequence[Path], folder: ReviewFolder) -> list[Entry | RecordError]:
@@ -107,8 +135,10 @@ class BatchReview:
     komi: float | None = None
     rules: str | None = None
 
-    def run(self, entries: Sequence[Entry | RecordError]) -> int:
-        """Review the games and print each report's path. Return how many games failed."""
+    def run(
+        self, entries: Sequence[Entry | RecordError], use: Callable[[ReviewedGame], None]
+    ) -> int:
+        """Review the games, and pass each to `use`. Return how many games failed."""
         self.folder.path.mkdir(parents=True, exist_ok=True)
         failures = 0
         for number, entry in enumerate(entries, 1):
@@ -116,16 +146,18 @@ class BatchReview:
                 if isinstance(entry, RecordError):
                     raise entry
                 entry.warn()
-                report = self._run_job(entry, f"Reviewing game {number} of {len(entries)}")
-                print(report, flush=True)
+                if is_problem_file(tree := MoveTree(entry)):
+                    say(f"{entry.name} is a problem, and not a game. Open it with `kosumi play`.")
+                    continue
+                use(self._run_job(entry, tree, f"Reviewing game {number} of {len(entries)}"))
             except KosumiError as error:
                 failures += 1
                 say(f"kosumi: {error}")
         return failures
 
-    def _run_job(self, entry: Entry, title: str) -> Path:
-        """Write whichever of a game's two files are still missing. Return the report's path."""
-        tree, stem = MoveTree(entry), _stem(entry.name)
+    def _run_job(self, entry: Entry, tree: MoveTree, title: str) -> ReviewedGame:
+        """Write whichever of a game's two files are still missing."""
+        stem = _stem(entry.name)
         tree.set_komi_and_rules(self.komi, self.rules)
         job = self._checksum(tree, stem)
         with contextlib.ExitStack() as stack:
@@ -137,15 +169,14 @@ class BatchReview:
                 say(f"{entry.name} has already been reviewed.")
             else:
                 record = self.folder.add(stem, annotated(tree, self._review(tree, title), job))
-            report = record.with_suffix(".html")
-            if not report.exists():
-                # Made from the SGF file, it can be finished after a stop between the two writes.
-                restore(MoveTree(read_entry(record)), review := Review(tree))
-                if not review.is_finished:
-                    raise RecordError(f"{record}: its review is damaged: move it away to redo it")
+            # All else is made from the SGF file, so it can be finished after a stop.
+            restore(MoveTree(read_entry(record)), review := Review(tree))
+            if not review.is_finished:
+                raise RecordError(f"{record}: its review is damaged: move it away to redo it")
+            if not (report := record.with_suffix(".html")).exists():
                 with creating(report) as file:
                     file.write(report_of(tree, review, entry.warnings).encode())
-        return report
+        return ReviewedGame(tree, review, report)
 
     def _review(self, tree: MoveTree, title: str) -> Review:
         try:
@@ -169,5 +200,9 @@ class BatchReview:
 def _stem(name: str) -> str:
     """Return a safe file name for a game. In an archive, a name may hold any characters."""
     file, _, game = re.split(r"[/\\]", name)[-1].partition(", game ")
-    stem = re.sub(r"[^\w.-]+", "-", Path(file).stem)[:_LONGEST_STEM].strip(".-") or "game"
+    stem = _safe(Path(file).stem) or "game"
     return f"{stem}-{game}" if game.isdecimal() else stem
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name)[:_LONGEST_STEM].strip(".-")

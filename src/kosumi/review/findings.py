@@ -71,15 +71,20 @@ def loss_text(mistake: MoveEvaluation) -> str:
     return f"{points}, and {mistake.win_rate_lost:.0%} in win rate"
 
 
+def opponents_last_move(review: Review, mistake: MoveEvaluation) -> str | None:
+    """Return the move before a mistake, or None if there is none or it was the same player's."""
+    before = review.moves[: mistake.number - 1]
+    return before[-1][1] if before and before[-1][0] != mistake.colour else None
+
+
 def finding_figures(review: Review, finding: Finding) -> dict[str, Any]:
     """Return a finding as plain data, with all that is needed to show it."""
     mistake, number = finding.mistake, finding.mistake.number
-    before = review.moves[number - 2] if number > 1 else None
     return msgspec.to_builtins(mistake) | {
         "move_class": class_of(mistake.points_lost) if review.is_judge_strong else None,
         "phase": phase_of(review, number),
         "loss_text": loss_text(mistake),
-        "last_move": before[1] if before and before[0] != mistake.colour else None,
+        "last_move": opponents_last_move(review, mistake),
         "game_moves": review.moves[number - 1 :][:_GAME_MOVES_SHOWN],
         "run": [each.number for each in finding.run],
         "run_text": finding.run_text,

@@ -3,15 +3,22 @@
 import math
 
 from kosumi.base.templates import render
+from kosumi.review.findings import findings_of
 from kosumi.review.review import PositionEvaluation, Review
 
-_WIDTH, _HEIGHT = 400, 120
+_WIDTH, _HEIGHT, _HEIGHT_WITH_LINKS = 400, 120, 220
 _LEAD_STEP = 10  # The range of the lead's axis is a multiple of this many points.
-_MOVES_BETWEEN_TICKS = 50
+_TICK_GAPS = (10, 20, 50, 100, 200)  # In moves.
+_LABEL_WIDTH = 56  # The room that a tick needs, so that its label can be read on a phone.
 
 
-def graph_of(review: Review) -> str:
-    """Draw Black's win rate and lead. Move `n` lies at `n / moves` of the width."""
+def graph_of(review: Review, has_links: bool = False) -> str:
+    """Draw Black's win rate and lead, with a dot for each finding.
+
+    Move `n` lies at `n / moves` of the width. With `has_links`, the dots are large enough for a
+    finger, and each is a link to `#move-n`.
+    """
+    height = _HEIGHT_WITH_LINKS if has_links else _HEIGHT
     step = _WIDTH / max(1, len(review.moves))
     evaluations = _smoothed(review.evaluations)
     largest_lead = max((abs(each.lead) for each in evaluations), default=0)
@@ -19,21 +26,22 @@ def graph_of(review: Review) -> str:
     points = [
         {
             "x": round(number * step, 1),
-            "win_y": round(_HEIGHT * (1 - each.win_rate), 1),
-            "lead_y": round(_HEIGHT / 2 * (1 - 0.95 * each.lead / lead_range), 1),
+            "win_y": round(height * (1 - each.win_rate), 1),
+            "lead_y": round(height / 2 * (1 - 0.95 * each.lead / lead_range), 1),
         }
         for number, each in enumerate(evaluations)
     ]
-    # A tick within ten moves of the end would have no room for its label.
-    ticks = range(_MOVES_BETWEEN_TICKS, len(review.moves) - 9, _MOVES_BETWEEN_TICKS)
+    gap = next(each for each in _TICK_GAPS if each * step >= _LABEL_WIDTH)
+    ticks = [n for n in range(gap, len(review.moves), gap) if n * step < _WIDTH - _LABEL_WIDTH / 2]
     return render(
         "kosumi.review",
         "graph.svg",
         width=_WIDTH,
-        height=_HEIGHT,
+        height=height,
         points=points,
         ticks={number: round(number * step) for number in ticks},
-        mistakes=review.mistakes,
+        findings=findings_of(review),
+        has_links=has_links,
         lead_range=lead_range,
     )
 

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from kosumi.game.game import Game, position_of
 from kosumi.jit.kernels import Array
@@ -24,6 +24,16 @@ from kosumi.review.thresholds import STRONG, WEAK
 
 Step: TypeAlias = Callable[[Stop], bool]
 """A piece of work. It returns whether it ran to its end, and may be called again if it did not."""
+
+# A strong judge's thresholds were fitted with these settings. Points weigh more than in play, so
+# that the best move is also the one that gains most.
+_STRONG_SETTINGS: dict[str, Any] = {
+    "score_weight": 1.0,
+    "c_puct": 1.0,
+    "prior_temperature": 1.0,
+    "fpu_reduction": 0.2,
+    "caution": 2.0,
+}
 
 
 def new_search(model: Model, settings: SearchSettings, trees: int = 1) -> Search:
@@ -44,11 +54,7 @@ class Judge:
         # Without tree reuse, a position's result does not depend on which thread gets it.
         settings = dataclasses.replace(settings, threads=1, reuse_tree=False)
         if self.is_strong:
-            # The thresholds were fitted with these settings. Points weigh more than in play, so
-            # that the best move is also the one that gains most.
-            settings = dataclasses.replace(
-                settings, score_weight=1.0, c_puct=1.0, prior_temperature=1.0
-            )
+            settings = dataclasses.replace(settings, **_STRONG_SETTINGS)
         first = new_search(model, settings, self._threads)
         self.warm_up = first.warm_up
         self._idle_searches: queue.SimpleQueue[Search] = queue.SimpleQueue()

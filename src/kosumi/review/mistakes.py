@@ -6,18 +6,18 @@ is the opponent in both, so the bias cancels.
 
 import dataclasses
 import statistics
-from collections.abc import Iterable
+from typing import NamedTuple
 
-from kosumi.board.geometry import SYMMETRIES
 from kosumi.game.game import Game, after_move
 from kosumi.game.notation import Colour
 from kosumi.mcts.result import SearchResult
 from kosumi.mcts.settings import Stop
 from kosumi.review.judge import Judge
 from kosumi.review.reasons import Reason, find_reason
+from kosumi.review.thresholds import LeastLosses
 
 _LONGEST_LINE = 10
-_SOME_SYMMETRIES = (0, 3, 5, 6)
+_VISITS_IN_A_LINE = 4  # A line ends at the last move that has had this many visits.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,15 @@ class MoveEvaluation:
     """Why the move is worse, if the judge is strong and its ownership shows that."""
 
 
-def evaluate_move(
+class Comparison(NamedTuple):
+    """A move's evaluation, with the separate estimates of its loss."""
+
+    move: MoveEvaluation
+    by_search: float
+    by_network: float  # In the symmetry where it is least.
+
+
+def compare_move(
     judge: Judge,
     game: Game,
     move: str,
@@ -44,23 +52,26 @@ def evaluate_move(
     *,
     better: str | None = None,
     visits: int | None = None,
-) -> MoveEvaluation:
+) -> Comparison:
     """Compare `move` in `game` with `better`, by default the best move of a deep search.
 
     `visits` are those of a short search. The result is worthless if `stop` has cut it short.
     """
     visits = (visits or judge.thresholds.visits) * judge.thresholds.deep_search_factor
     better = better or judge.search(game, visits, stop).best_move
-    replies = {
-        each: judge.search(after_move(game, each), visits, stop)
-        for each in dict.fromkeys([better, move])
-    }
-    loss = replies[move].lead - replies[better].lead
-    if judge.is_strong and move != better:
-        # A short search and the network alone err in different ways, so their mean beats both.
-        by_network = _network_losses(judge, game, move, better, _SOME_SYMMETRIES)
-        loss = (loss + statistics.fmean(by_network)) / 2
-    return MoveEvaluation(
+    after = {each: after_move(game, each) for each in (better, move)}
+    replies = {each: judge.search(after[each], visits, stop) for each in after}
+    by_search = replies[move].lead - replies[better].lead
+    by_network = [by_search]
+    if judge.has_lead and move != better and not stop():
+        side = 1 if game.to_play == "black" else -1
+        by_network = [
+            side * (judge.value(after[better], symmetry)[1] - judge.value(after[move], symmetry)[1])
+            for symmetry in judge.thresholds.symmetries
+        ]
+    # A strong network and its short search err in different ways, so their mean beats both.
+    loss = (by_search + statistics.fmean(by_network)) / 2 if judge.is_strong else by_search
+    evaluation = MoveEvaluation(
         number=len(game.moves) + 1,
         colour=game.to_play,
         points_lost=round(loss, 1),
@@ -68,40 +79,28 @@ def evaluate_move(
         played=_line(move, replies[move]),
         better=_line(better, replies[better]),
     )
+    return Comparison(evaluation, round(by_search, 1), min(by_network))
 
 
 def as_mistake(
-    judge: Judge, game: Game, move: MoveEvaluation, least_loss: float
+    judge: Judge, game: Game, comparison: Comparison, least: LeastLosses
 ) -> MoveEvaluation | None:
-    """Return the move with its reason if it surely loses `least_loss`, and otherwise None.
-
-    A weak judge gives no reason, and its network must agree with its search in every symmetry.
-    """
-    if move.points_lost < least_loss:
+    """Return the move if it loses enough, and otherwise None. A strong judge adds the reason."""
+    move, by_search, by_network = comparison
+    if (
+        move.points_lost < least.overall
+        or by_search < least.by_search
+        or by_network < least.by_network
+    ):
         return None
-    if judge.is_strong:
-        reason = find_reason(judge, game, move.played, move.better, move.points_lost)
-        return dataclasses.replace(move, reason=reason)
-    if not judge.has_lead:
+    if not judge.is_strong:
         return move
-    losses = _network_losses(judge, game, move.played[0], move.better[0], range(SYMMETRIES))
-    return move if min(losses) >= judge.thresholds.network_loss else None
-
-
-def _network_losses(
-    judge: Judge, game: Game, move: str, better: str, symmetries: Iterable[int]
-) -> list[float]:
-    """Return the points that `move` loses with no search, in each of these symmetries."""
-    side = 1 if game.to_play == "black" else -1
-    after_better, after_played = after_move(game, better), after_move(game, move)
-    return [
-        side * (judge.value(after_better, symmetry)[1] - judge.value(after_played, symmetry)[1])
-        for symmetry in symmetries
-    ]
+    reason = find_reason(judge, game, move.played, move.better, move.points_lost)
+    return dataclasses.replace(move, reason=reason)
 
 
 def _line(move: str, reply: SearchResult) -> tuple[str, ...]:
-    """Return the move and the line after it, as far as that has had more than a single visit."""
+    """Return the move and the line after it, as far as that has been well searched."""
     best = reply.moves[0]
-    searched = max(1, sum(visits > 1 for visits in best.variation_visits))
+    searched = max(1, sum(visits >= _VISITS_IN_A_LINE for visits in best.variation_visits))
     return (move, *best.variation[:searched])[:_LONGEST_LINE]

@@ -10,7 +10,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from kosumi.game.game import Game, after_move
+from kosumi.board.geometry import grid
+from kosumi.game.game import Game, after_move, chains_at
 from kosumi.game.notation import other, point_names
 from kosumi.jit.kernels import Array
 from kosumi.review.judge import Judge
@@ -18,20 +19,20 @@ from kosumi.review.judge import Judge
 ReasonKind: TypeAlias = Literal["group_dies", "missed_kill", "larger_area", "local_loss"]
 
 KIND_TITLES: dict[ReasonKind, str] = {
-    "group_dies": "Leaving your stones to die",
-    "missed_kill": "Missing a kill",
-    "larger_area": "Playing in a smaller area",
-    "local_loss": "The right area, but the wrong move",
+    "group_dies": "leaving stones in danger",
+    "missed_kill": "missing a kill",
+    "larger_area": "playing in a smaller area",
+    "local_loss": "a weak move in the right area",
 }
 
 # Ownership runs from -1 to 1. These figures are on that scale.
-_STONES_CHANGE = 0.6  # How far the ownership of stones must move for their life to be the reason.
+_STONES_CHANGE = 0.45  # How far the ownership of stones must move for their life to be the reason.
 _CERTAIN = 0.5  # Stones count as dead, or as alive, beyond this.
 _AREA_CHANGE = 0.15  # The least change at a point of an area.
 _FEWEST_STONES = 3  # Fewer are hardly a group.
 _LEAST_SHARE = 0.5  # A reason accounts for at least this share of the points that are lost.
 _PLIES = 4  # Ownership is averaged over so many positions of a line.
-_LOCAL_DISTANCE = 4  # Two moves within so many lines of each other are in the same area.
+_NEAR_MOVE, _NEAR_AREA = 4, 2  # The most lines from a move to another, or to an area, nearby.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -79,29 +80,36 @@ def reason_from(
         return None
     area = max(areas, key=lambda each: change[each].sum())
     stones = np.array([game.stone_at(name) or "" for name in names.flat]).reshape(names.shape)
-    at_stake = area & (change >= _STONES_CHANGE)
-    dying = at_stake & (stones == mover) & (after_played < 0)
-    spared = at_stake & (stones == other(mover)) & (after_better > 0)
+    at_stake = names[area & (stones != "") & (change >= _STONES_CHANGE)].tolist()
+    chains = chains_at(game, at_stake)[grid(game.size)]
+    own, theirs = chains & (stones == mover), chains & (stones == other(mover))
 
     kind: ReasonKind
-    if dying.sum() >= max(_FEWEST_STONES, spared.sum()):
-        kind, marked = "group_dies", dying
-        fate = "die" if after_played[dying].mean() < -_CERTAIN else "will probably die"
-        cure = "saves them" if after_better[dying].mean() > _CERTAIN else "gives them a chance"
-        text = f"{dying.sum()} {mover} stones {_place(dying)} {fate}. {_named(better)} {cure}."
-    elif spared.sum() >= _FEWEST_STONES:
-        kind, marked = "missed_kill", spared
-        verb = "kills" if after_better[spared].mean() > _CERTAIN else "probably kills"
-        text = f"{_named(better)} {verb} {spared.sum()} {other(mover)} stones {_place(spared)}."
-    else:
-        marked = area & (stones == "")
-        if not marked.any():
-            return None
-        if _distance(names == move, names == better) <= _LOCAL_DISTANCE:
+    if own.sum() >= max(_FEWEST_STONES, theirs.sum()):
+        kind, marked = "group_dies", own
+        fate = _by_certainty(-after_played[own], "die", "will probably die", "are left in danger")
+        cure = _by_certainty(after_better[own], "saves them", "probably saves them", "helps them")
+        text = f"{own.sum()} {mover} stones {_place(own)} {fate}. {better.capitalize()} {cure}."
+    elif theirs.sum() >= _FEWEST_STONES:
+        kind, marked = "missed_kill", theirs
+        verb = _by_certainty(after_better[theirs], "kills", "probably kills", "may kill")
+        text = (
+            f"{better.capitalize()} {verb} {theirs.sum()} {other(mover)} stones {_place(theirs)}."
+        )
+    elif (marked := area & (stones == "")).any():
+        is_near = _distance(names == move, names == better) <= _NEAR_MOVE
+        if is_near and _distance(names == better, area) <= _NEAR_AREA:
             kind, text = "local_loss", f"The area is right, but {better} does more {_place(area)}."
         else:
             kind, text = "larger_area", f"More was at stake {_place(area)}."
+    else:
+        return None
     return Reason(kind=kind, points=tuple(names[marked].tolist()), text=text)
+
+
+def _by_certainty(ownership: Array, certain: str, likely: str, possible: str) -> str:
+    """Choose the words that say how sure the network is that these points are owned."""
+    return certain if ownership.mean() > _CERTAIN else likely if ownership.mean() > 0 else possible
 
 
 def _ownership(judge: Judge, game: Game, line: Sequence[str]) -> Array:
@@ -143,7 +151,3 @@ def _place(points: Array) -> str:
         ("on the left", "in the centre", "on the right"),
         ("in the lower left", "at the bottom", "in the lower right"),
     )[row][column]
-
-
-def _named(move: str) -> str:
-    return "Passing" if move == "pass" else move

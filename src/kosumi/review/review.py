@@ -19,8 +19,8 @@ from kosumi.mcts.result import SearchResult
 from kosumi.mcts.settings import Stop, never
 from kosumi.records.tree import MoveTree
 from kosumi.review.judge import Judge, Step
-from kosumi.review.mistakes import MoveEvaluation, as_mistake, evaluate_move
-from kosumi.review.thresholds import STRONG
+from kosumi.review.mistakes import MoveEvaluation, as_mistake, compare_move
+from kosumi.review.thresholds import LARGE_LEAD, MISTAKE_LOSS, STRONG, LeastLosses
 
 LONGEST_GAME = 1000  # In moves. The longest professional game known has 411.
 
@@ -79,7 +79,7 @@ class Review:
         self.share_done = 0.0
         # Steps run on several threads. Each writes only its own entry of these three.
         self._evaluated: dict[int, PositionEvaluation] = {}
-        self._checked_losses: dict[int, float] = {}
+        self._checked: dict[int, float] = {}
         self._listed: dict[int, MoveEvaluation] = {}
         self._judge, self._passes = judge, self._plan(judge) if judge else iter(())
         self._pass, self._steps = _Pass([], 0, 0), collections.deque[Step]()
@@ -101,8 +101,8 @@ class Review:
             note = "This game is beyond this model: the players' moves too often turned out better "
             note += f"than it expected. So {listed} are listed, and the graph is a rough guide."
         elif self.is_judge_strong:
-            note = f"Moves are listed from a loss of {STRONG.listed_loss:g} points, or of "
-            note += f"{STRONG.decided_loss:g} once the game is decided. "
+            note = f"Moves are listed from a loss of {STRONG.in_a_close_game.overall:g} points. "
+            note += "When a player is far ahead, only clearer mistakes are. "
             note += "The points are estimates." if self.mistakes else "None was found."
         elif self.mistakes:
             note = "Only large mistakes are listed, because small ones cannot be judged reliably. "
@@ -171,12 +171,12 @@ class Review:
         yield _Pass(evaluations(self._visits or thresholds.visits), 0.02, 0.4)
         losses = self._seeming_losses()
         self.are_players_too_strong = thresholds.are_players_too_strong(losses.values())
-        # A strong network's first impression can be right where a short search is wrong.
-        suspicions = {n: max(losses[n], at_a_glance[n]) for n in losses}
-        suspects = self._suspects(judge, suspicions if judge.is_strong else losses)
+        suspects = self._suspects(judge, losses, at_a_glance)
         yield _Pass([functools.partial(self._check_move, judge, n) for n in suspects], 0.4, 1)
-        if judge.is_strong and not self.are_players_too_strong:
-            losses |= self._checked_losses
+        if judge.is_strong:
+            # A loss that was not confirmed counts as an inaccuracy at most.
+            losses = {n: min(x, MISTAKE_LOSS - 0.1) for n, x in (losses | self._checked).items()}
+            losses |= {n: mistake.points_lost for n, mistake in self._listed.items()}
             self.points_lost = [round(max(0.0, losses[n]), 1) for n in self.judged_moves]
 
     def _seeming_losses(self) -> dict[int, float]:
@@ -187,21 +187,29 @@ class Review:
             for n in self.judged_moves
         }
 
-    def _least_listed_loss(self, judge: Judge, number: int) -> float:
+    def _least_losses(self, judge: Judge, number: int) -> LeastLosses:
+        least = judge.thresholds.least_losses(self.evaluations[number - 1].lead)
         if self.are_players_too_strong:
-            return judge.thresholds.too_strong_loss
-        return judge.thresholds.least_listed_loss(self.evaluations[number - 1].win_rate)
+            return least._replace(overall=judge.thresholds.too_strong_loss)
+        return least
 
-    def _suspects(self, judge: Judge, losses: dict[int, float]) -> list[int]:
-        """Return the numbers of the moves that deserve a deep search, the likeliest first."""
-        thresholds = judge.thresholds
-        shares = {n: losses[n] / self._least_listed_loss(judge, n) for n in losses}
-        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
-        suspects = []
+    def _suspects(
+        self, judge: Judge, searched: dict[int, float], at_a_glance: dict[int, float]
+    ) -> list[int]:
+        """Return the moves that deserve a deep search, given their losses in the two graphs."""
+        shares = {}
+        for number, loss in searched.items():
+            if judge.is_strong:  # In a close game either graph will do, and otherwise both must.
+                choose = min if abs(self.evaluations[number - 1].lead) >= LARGE_LEAD else max
+                loss = choose(loss, at_a_glance[number])
+            share = loss / self._least_losses(judge, number).overall
+            if share >= judge.thresholds.suspect_share:
+                shares[number] = share
+        ranked, suspects = sorted(shares, key=shares.__getitem__, reverse=True), []
         for colour in ("black", "white"):
             own = [n for n in ranked if self.moves[n - 1][0] == colour]
-            suspects += own[: thresholds.suspects_per_colour]
-        return [n for n in ranked if n in suspects and shares[n] >= thresholds.suspect_share]
+            suspects += own[: judge.thresholds.suspects_per_colour]
+        return [n for n in ranked if n in suspects]
 
     def _evaluate_position(self, judge: Judge, position: int, visits: int, stop: Stop) -> bool:
         game = self.games[position]
@@ -217,12 +225,12 @@ class Review:
 
     def _check_move(self, judge: Judge, number: int, stop: Stop) -> bool:
         """Search a move deeply, and list it if it meets the thresholds."""
-        game = self.games[number - 1]
-        move = evaluate_move(judge, game, self.moves[number - 1][1], stop, visits=self._visits)
+        game, (_, move) = self.games[number - 1], self.moves[number - 1]
+        comparison = compare_move(judge, game, move, stop, visits=self._visits)
         if stop():
             return False
-        self._checked_losses[number] = move.points_lost
-        if mistake := as_mistake(judge, game, move, self._least_listed_loss(judge, number)):
+        self._checked[number] = comparison.move.points_lost
+        if mistake := as_mistake(judge, game, comparison, self._least_losses(judge, number)):
             # The game's own count of moves begins anew wherever stones were set up.
             self._listed[number] = dataclasses.replace(mistake, number=number)
         return True

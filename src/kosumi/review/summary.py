@@ -18,7 +18,7 @@ CLASSES: dict[MoveClass, float] = {
     "mistake": MISTAKE_LOSS,
     "blunder": BLUNDER_LOSS,
 }
-PHASES: dict[Phase, int] = {"opening": 0, "middle game": 50, "endgame": 150}
+PHASES: dict[Phase, int] = {"opening": 0, "middle game": 50, "endgame": 180}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -6,40 +6,48 @@ docs/reviewing.md explains these figures, and docs/measurements.md says how well
 import dataclasses
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
-_DECIDED_WIN_RATE = 0.98
+INACCURACY_LOSS, MISTAKE_LOSS, BLUNDER_LOSS = 1.5, 3.0, 8.0  # In points, as are all losses here.
+LARGE_LEAD = 12.0  # A judge errs more once a player is this far ahead.
+
 _MOVES_TO_JUDGE_PLAYERS = 40  # A game with fewer says too little about how strong its players are.
+
+
+class LeastLosses(NamedTuple):
+    """What a move must lose to be listed."""
+
+    overall: float
+    by_search: float  # According to the deep search alone.
+    by_network: float  # According to the network alone, in every symmetry that is tried.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    """How far a model is trusted as a judge. All losses are in points."""
+    """How far a model is trusted as a judge."""
 
     visits: int
     """The visits of the short search that every position gets."""
     deep_search_factor: int
     """A deep search has this many times as many."""
+    symmetries: tuple[int, ...]
+    """The symmetries in which the network alone compares two moves."""
     suspects_per_colour: int
     """At most this many moves of each player are searched deeply."""
     suspect_share: float
     """A move is searched deeply if it seems to lose this share of what would get it listed."""
-    listed_loss: float
-    """A listed move loses at least this much."""
-    decided_loss: float
-    """The same, once one player is almost sure to win."""
+    in_a_close_game: LeastLosses
+    with_a_large_lead: LeastLosses
     small_loss: float
     """Two moves that differ by less than this are as good as each other."""
-    network_loss: float = 2.0
-    """A weak judge also needs this loss from the network alone, in every symmetry."""
     gain_share: float = math.inf
     """Players are too strong for the model if their moves gain this share of what they lose."""
     too_strong_loss: float = 25.0
     """Even they are told of a move that loses this much, such as a self-atari."""
 
-    def least_listed_loss(self, win_rate: float) -> float:
-        """Return what a move must lose to be listed, given either player's win rate before it."""
-        is_decided = max(win_rate, 1 - win_rate) > _DECIDED_WIN_RATE
-        return self.decided_loss if is_decided else self.listed_loss
+    def least_losses(self, lead: float) -> LeastLosses:
+        """Return what a move must lose to be listed, given either player's lead before it."""
+        return self.with_a_large_lead if abs(lead) >= LARGE_LEAD else self.in_a_close_game
 
     def are_players_too_strong(self, losses: Collection[float]) -> bool:
         """Judge the players by the points that each of their moves seems to lose.
@@ -55,10 +63,11 @@ class Thresholds:
 WEAK = Thresholds(
     visits=64,
     deep_search_factor=6,
+    symmetries=tuple(range(8)),
     suspects_per_colour=8,
     suspect_share=0.5,
-    listed_loss=8.0,
-    decided_loss=8.0,
+    in_a_close_game=LeastLosses(8.0, 8.0, 2.0),
+    with_a_large_lead=LeastLosses(8.0, 8.0, 2.0),
     small_loss=2.0,
     gain_share=0.4,
 )
@@ -67,12 +76,11 @@ WEAK = Thresholds(
 STRONG = Thresholds(
     visits=12,
     deep_search_factor=3,
+    symmetries=(0, 3, 5, 6),
     suspects_per_colour=60,
-    suspect_share=2 / 3,
-    listed_loss=3.0,
-    decided_loss=5.0,
-    small_loss=1.5,
+    suspect_share=1.0,
+    in_a_close_game=LeastLosses(2.0, 1.5, -math.inf),
+    with_a_large_lead=LeastLosses(MISTAKE_LOSS, MISTAKE_LOSS, MISTAKE_LOSS),
+    small_loss=INACCURACY_LOSS,
 )
 """For a model that `Capabilities.is_strong_judge` vouches for. They were fitted to b10c128."""
-
-INACCURACY_LOSS, MISTAKE_LOSS, BLUNDER_LOSS = STRONG.small_loss, STRONG.listed_loss, 8.0
