@@ -29,7 +29,8 @@ from kosumi.solver.solver import KO_THREATS
 
 _C_PUCT = 2.0
 _FPU_REDUCTION = 0.1
-_DOUBT, _LEAST_VISIT_SHARE = 2.0, 0.05
+_DOUBT = 2.0  # How far too high a value may be after one visit.
+_LEAST_VISIT_SHARE = 0.05  # A move can be the best only with this share of the most visits.
 _BACKUP_POWER = 1.5  # A move's weight in its position's value is its visits to this power.
 
 
@@ -44,7 +45,7 @@ class State(NamedTuple):
 
 @dataclasses.dataclass(slots=True, eq=False)
 class Node:
-    """A position. Its moves are sorted by prior, and the first few have children."""
+    """A position. Its moves are tried in order, so the first few have children."""
 
     mover: int
     ko: int

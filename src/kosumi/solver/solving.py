@@ -134,7 +134,8 @@ class _GroupProof:
         problem = life_and_death(enclosure.defender, stones, enclosure.inside, enclosure.rim)
         self._board, self._defender, self._progress = board, enclosure.defender, Progress("Solving")
         self._solver = Solver(problem, board, model, limits.table_bytes, self._progress)
-        self.is_finished = False
+        self.knows_move = False  # Whether the first move is proved, or that there is none.
+        self.is_finished = False  # Whether it is also known if that move is needed.
         is_small = (enclosure.inside & (board.colour == EMPTY)).sum() <= _MOST_QUICK_POINTS
         self.first_share = _FIRST_SHARE_IF_SMALL if is_small else _FIRST_SHARE
 
@@ -149,7 +150,6 @@ class _GroupProof:
             weak_wall=names(enclosure.wall & is_short),
             to_play=COLOUR_NAMES[board.to_play],
         )
-        self.knows_move = False
 
     def run(self, seconds: float) -> None:
         """Search for at most so long. A second call finds the work of the first in the table."""
@@ -182,10 +182,8 @@ class _GroupProof:
         waited = board.copy()
         waited.to_play, waited.ko = other, NO_POINT
         if wins_outright and mover_wins(waited, komaster=other):
-            self.answer, self.knows_move = (
-                dataclasses.replace(self.answer, move="pass", line=[]),
-                True,
-            )
+            self.answer = dataclasses.replace(self.answer, move="pass", line=[])
+            self.knows_move = True
 
 
 def _solve_group(
