@@ -16,11 +16,12 @@ from kosumi.diagram.figure import (
     with_marks,
 )
 from kosumi.game.problem import parse_region
+from kosumi.records.markup import markup_at
 from kosumi.records.solution import start_of
 from kosumi.records.tree import MoveTree
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{0,9}))?")
-_SIGNS = (LAST_MOVE, TRIANGLE, SQUARE, CROSS)
+_SIGNS = {"circle": LAST_MOVE, "triangle": TRIANGLE, "square": SQUARE, "cross": CROSS}
 
 
 def record_figure(tree: MoveTree, moves: str | None, at: int | None, caption: str | None) -> Figure:
@@ -61,8 +62,8 @@ def problem_figure(tree: MoveTree, caption: str | None) -> Figure:
     default = f"{game.to_play.title()} to play"
     figure = position_figure(game, default if caption is None else caption)
     # A sign on a stone is part of the question. One on an empty point may give the answer away.
-    marks = tree.markup_at(start).items()
-    signs = {at: mark for at, mark in marks if mark in _SIGNS and game.stone_at(at)}
+    symbols = markup_at(start, game.size).symbols
+    signs = {at: _SIGNS[symbol] for at, symbol in symbols.items() if game.stone_at(at)}
     return with_marks(figure, signs)
 
 

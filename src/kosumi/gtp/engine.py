@@ -22,7 +22,7 @@ from kosumi.gtp.bot import BotSettings
 from kosumi.gtp.clocks import TimeCommands
 from kosumi.gtp.gogui import GoGuiCommands
 from kosumi.gtp.live_analysis import AnalysisRequest, Dialect
-from kosumi.gtp.problems import ProblemChoice
+from kosumi.gtp.problems import ProblemSetting
 from kosumi.gtp.saved_games import GameSaver
 from kosumi.gtp.server import Client
 from kosumi.mcts.result import SearchResult
@@ -62,7 +62,7 @@ class GtpEngine:
         )
         self._time, self._saver = TimeCommands(), GameSaver(settings.save_games)
         self._gogui = GoGuiCommands(self._model, self._with_handicap, self._search_briefly)
-        self._problems = ProblemChoice(self._model)
+        self._problems = ProblemSetting(self._model)
         self._client, self._saved = Client(), self._game
         # Every change of the stones makes a new `Game`, so the engine ponders only while this is
         # still the present game: from its own move until the opponent's.

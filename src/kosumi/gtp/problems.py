@@ -7,7 +7,7 @@ from kosumi.nn.model import Model
 from kosumi.solver.estimate import ProblemSearch
 
 
-class ProblemChoice:
+class ProblemSetting:
     """Whether the engine takes a position as a problem: by itself, never, or in a marked region."""
 
     def __init__(self, model: Model) -> None:

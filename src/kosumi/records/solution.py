@@ -21,7 +21,6 @@ from kosumi.records.tree import MoveTree, SgfNode
 _LONGEST_SOLUTION = 60  # A longer main line is a game that began from a set-up position.
 _LONGEST_UNMARKED = 40
 _FEWEST_STONES = 5  # An ancient Chinese game begins with four.
-SET_UP_NAME = "Placed stones"
 _NO_NAMES = ("", "black", "white", "黑", "白", "黒", "흑", "백")
 # A sentence must begin with the word, since comments also say "not correct" or "on the right".
 _RIGHT = re.compile(
@@ -59,7 +58,7 @@ def is_problem_file(tree: MoveTree) -> bool:
         return False
     if not 0 < len(record.moves) <= _LONGEST_SOLUTION or record.outcome.winner:
         return False
-    if any(node.text("N") == SET_UP_NAME for node in start.path()):
+    if any(node.is_placed_by_user for node in start.path()):
         return False  # The user placed these stones on our board, and has only tried some moves.
     if any(_says(_RIGHT, node) for node in _below(start)):
         return True
