@@ -51,7 +51,7 @@ def test_the_review_leads_from_the_summary_to_a_move_and_its_reason(page):
     expect(page.locator("#mean-losses .black td").first).to_have_text("8.5")
     expect(page.locator("#move-classes .black td")).to_have_text(["2", "0", "1", "1"])
     expect(page.locator("#judge")).to_have_text("Judged by a test's judge")
-    expect(page.locator("#mistakes li").first).to_contain_text(re.compile(r"5\. H9.*×2"))
+    expect(page.locator("#mistakes li").first).to_contain_text(re.compile(r"5\. H9.*\u00d72"))
     assert page.locator(".findings li").count() == 2
     assert "F4" not in page.locator("#review-pane").inner_text()  # It can still be tried.
 

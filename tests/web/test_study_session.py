@@ -190,14 +190,19 @@ def test_a_try_that_is_kept_becomes_a_variation(context):
     assert [move for _, move in study.view()["branches"]] == ["H9", "A1"]
 
 
-def analysed(study):
-    while not (study.view()["analysis"] and study._live.is_finished or study._live.visits > 300):
-        study.think(never)
+def analysed(context, study):
+    """Return the view once the live analysis has had enough visits."""
+    while study.think(never):
+        if (
+            sum(move["visits"] for move in context.sent[-1].get("analysis", {}).get("moves", []))
+            > 200
+        ):
+            break
     return study.view()
 
 
 def test_analysis_and_play_stay_on_a_recognised_problem(context, model):
-    view = analysed(study := study_of(context, PROBLEM))
+    view = analysed(context, study := study_of(context, PROBLEM))
     assert view["analysis"]["estimate"] == "Black to play: White dies, starting at B1."
     assert {each["move"] for each in view["analysis"]["moves"]} <= {
         *view["problem"]["region"],
@@ -228,13 +233,8 @@ def test_a_marked_region_holds_as_the_game_goes_on_and_after_a_reload(context):
     study.do_mark_region(("F4", "A1"))
     for by in (1, -2):
         study.do_step(by)
-        assert reopened(context, study).view()["problem"]["stones"] == [
-            "A2",
-            "B2",
-            "C2",
-            "D1",
-            "D2",
-        ]
+        region = reopened(context, study).view()["problem"]["region"]
+        assert region == [f"{column}{row}" for column in "ABCDEF" for row in "1234"]
 
 
 def test_a_problem_file_hides_its_answer_and_is_not_reviewed(context):

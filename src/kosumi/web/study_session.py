@@ -65,12 +65,9 @@ class StudySession(Session):
         return bool(self.review and not self.review.is_finished)
 
     def view(self) -> Message:
-        editor, exercise, live, games = (
-            self._editor,
-            self._exercise,
-            self._live,
-            self._collection.games,
-        )
+        editor, exercise, live = self._editor, self._exercise, self._live
+        games, is_analysis_on = self._collection.games, self._is_analysis_on and not exercise
+        warnings = [*self._collection.warnings, *self._skipped, *games[self._index].warnings]
         place = Place(
             game=self._index + 1,
             route=editor.node.route(),
@@ -86,19 +83,15 @@ class StudySession(Session):
             | {
                 "session": "study",
                 "place": msgspec.to_builtins(place),
-                "warnings": [
-                    *self._collection.warnings,
-                    *self._skipped,
-                    *games[self._index].warnings,
-                ],
+                "warnings": warnings,
                 "collection": {"number": self._index + 1, "count": len(games)},
                 "has_review": bool(self.review),
                 "has_moves": bool(self.tree.record.moves),
                 "model": self._context.judge.file.title,
                 "exercise": exercise and exercise.view(),
-                "is_analysis_on": self._is_analysis_on and not exercise,
+                "is_analysis_on": is_analysis_on,
                 "is_insight_on": self._shows_insight,
-                "analysis": live.analysis if self._is_analysis_on and not exercise else None,
+                "analysis": live.analysis if is_analysis_on else None,
                 "insight": live.insight if self._shows_insight else {},
                 "book": None if exercise or live.problem else book_view(self._context, self.game),
             }
@@ -112,14 +105,12 @@ class StudySession(Session):
 
     def exported(self) -> bytes:
         """Return the whole collection. Only a finished review is written into a game."""
-        tree, review = self.tree, self.review
-        text = (
-            annotation.annotated(tree, review) if review and review.is_finished else tree.as_sgf()
-        )
+        review = None if self.is_reviewing else self.review
+        text = annotation.annotated(self.tree, review) if review else self.tree.as_sgf()
         self._collection.games[self._index].exported = text
         return b"".join(game.exported for game in self._collection.games)
 
-    # Moving through the record. Each of these ends an exercise.
+    # Moving through the record.
 
     def do_choose_game(self, number: int) -> None:
         """Go to a game of the collection, counting from 1, or to the next usable one past it."""

@@ -52,10 +52,7 @@ def problem_view(
     """Return the problem that the analysis keeps to, and the part of the board that is shown."""
     tree, node = editor.tree, editor.node
     solution = Solution(tree) if choice.has_solution else None
-    is_answer_shown = solution and not exercise and node is solution.start
-    answer = (
-        [editor.move_of(each) for each in solution.answer()] if solution and is_answer_shown else []
-    )
+    answer = solution.answer() if solution and node is solution.start and not exercise else []
     zoom = set() if choice.is_whole_board else set(markup.markup_at(node, tree.size).visible)
     # The board holds still under a user who is placing stones, or has marked a part of a game.
     is_still = choice.corners or any(each.is_placed_by_user for each in node.path())
@@ -66,10 +63,10 @@ def problem_view(
             zoom |= {point for _, point in [*game.setup, *game.moves]}
             zoom |= {editor.move_of(each) for each in tree.nodes.values() if solution}
     return {
-        "problem": problem and {"region": sorted(problem.region), "stones": sorted(problem.stones)},
+        "problem": problem and {"region": sorted(problem.region)},
         "is_whole_board": choice.is_whole_board,
         "has_solution": bool(solution and not choice.corners),
-        "answer": [move for move in answer if move],
+        "answer": [editor.move_of(each) for each in answer if each.is_move],
         "zoom": sorted(zoom - {"", "pass"}),
     }
 

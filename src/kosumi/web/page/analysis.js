@@ -69,7 +69,10 @@ export class ProblemCard {
 
   constructor(board, onChange) {
     this.board = board;
-    $("#mark-region").onclick = () => ((this.#corners = []), onChange());
+    $("#mark-region").onclick = () => {
+      [this.#corners, $("#tool input").checked] = [[], true];
+      onChange();
+    };
     $("#cancel-region").onclick = () => ((this.#corners = null), onChange());
     $("#whole-board").onclick = () => send("show_whole_board", { on: true });
     $("#back-to-problem").onclick = () => send("show_whole_board", { on: false });
@@ -102,9 +105,10 @@ export class ProblemCard {
     return [...Array(size * size).keys()].filter(isInside).map((index) => nameOf(index, size));
   }
 
-  show({ analysis, answer, exercise, is_analysis_on, is_whole_board, problem, has_moves, has_review, has_solution }) {
+  /** While stones are being placed, the problem is not finished, and the card would move the tools. */
+  show({ analysis, answer, exercise, is_analysis_on, is_whole_board, problem, has_moves, has_review, has_solution }, isPlacing) {
     const { isMarking } = this;
-    $("#problem").hidden = Boolean(exercise) || !(problem || has_solution || isMarking);
+    $("#problem").hidden = Boolean(exercise) || !(isMarking || ((problem || has_solution) && !isPlacing));
     $("#back-to-problem").hidden = !is_whole_board;
     $("#review-as-game").hidden = has_review || !has_moves;
     $("#cancel-region").hidden = !isMarking;

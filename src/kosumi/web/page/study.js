@@ -16,6 +16,9 @@ import { ReviewPanel } from "./review.js";
 const ALL_MOVES = 100000;
 const COLOURS = ["black", "white"];
 
+/** Return whether a view shows the position in which this finding's move was played. */
+const isAt = (view, finding) =>
+  view.is_main_line && view.main_line_number + 1 === finding?.number && !view.exercise && !view.is_insight_on;
 const step = (by) => () => send("step", { by });
 
 export class StudyPanel {
@@ -23,6 +26,7 @@ export class StudyPanel {
   #isNew = true; // Whether the open record is yet to be shown.
   #placeToRestore = null;
   #shownCard = null;
+  #wanted = null; // The finding that the user has chosen, until the server has gone to its position.
   keys = {
     ArrowLeft: step(-1),
     ArrowRight: step(1),
@@ -64,7 +68,7 @@ export class StudyPanel {
     $("#next-exercise").onclick = () => (this.#retried ? this.#retry(this.#findingAfter(this.#retried, 1)) : $("#later-game").click());
 
     on("opened", () => {
-      [this.#isNew, this.#placeToRestore] = [true, null];
+      [this.#isNew, this.#placeToRestore, this.#wanted] = [true, null, null];
       this.finding.choose(null);
       this.problem.cancel();
       this.review.show(null);
@@ -72,7 +76,11 @@ export class StudyPanel {
     });
     on("reopened", (remembered) => (this.#placeToRestore = { ...remembered }));
     on("file", ({ name, wants_download }) => name && rememberPlace({ wants_download }));
-    on("review", (review) => (this.review.show(review), this.#isNew || refresh()));
+    on("review", (review) => {
+      this.review.show(review);
+      if (!this.review.findingOf(this.finding.finding?.number)) this.finding.choose(null);
+      if (!this.#isNew) refresh();
+    });
     on("analysis", (analysis) => ((this.view.analysis = analysis), refresh()));
     on("insight", (insight) => ((this.view.insight = insight), refresh()));
   }
@@ -82,7 +90,10 @@ export class StudyPanel {
     this.view = view;
     this.#keepPlace();
     if (view.exercise) this.problem.cancel();
-    if (!view.is_main_line || view.main_line_number + 1 !== this.finding.finding?.number || view.exercise || view.is_insight_on) this.finding.choose(null);
+    if (isAt(view, this.#wanted)) {
+      this.finding.choose(this.#wanted);
+      this.#wanted = this.#shownCard = null;
+    } else if (!isAt(view, this.finding.finding)) this.finding.choose(null);
     if (this.#isNew) this.analysis.restore();
     if (this.#isNew || (!view.has_review && $("#study").dataset.pane === "review")) this.#showPane(view.has_review ? "review" : "analysis");
     this.#isNew = false;
@@ -127,13 +138,14 @@ export class StudyPanel {
   #refresh() {
     const { view, board } = this;
     const { tool } = this.record;
-    board.nextColour = view.exercise ? view.exercise.colour : this.problem.isMarking ? null : COLOURS.includes(tool) ? tool : tool ? null : view.to_play;
+    const colour = tool ? COLOURS.find((each) => each === tool) : view.to_play;
+    board.nextColour = view.exercise ? view.exercise.colour : this.problem.isMarking ? null : colour;
     this.finding.show();
     this.review.showChosen(this.finding.finding);
     $("#earlier-finding").disabled = !this.#findingAfter(this.finding.finding, -1);
     $("#later-finding").disabled = !this.#findingAfter(this.finding.finding, 1);
     this.analysis.show(view, view.is_main_line ? this.review.evaluation(view.main_line_number) : null);
-    this.problem.show(view);
+    this.problem.show(view, COLOURS.includes(tool));
     this.insight.show(view);
     this.#drawOnBoard();
     this.#bringIntoView();
@@ -141,7 +153,7 @@ export class StudyPanel {
 
   #drawOnBoard() {
     const { board, view } = this;
-    const region = view.exercise ? null : this.problem.region(view, this.#hovered);
+    const region = $("#problem").hidden ? null : this.problem.region(view, this.#hovered);
     const shown = region ?? view.markup.visible;
     board.shade([...new Set([...view.markup.dimmed, ...(shown.length ? board.pointsOutside(shown) : [])])]);
     drawMarkup(board, view.markup);
@@ -160,20 +172,10 @@ export class StudyPanel {
 
   /** When a card that explains the board opens or changes its subject, bring both onto the screen. */
   #bringIntoView() {
-    const { exercise, is_insight_on } = this.view;
-    const { finding } = this.finding;
-    const [card, subject] = exercise
-      ? ["#exercise", JSON.stringify(exercise)]
-      : finding
-        ? ["#finding", finding.number]
-        : this.problem.isMarking || this.view.problem
-          ? ["#problem", this.problem.isMarking]
-          : [is_insight_on ? "#insight-card" : null];
-    if (card && `${card} ${subject}` !== this.#shownCard) {
-      $(card).scrollIntoView({ block: "nearest" });
-      $("#stage").scrollIntoView({ block: "nearest" });
-    }
-    this.#shownCard = `${card} ${subject}`;
+    const card = $(".lesson:not([hidden])");
+    const subject = JSON.stringify([card?.id, this.view.exercise, this.problem.isMarking]);
+    if (card && subject !== this.#shownCard) for (const each of [card, $("#stage")]) each.scrollIntoView({ block: "nearest" });
+    this.#shownCard = subject;
   }
 
   /** Remember the place in the record. After a reload or a lost connection, go back there, and to a download that was waiting. */
@@ -212,14 +214,13 @@ export class StudyPanel {
   }
 
   #chooseNext(by) {
-    const next = this.#findingAfter(this.finding.finding, by);
+    const next = this.#findingAfter(this.#wanted ?? this.finding.finding, by);
     if (next && !this.view.exercise) this.#choose(next);
   }
 
   #choose(finding) {
     this.problem.cancel();
-    this.finding.choose(finding);
-    this.#shownCard = null;
+    this.#wanted = finding;
     if (this.view.is_insight_on) send("show_insight", { on: false });
     send("seek", { number: finding.number - 1 });
   }
