@@ -10,7 +10,7 @@ from sgfmill import sgf
 from kosumi import KosumiError
 from kosumi.web import record_editor, variation_tree
 from kosumi.web.record_editor import RecordEditor
-from kosumi.web.variation_tree import tree_view
+from kosumi.web.variation_tree import layout_of, tree_view
 
 FORKED = "(;SZ[5]XY[kept];B[cc](;W[bb];B[dd])(;W[db]C[side]))"
 
@@ -37,19 +37,20 @@ def edit_at_random(editor, rng):
 @pytest.mark.parametrize("record", [FORKED, "(;SZ[5])"])
 def test_undo_and_redo_pass_through_every_version_and_a_refused_edit_is_none(record):
     editor, rng, before_edits = RecordEditor(tree_of(record)), random.Random(1), []
-    for _ in range(60):
+    for _ in range(40):
         editor.step(rng.choice([-2, 0, 0, 0, 1]))
         before = state_of(editor)
         try:
             edit_at_random(editor, rng)
         except KosumiError:
             assert state_of(editor) == before
+        assert editor.layout == layout_of(editor.tree.root)
         before_edits += [before] * (editor.tree.as_sgf() != before[0])
     last = state_of(editor)
     for before in before_edits[::-1]:
         editor.undo()
         assert state_of(editor) == before
-    assert (editor.can_undo, len(before_edits) > 30) == (False, True)
+    assert (editor.can_undo, len(before_edits) > 20) == (False, True)
     while editor.can_redo:
         editor.redo()
     assert state_of(editor) == last
@@ -103,7 +104,7 @@ def test_no_nodes_or_strokes_of_a_tree_overlap_and_the_main_line_is_the_top_row(
     tree, rng = tree_of("(;SZ[19])"), random.Random(2)
     for point in points(19)[:150]:
         tree.add_move(rng.choice(list(tree.nodes.values())[-12:]), "black", point)
-    view = {each["node"]: each for each in tree_view(tree.root, tree.root)}
+    view = {each["node"]: each for each in tree_view(layout_of(tree.root), tree.root)}
     places = {each["at"] for each in view.values()}
     assert len(places) == len(tree.nodes)
     assert [view[node.number]["at"] for node in tree.root.onward()] == list(
@@ -118,6 +119,6 @@ def test_no_nodes_or_strokes_of_a_tree_overlap_and_the_main_line_is_the_top_row(
 def test_of_a_huge_tree_only_the_nodes_near_the_present_one_are_sent(monkeypatch):
     monkeypatch.setattr(variation_tree, "MOST_NODES", 5)
     tree = tree_of("(;SZ[5]" + ";B[];W[]" * 20 + ")")
-    assert sorted(each["at"][0] for each in tree_view(tree.root, tree.nodes[30])) == [
+    assert sorted(each["at"][0] for each in tree_view(layout_of(tree.root), tree.nodes[30])) == [
         *range(28, 33)
     ]

@@ -260,14 +260,19 @@ class MoveTree:
             last = node
         return last
 
-    def add_move(self, node: SgfNode, colour: Colour, move: str) -> SgfNode:
-        """Return the child with that move, adding it if need be. The caller checks its legality."""
+    def child_with(self, node: SgfNode, colour: Colour, move: str) -> SgfNode | None:
+        """Return the child that holds this move, if there is one."""
         key, value = colour[0].upper(), point_value(move, self.size)
         same = {value.encode()} if value else {b"", b"tt"}
         for child in node.children:
             if key in child.properties and child.properties[key][0] in same:
                 return child
-        return self._add(node, new_node({key: value}))
+        return None
+
+    def add_move(self, node: SgfNode, colour: Colour, move: str) -> SgfNode:
+        """Return the child with that move, adding it if need be. The caller checks its legality."""
+        properties = new_node({colour[0].upper(): point_value(move, self.size)})
+        return self.child_with(node, colour, move) or self._add(node, properties)
 
     def place(self, node: SgfNode, point: str, colour: Colour | None) -> SgfNode:
         """Put a stone on a point, or empty it if `colour` is None. Return the changed node.

@@ -10,6 +10,7 @@ from kosumi.records.markup import Mark, toggle_mark
 from kosumi.records.tree import MoveTree, SgfNode
 from kosumi.review.review import LONGEST_GAME
 from kosumi.web.collection import first_entry
+from kosumi.web.variation_tree import Layout, layout_of
 
 # The game name (GN) of a study that began with no record. Its main line may grow.
 EMPTY_BOARD = "A study from the empty board"
@@ -34,6 +35,7 @@ class RecordEditor:
         self._earlier: list[_Version] = []
         self._later: list[_Version] = []
         self._commented: SgfNode | None = None  # The node whose comment was the last edit.
+        self._layout: Layout | None = None
         is_bare = not tree.root.properties.keys() & {"AB", "AW", "C"}
         self.go(tree.node_after(0) if is_bare else tree.root)
 
@@ -44,6 +46,12 @@ class RecordEditor:
     @property
     def can_redo(self) -> bool:
         return bool(self._later)
+
+    @property
+    def layout(self) -> Layout:
+        """The picture of the tree. It is kept until the next edit, since a tree may be huge."""
+        self._layout = self._layout or layout_of(self.tree.root)
+        return self._layout
 
     def move_of(self, node: SgfNode) -> str:
         """Return the node's move, or "" if it has none that can be read."""
@@ -97,11 +105,14 @@ class RecordEditor:
             game.play(move)  # This raises if the move is illegal.
         if len(game.moves) > LONGEST_GAME:
             raise KosumiError(f"a variation can have at most {LONGEST_GAME:,} moves")
-        with self._editing():
-            for colour, move in game.moves[len(self.game.moves) :]:
-                known = len(self.tree.nodes)
-                node = self.tree.add_move(self.node, colour, move)
-                self._go_to_edited(node) if len(self.tree.nodes) > known else self.go(node)
+        turns = game.moves[len(self.game.moves) :]
+        while turns and (child := self.tree.child_with(self.node, *turns[0])):
+            self.go(child)
+            del turns[0]
+        if turns:
+            with self._editing():
+                for colour, move in turns:
+                    self._go_to_edited(self.tree.add_move(self.node, colour, move))
 
     def place(self, point: str, colour: Colour) -> None:
         """Set up a stone, or remove the stone if one of that colour is already there."""
@@ -166,7 +177,7 @@ class RecordEditor:
     @contextlib.contextmanager
     def _editing(self, is_continued: bool = False) -> Iterator[None]:
         """Make all that is changed inside this block one step of the history."""
-        before = self._version()
+        before, self._layout = self._version(), None
         try:
             yield
         except KosumiError:
@@ -190,6 +201,6 @@ class RecordEditor:
 
     def _load(self, version: _Version) -> None:
         entry = first_entry(version.sgf, self.tree.name)
-        self.tree, self._commented = MoveTree(entry), None
+        self.tree, self._commented, self._layout = MoveTree(entry), None, None
         self.tree.root.properties = entry.tree.sequence[0]  # Reading may have added a handicap.
         self.go(self.tree.node_at(version.route))

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from kosumi.base.errors import KosumiError
-from kosumi.game.game import Game
+from kosumi.game.game import Game, position_of
 from kosumi.game.notation import Colour
 from kosumi.game.problem import Problem, recognise_problem
 from kosumi.mcts.settings import Stop
@@ -24,7 +24,7 @@ from kosumi.web.messages import Message
 from kosumi.web.problem_choice import ProblemChoice
 from kosumi.web.record_editor import RecordEditor
 from kosumi.web.session import Session, TabContext, board_view
-from kosumi.web.study_views import book_view, problem_view, record_view, review_view
+from kosumi.web.study_views import problem_view, record_view, review_view
 
 _VISITS_BEFORE_REVIEW = 150  # The position on the board gets these before the review continues.
 _LONGEST_COMMENT = 100_000
@@ -48,6 +48,8 @@ class StudySession(Session):
         self._context, self._collection = context, collection
         self._is_analysis_on = True
         self._insight_parts: list[str] = []  # The views of "How it thinks", if it is on.
+        self._exercise: Exercise | None
+        self._live: LiveAnalysis
         self._load_first_of(range(len(collection.games)))
 
     @property
@@ -68,6 +70,7 @@ class StudySession(Session):
         editor, exercise, live = self._editor, self._exercise, self._live
         games, is_analysis_on = self._collection.games, self._is_analysis_on and not exercise
         warnings = [*self._collection.warnings, *self._skipped, *games[self._index].warnings]
+        book = None if exercise or live.problem else self._context.book
         place = Place(
             game=self._index + 1,
             route=editor.node.route(),
@@ -93,7 +96,7 @@ class StudySession(Session):
                 "is_insight_on": self._shows_insight,
                 "analysis": live.analysis if is_analysis_on else None,
                 "insight": live.insight if self._shows_insight else {},
-                "book": None if exercise or live.problem else book_view(self._context, self.game),
+                "book": book.page(position_of(self.game).board) if book else None,
             }
         )
 
@@ -217,7 +220,7 @@ class StudySession(Session):
         if not (mistake := next((each for each in mistakes if each.number == number), None)):
             raise KosumiError(f"the review does not list move {number}")
         self.do_seek(number - 1)
-        self._exercise: Exercise | None = Retry(self._context, self.game, mistake)
+        self._exercise = Retry(self._context, self.game, mistake)
 
     def do_play_problem(self) -> None:
         """Play the file's problem from its start, or else the problem on the board from here."""

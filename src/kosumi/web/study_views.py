@@ -3,7 +3,6 @@
 During an exercise, nothing that could give its answer away is sent with the position.
 """
 
-from kosumi.game.game import Game, position_of
 from kosumi.game.problem import Problem
 from kosumi.records import markup
 from kosumi.records.solution import Solution
@@ -16,7 +15,6 @@ from kosumi.web.exercises import Exercise, ProblemPlay
 from kosumi.web.messages import Message
 from kosumi.web.problem_choice import ProblemChoice
 from kosumi.web.record_editor import RecordEditor
-from kosumi.web.session import TabContext
 from kosumi.web.variation_tree import tree_view
 
 
@@ -37,7 +35,7 @@ def record_view(editor: RecordEditor, exercise: Exercise | None) -> Message:
         "is_last": len(editor.line_ahead()) == 1,
         "can_undo": editor.can_undo and not exercise,
         "can_redo": editor.can_redo and not exercise,
-        "tree": [] if exercise else tree_view(tree.root, node),
+        "tree": [] if exercise else tree_view(editor.layout, node),
         "branches": [[c.number, editor.move_of(c)] for c in told.children if not c.is_end_mark],
         "markup": vars(markup.markup_at(told, tree.size)),
         "comment": told.comment,
@@ -88,8 +86,3 @@ def review_view(review: Review) -> Message:
         "share_done": review.share_done,
         "is_finished": review.is_finished,
     }
-
-
-def book_view(context: TabContext, game: Game) -> Message | None:
-    """Return the opening book's page for a position, if the user gave a book."""
-    return context.book.page(position_of(game).board) if context.book else None

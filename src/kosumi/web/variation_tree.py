@@ -9,14 +9,15 @@ import heapq
 from kosumi.records.tree import SgfNode
 from kosumi.web.messages import Message
 
+Layout = dict[SgfNode, tuple[int, int]]  # Each node's column and row.
+
 MOST_NODES = 1500  # Of a larger tree, such as a joseki dictionary, only the nearest are sent.
 
 _COLUMNS_PER_ROW = 4  # The picture is this much wider than it is high.
 
 
-def tree_view(root: SgfNode, current: SgfNode) -> list[Message]:
+def tree_view(places: Layout, current: SgfNode) -> list[Message]:
     """Return each node's place, and that of its parent, as [column, row]."""
-    places = _places(root)
     column, row = places[current]
 
     def distance(node: SgfNode) -> int:
@@ -35,8 +36,9 @@ def tree_view(root: SgfNode, current: SgfNode) -> list[Message]:
     ]
 
 
-def _places(root: SgfNode) -> dict[SgfNode, tuple[int, int]]:
-    places: dict[SgfNode, tuple[int, int]] = {}
+def layout_of(root: SgfNode) -> Layout:
+    """Give each node a place, except for the empty ones that only mark the end of a game."""
+    places: Layout = {}
     free_rows: dict[int, int] = {}  # For each column, the row from which it is empty.
     waiting = [(root, 0)]
     while waiting:
