@@ -1,5 +1,6 @@
 """The `kosumi` command: its list of subcommands, and how errors reach the user."""
 
+import atexit
 import contextlib
 import gc
 import io
@@ -77,6 +78,7 @@ def _overview(
 def main() -> None:
     """Run the command line. Bad input ends it with one line on standard error."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # A last collection of Numba's objects would take half a second.
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # The console's encoding may lack a character.
