@@ -1,11 +1,16 @@
 """Storing game records as training data."""
 
+import numpy as np
 import pytest
-from helpers import played
+from helpers import played, random_game
 
 from kosumi import KosumiError
+from kosumi.dataset import store as stores
+from kosumi.dataset.endings import label_endings
+from kosumi.dataset.prepared import prepare_games, unpack_prepared
 from kosumi.dataset.store import Store, pack
 from kosumi.records.sgf import write_sgf
+from kosumi.rollout.policy import PatternPolicies
 
 CLEAN = b"(;GM[1]SZ[9]KM[6.5]RE[W+R];B[cc];W[gg])"
 
@@ -39,3 +44,56 @@ def test_a_record_without_rules_is_counted_as_every_command_counts_it(tmp_path):
     (tmp_path / "a.sgf").write_bytes(b"(;KM[7.5];B[aa])(;KM[6.5];B[bb])")
     store = pack([tmp_path / "a.sgf"], tmp_path / "store")
     assert store.games["territory"].tolist() == [False, True]
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("collection")
+    for seed in range(9):
+        text = write_sgf(list(random_game(5, 12, seed))[-1]) + "(;SZ[5];B[aa];W[aa])" * (seed > 6)
+        (folder / f"{seed}.sgf").write_text(text, encoding="utf-8")
+    return folder
+
+
+def test_workers_and_threads_change_neither_the_store_nor_its_endings(
+    collection, tmp_path, monkeypatch
+):
+    def backwards(function, jobs):
+        shared.extend(jobs)
+        return map(function, reversed(shared))
+
+    shared, policies, alone = [], PatternPolicies.untrained(), pack([collection], tmp_path / "1")
+    monkeypatch.setattr(stores, "_BYTES_A_JOB", 200)
+    for threads, store in ((1, alone), (3, pack([collection], tmp_path / "3", backwards))):
+        label_endings(store, policies, 4, lambda: 0, 0, store.folder / "endings", threads)
+    assert len(shared) > 2
+    for path in (tmp_path / "1").iterdir():
+        assert path.read_bytes() == (tmp_path / "3" / path.name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("array", "field", "value", "cause"),
+    [
+        ("prepared_format", ..., 2, "newer kosumi"),
+        ("games", "width", 20, "damaged"),
+        ("games", "start", 2**63 - 1, "damaged"),
+        ("games", "setup", 12, "damaged"),
+        ("moves", ..., 512 + 500, "damaged"),
+        ("endings", "margin", np.nan, "damaged"),
+    ],
+)
+def test_prepared_games_are_whole_or_refused(collection, tmp_path, array, field, value, cause):
+    path, places = tmp_path / "games.npz", (tmp_path / "store", tmp_path / "endings")
+    count, duplicates, causes = prepare_games(
+        [collection], path, PatternPolicies.untrained(), map, 1
+    )
+    assert (count, duplicates, len(causes)) == (9, 0, 2)
+    ours, theirs = unpack_prepared(path, *places), pack([collection], tmp_path / "packed")
+    assert ours.games.tobytes() + ours.moves.tobytes() == (
+        theirs.games.tobytes() + theirs.moves.tobytes()
+    )
+    arrays = dict(np.load(path))
+    arrays[array][field] = value
+    np.savez(path, **arrays)
+    with pytest.raises(KosumiError, match=cause):
+        unpack_prepared(path, tmp_path / "other", tmp_path / "other.bin")

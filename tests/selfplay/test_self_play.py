@@ -199,11 +199,59 @@ def test_asynchronous_games_are_whole_although_slots_are_used_again(stub_model):
         (GameBatch(stub_model, settings, n, 3, (n,)), starts(settings, n, (n,))) for n in (4, 5)
     ]
     with AsynchronousGames(batches, 20) as games:
-        corpus = Corpus.join([games.take(lambda: None) for _ in range(2)])
+        corpus = Corpus.join([games.wait(lambda: None) or games.take() for _ in range(2)])
     assert (len(corpus.games) >= 40, set(corpus.games["width"])) == (True, {4, 5})
     for number, facts in enumerate(corpus.games):
         game = replayed(corpus, number, Rules())
         assert game.is_over or facts["length"] == longest_game(game.size)
+
+
+def test_unfinished_games_go_on_where_they_stopped(stub_model):
+    settings = PlaySettings(visits=4, audit_share=0.5)
+    first, second = (GameBatch(stub_model, settings, 5, 3, (seed,)) for seed in (1, 2))
+    for slot, start in zip(range(3), starts(settings, 5, (1,)), strict=False):
+        first.begin(slot, start._replace(random_moves=slot), NEVER)
+    assert not any(first.move() for _ in range(6))
+    stopped = Corpus.join(first.unfinished()).split()
+    batches = [(second, starts(settings, 5, (2,)))]
+    with AsynchronousGames(batches, 12, unfinished=stopped) as games:
+        games.wait(lambda: None)
+    assert [len(game.moves) for game in stopped] == [6, 7, 8]
+    for game in stopped:
+        known = len(game.moves)
+        (whole,) = (each for each in games.ended if np.array_equal(each.moves[:known], game.moves))
+        assert replayed(whole, 0, Rules()).is_over
+        assert whole.search_targets[:known].tobytes() == game.search_targets.tobytes()
+        assert whole.games[["komi", "held_out"]] == game.games[["komi", "held_out"]]
+
+
+def test_alphago_zeros_games_are_counted_as_they_lie(stub_model):
+    settings = PlaySettings(root="puct", visits=6, ending="tromp-taylor", reuses_tree=True)
+    batch = GameBatch(stub_model, settings, 4, 16, (1,))
+    corpus = Corpus.join(batch.play_out([*itertools.islice(starts(settings, 4, (1,)), 16)]))
+    assert corpus.games["length"].max() == 2 * 4 * 4
+    for number, facts in enumerate(corpus.games):
+        board = np.asarray(replayed(corpus, number, Rules()))
+        reach = {}
+        for colour in (1, -1):  # Tromp and Taylor: a point counts if it reaches only one colour.
+            reach[colour] = board == colour
+            for _ in range(board.size):
+                near = np.pad(reach[colour], 1)
+                beside = near[:-2, 1:-1] | near[2:, 1:-1] | near[1:-1, :-2] | near[1:-1, 2:]
+                reach[colour] |= beside & (board == 0)
+        assert facts["margin"] == int(reach[1].sum()) - int(reach[-1].sum()) - facts["komi"]
+
+
+@pytest.mark.parametrize("reuses_tree", [False, True])
+def test_a_reused_tree_keeps_the_visits_of_the_move_that_was_played(stub_model, reuses_tree):
+    settings = PlaySettings(root="puct", visits=50, reuses_tree=reuses_tree, sampled_share=0)
+    batch = GameBatch(stub_model, settings, 5, 1, (1,))
+    batch.begin(0, next(starts(settings, 5, (1,))), NEVER)
+    batch.move()
+    kept = int(batch._tree.nodes[batch._tree.roots[0].node].visits)
+    batch.move()
+    assert kept > 1
+    assert batch._tree.nodes[1].visits == 50 + (kept if reuses_tree else 1)
 
 
 def test_an_error_in_a_thread_reaches_the_caller(model):
@@ -214,7 +262,7 @@ def test_an_error_in_a_thread_reaches_the_caller(model):
     model = model.with_evaluator(Failing())
     batches = [(GameBatch(model, PlaySettings(), 5, 1, (1,)), starts(PlaySettings(), 5, (1,)))]
     with AsynchronousGames(batches, 1) as games, pytest.raises(KosumiError, match="gone"):
-        games.take(lambda: None)
+        games.wait(lambda: None)
 
 
 def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):

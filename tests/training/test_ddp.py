@@ -21,6 +21,7 @@ schedule = { optimiser = "sgd", rate = 0.02, averaged_share = 0 }
 batch = 33
 positions = 660
 test_positions = 50
+is_teacher = true
 """
 
 

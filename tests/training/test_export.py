@@ -17,7 +17,8 @@ from kosumi.training.export.model_files import (
     export_policy_value,
     initial_network,
 )
-from kosumi.training.networks.resnet import Architecture, PolicyValueNetwork
+from kosumi.training.networks.architecture import Architecture
+from kosumi.training.networks.resnet import PolicyValueNetwork
 
 
 @pytest.mark.parametrize("size", [5, 19])

@@ -6,8 +6,12 @@ import torch
 
 from kosumi.nn.backends.numba.int8 import Int8Layers, convolve_in_int8
 from kosumi.nn.backends.numba.winograd import Epilogue
+from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.pooling import GroupPooling, Groups
+from kosumi.training.networks.resnet import PolicyValueNetwork
 from kosumi.training.networks.winograd import convolve
+from kosumi.training.trainer import precision
+from kosumi.training.trainer.precision import Precision
 
 
 @pytest.mark.parametrize(
@@ -76,3 +80,29 @@ def test_the_convolution_in_int8_is_exact_on_whole_numbers(size, inputs, outputs
     convolve_in_int8(layers, 0, boards.float().numpy(), epilogue, result[:2])
     np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
     assert np.isnan(result[2]).all()
+
+
+def test_a_network_in_bf16_has_nearly_the_gradient_that_it_has_in_float():
+    torch.manual_seed(0)
+    network = PolicyValueNetwork(Architecture(blocks=2, channels=16, pool_every=2))
+    for parameter in network.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    planes = torch.cat([torch.rand(4, 7, 7, 32) < 0.2, torch.randint(6, (4, 7, 7, 2))], 3).byte()
+    scalars, results = torch.rand(4, 8), []
+    for name in ("float32", "bf16"):
+        with Precision.of(network, name).context(torch.device("cpu"), (planes,)):
+            outputs = network(planes, scalars)
+        assert outputs.lead.dtype == torch.float32
+        loss = outputs.policy.square().mean() + outputs.ownership.square().mean()
+        results.append(
+            torch.autograd.grad(loss, [network.stem.weight, network.grouped[0].first.weight])
+        )
+    for exact, rough in zip(*results, strict=True):
+        assert 0 < (exact - rough).norm() < 0.1 * exact.norm()
+
+
+@pytest.mark.parametrize("has_amx", [False, True])
+def test_bf16_is_chosen_only_for_large_layers_on_amx(monkeypatch, has_amx):
+    monkeypatch.setattr(precision, "has_amx", lambda: has_amx)
+    shipped, cpu = Precision.of(PolicyValueNetwork(Architecture()), "auto"), torch.device("cpu")
+    assert [shipped.is_bf16(cpu, size) for size in (5, 19)] == [False, has_amx]

@@ -56,6 +56,22 @@ def test_sgd_and_the_average_follow_their_formulas():
     assert learner.averaged.weight.item() == pytest.approx(average)
 
 
+def test_alphago_zeros_sgd_has_momentum_and_drops_and_resumes_exactly(tmp_path):
+    settings = {"momentum": 0.9, "drops_at": (2, 4), "largest_gradient": None, "weight_decay": 2e-4}
+    schedule, weight, velocity = Schedule(optimiser="sgd", rate=0.01, **settings), 50.0, 0.0
+    network = torch.nn.Linear(1, 1, bias=False)
+    network.weight.data.fill_(weight)
+    Learner(network, schedule).save(path := tmp_path / "a.safetensors", {})
+    for rate in (0.01, 0.001, 0.001, 0.0001):
+        learner = Learner(torch.nn.Linear(1, 1, bias=False), schedule)
+        learner.load(path)
+        learner.learn(mean_square, Rows(torch.ones(1, 1)))
+        learner.save(path, {})
+        velocity = 0.9 * velocity + 2 * weight + 2 * 1e-4 * weight  # Far above the usual limit.
+        weight -= rate * velocity
+    assert learner.network.weight.item() == pytest.approx(weight)
+
+
 @pytest.mark.parametrize("optimiser", ["sgd", "soap"])
 def test_a_checkpoint_keeps_its_format_and_resumes_exactly(optimiser, tmp_path):
     schedule, rows = Schedule(optimiser=optimiser), Rows(torch.randn(9, 3))

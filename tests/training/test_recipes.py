@@ -147,12 +147,12 @@ def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, ca
     assert any("gate" in entry for entry in read_entries(tmp_path)) == ("gate_games" in changes)
 
 
-def test_alphago_with_no_records_runs_every_stage(tmp_path):
+def test_alphago_with_no_records_runs_every_stage(tmp_path, real_plots):
     train(toy("alphago"), tmp_path, threads=2)
     assert set(ModelFile.read(tmp_path / "model.zip").networks) == {"policy", "value"}
     assert plays_a_game(tmp_path)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
-    for words in ("The shipped engine played", "100 uniform rollouts", "<td>rvp</td>"):
+    for words in ("The shipped engine played", "100 uniform rollouts", "<td>rvp</td>", "</svg>"):
         assert words in report
     matches = [e for e in read_entries(tmp_path) if e["stage"] == "tournament"]
     assert [e["wins"] + e["losses"] + e["draws"] for e in matches] == [2] * 28

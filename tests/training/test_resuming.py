@@ -4,10 +4,12 @@ import dataclasses
 import errno
 import os
 import shutil
+import types
 
 import pytest
 import torch
 from training.test_recipes import ZERO, stop_at, weights
+from training.test_rented_machine import terminate_at
 
 from kosumi import Game, KosumiError
 from kosumi.base.settings import change
@@ -15,6 +17,7 @@ from kosumi.nn.model_file import ModelFile
 from kosumi.players.registry import make_player
 from kosumi.players.spec import parse_player
 from kosumi.training.runs.metrics import read_entries
+from kosumi.training.runs.rating import Rater, RatingSettings
 from kosumi.training.runs.recipe import read_recipe, train
 
 
@@ -32,6 +35,17 @@ def zero_run(tmp_path_factory):
     return folder / "run"
 
 
+@pytest.fixture(scope="module")
+def short_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("short")
+    short = ZERO.replace("generations = 5", "generations = 2").replace("= 64", "= 34")
+    (folder / "zero.toml").write_text(
+        short.replace("visits = 8", "visits = 2") + "reuse = 0.5", encoding="utf-8"
+    )
+    train(read_recipe(str(folder / "zero.toml")), folder / "run")
+    return folder / "run"
+
+
 def test_zero_learns_to_open_in_the_centre(zero_run):
     player = make_player(parse_player("policy:symmetry=all", {"model": zero_run / "model.zip"}))
     result = player.search.run(Game(4, 0.5), 1)
@@ -43,10 +57,12 @@ def test_a_model_that_goes_on_keeps_count_of_its_games(zero_run, tmp_path):
     start = ModelFile.read(zero_run / "model.zip")
     start = dataclasses.replace(start, training=start.training | {"games": 30})
     recipe = read_recipe(str(zero_run.parent / "zero.toml"))
-    recipe = dataclasses.replace(recipe, stages=[change(recipe.stages[0], {"generations": 1})])
+    recipe = dataclasses.replace(
+        recipe, stages=[change(recipe.stages[0], {"generations": 1, "games": 4})]
+    )
     train(recipe, tmp_path, start=start)
     facts = ModelFile.read(tmp_path / "model.zip").training
-    assert (facts["games"], facts["self_play_games"]) == (30, (5 + 1) * 64)
+    assert (facts["games"], facts["self_play_games"]) == (30, 5 * 64 + 4)
 
 
 def test_a_model_that_goes_on_is_not_given_the_same_batches_again(zero_run, tmp_path, monkeypatch):
@@ -63,19 +79,23 @@ def test_a_model_that_goes_on_is_not_given_the_same_batches_again(zero_run, tmp_
     assert recipe.seed == seeds[0] != seeds[1] == seeds[2]
 
 
-def test_a_killed_run_resumes_to_the_same_weights(zero_run, tmp_path):
-    recipe = zero_run.parent / "zero.toml"
-    assert stop_at("0000004.npz", "kill", recipe, "--run", tmp_path).returncode == 9
-    assert not same_weights(tmp_path, zero_run)
+def test_a_killed_run_resumes_to_the_same_weights(short_run, tmp_path, monkeypatch):
+    recipe = short_run.parent / "zero.toml"
+    assert stop_at("0000003.npz", "kill", recipe, "--run", tmp_path).returncode == 9
+    assert not same_weights(tmp_path, short_run)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        steps = ModelFile.read(tmp_path / "model.zip").training["steps"]
+        terminate_at(patch, steps + 5)  # This is in the middle of a generation's learning.
+        train(read_recipe(str(recipe)), tmp_path)
     train(read_recipe(str(recipe)), tmp_path)
-    assert same_weights(tmp_path, zero_run)
+    assert same_weights(tmp_path, short_run)
 
 
-def test_a_run_resumes_after_a_full_disk(zero_run, tmp_path, monkeypatch):
-    recipe, writes = read_recipe(str(zero_run.parent / "zero.toml")), iter(range(100))
+def test_a_run_resumes_after_a_full_disk(short_run, tmp_path, monkeypatch):
+    recipe, writes = read_recipe(str(short_run.parent / "zero.toml")), iter(range(100))
 
     def fill_up(_):
-        if next(writes) > 12:
+        if next(writes) > 8:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
@@ -85,8 +105,8 @@ def test_a_run_resumes_after_a_full_disk(zero_run, tmp_path, monkeypatch):
     with (tmp_path / "metrics.jsonl").open("ab") as file:
         file.write(b'{"stage": "self-pl')
     train(recipe, tmp_path)
-    assert same_weights(tmp_path, zero_run)
-    assert read_entries(tmp_path)[-1]["games"] == 5 * 64
+    assert same_weights(tmp_path, short_run)
+    assert read_entries(tmp_path)[-1]["games"] == 2 * 34
 
 
 def test_damaged_games_are_named_and_skipped_and_old_ones_pruned(zero_run, tmp_path, capsys):
@@ -103,11 +123,24 @@ def test_damaged_games_are_named_and_skipped_and_old_ones_pruned(zero_run, tmp_p
 
 
 def test_a_missing_checkpoint_costs_no_model(zero_run, tmp_path):
-    folder = shutil.copytree(zero_run, tmp_path / "run")
+    folder, recipe = shutil.copytree(zero_run, tmp_path / "run"), zero_run.parent / "zero.toml"
     (folder / "self-play.safetensors").unlink()
-    with pytest.raises(KosumiError, match=r"self-play\.safetensors: missing"):
-        train(read_recipe(str(zero_run.parent / "zero.toml")), folder)
+    train(read_recipe(str(recipe)), folder)
     assert same_weights(folder, zero_run)
+    (folder / "self-play.zip").unlink()
+    with pytest.raises(KosumiError, match=r"self-play\.safetensors: missing"):
+        train(read_recipe(str(recipe)), folder)
+    assert same_weights(folder, zero_run)
+
+
+def test_rated_models_are_kept_as_far_as_they_fit(tmp_path):
+    run = types.SimpleNamespace(folder=tmp_path, stage="self-play")
+    rater = Rater(run, None, RatingSettings(), 5)
+    for generation in (0, 4, 8, 16):
+        (tmp_path / "self-play" / f"rated-{generation}.zip").write_bytes(bytes(10))
+    for most_bytes, left, kept in ((45, 5, {0, 4, 8, 16}), (25, 5, {8, 16}), (0, -10, {16})):
+        assert rater.prune(most_bytes) == left
+        assert {path.name for path in tmp_path.glob("*/*")} == {f"rated-{n}.zip" for n in kept}
 
 
 def test_a_loss_that_is_no_number_keeps_the_checkpoint_for_a_lower_rate(zero_run, tmp_path):

@@ -16,9 +16,10 @@ from kosumi.arena.accuracy import measure_accuracy
 from kosumi.game.game import position_of
 from kosumi.nn.model import Model
 from kosumi.nn.model_file import ModelFile
-from kosumi.players.registry import make_player
-from kosumi.players.spec import parse_player
-from kosumi.records.sgf import write_sgf
+from kosumi.selfplay.batched_games import RULES, GameBatch
+from kosumi.selfplay.resignation import NEVER
+from kosumi.selfplay.settings import PlaySettings
+from kosumi.selfplay.starts import starts
 from kosumi.training.runs.recipe import read_recipe, train
 
 TOY = """
@@ -38,17 +39,18 @@ test_positions = 50
 
 
 @pytest.fixture(scope="module")
-def games(tmp_path_factory):
-    """Games of the shipped policy on 7x7: some to learn from, and others to test on."""
+def games(model, tmp_path_factory):
+    """Openings of the shipped model on 7x7: some to learn from, and others to test on."""
     folder = tmp_path_factory.mktemp("games")
-    player = make_player(parse_player("policy:temperature=0.7,seed=1"))
-    for name, count in (("learn.sgf", 120), ("test.sgf", 20)):
-        with (folder / name).open("w", encoding="utf-8") as file:
-            for _ in range(count):
-                game = Game(7)
-                for _ in range(26):
-                    game.play(player.choose(game))
-                file.write(write_sgf(game))
+    settings = PlaySettings(visits=2, temperature=0.5, komi=7.5, komi_spread=0)
+    batch = GameBatch(model, settings, 7, 140, (1,))
+    for slot, start in zip(range(140), starts(settings, 7, (1,)), strict=False):
+        batch.begin(slot, start, NEVER)
+    for _ in range(26):
+        batch.move()
+    texts = [game.as_sgf(0, RULES) for game in batch.unfinished()]
+    for name, its_texts in (("learn.sgf", texts[20:]), ("test.sgf", texts[:20])):
+        (folder / name).write_text("".join(its_texts), encoding="utf-8")
     return folder
 
 
@@ -73,8 +75,10 @@ def test_every_policy_learns_and_the_model_plays(toy_run, games):
     assert Engine(toy_run / "model.zip").search(Game(13), visits=20).visits == 20
 
 
-def test_ctrl_c_saves_the_step_and_the_run_resumes_to_the_same_weights(toy_run, games, tmp_path):
-    recipe, folder = recipe_in(tmp_path), tmp_path / "run"
+def test_ctrl_c_saves_the_step_and_the_run_resumes_to_the_same_weights(games, tmp_path):
+    short = TOY.replace("8000", "1280").replace("0_000", "000") + "is_teacher = true"
+    recipe, folder, whole = recipe_in(tmp_path, short), tmp_path / "run", tmp_path / "whole"
+    train(recipe, whole, games=[games / "learn.sgf"])
     flags = ["--run", folder, "--games", games / "learn.sgf"]
     said = stop_at("supervised.safetensors", "interrupt", tmp_path / "toy.toml", *flags).stderr
     assert "The same command resumes" in said
@@ -85,7 +89,7 @@ def test_ctrl_c_saves_the_step_and_the_run_resumes_to_the_same_weights(toy_run, 
     for ours, theirs in zip(
         *(
             safetensors.torch.load_file(run / "supervised.safetensors").items()
-            for run in (folder, toy_run)
+            for run in (folder, whole)
         ),
         strict=True,
     ):
@@ -120,6 +124,7 @@ def test_the_running_stage_may_change_its_rate(tmp_path, capsys):
 
 def test_a_student_learns_its_teachers_judgement(model, games, tmp_path):
     recipe = TOY[TOY.rindex("[[") :].replace("supervised", "distil") + "moves_share = 0"
+    recipe = recipe.replace("8000", "3200")
     train(recipe_in(tmp_path, recipe), tmp_path / "run", games=[games], start=model.file)
     student = Model(ModelFile.read(tmp_path / "run" / "model.zip"))
     assert student.file.training["teacher"] == model.file.training
@@ -141,7 +146,7 @@ def test_a_new_teacher_teaches_the_model_that_the_run_goes_on_from(model, games,
 
 
 def test_training_goes_on_from_the_shipped_model(model, games, tmp_path):
-    recipe = read_recipe("default")
+    recipe = read_recipe("default", {"test_positions": 50, "is_teacher": True})
     recipe = dataclasses.replace(recipe, stages=recipe.stages[:2])
     train(recipe, tmp_path, games=[games], minutes=0, start=model.file)
     continued = ModelFile.read(tmp_path / "model.zip")

@@ -14,6 +14,7 @@ import psutil
 import pytest
 from helpers import ask, played, refusal, run, start
 from mcts.test_search import check_tree
+from training.test_overlap import ThreadWorkers
 from training.test_recipes import ZERO
 
 from kosumi import SearchSettings
@@ -168,8 +169,11 @@ def test_self_play_loses_no_game_and_counts_none_twice(cluster, tmp_path, monkey
     wrap_jobs(monkeypatch, die_after_the_first_job)
     (tmp_path / "zero.toml").write_text(ZERO, encoding="utf-8")
     recipe = read_recipe(str(tmp_path / "zero.toml"))
-    recipe.stages[0] = change(recipe.stages[0], {"generations": 2})
+    recipe.stages[0] = change(
+        recipe.stages[0], {"generations": 2, "games": 8, "staleness": 1, "is_teacher": True}
+    )
     train(recipe, tmp_path / "far", ray=cluster.address)
+    ThreadWorkers(monkeypatch)
     train(recipe, tmp_path / "near")
     far, near = (
         [Corpus.read(path).moves.tolist() for path in sorted(tmp_path.glob(f"{run}/*/*.npz"))]
@@ -177,7 +181,7 @@ def test_self_play_loses_no_game_and_counts_none_twice(cluster, tmp_path, monkey
     )
     assert (tmp_path / "died").exists()
     assert (len(far), far) == (4, near)
-    assert read_entries(tmp_path / "far")[-1]["games"] == 2 * 64
+    assert read_entries(tmp_path / "far")[-1]["games"] == 2 * 8
 
 
 def test_a_match_outlives_a_node_and_needs_no_shared_disk(cluster, model, tmp_path, monkeypatch):

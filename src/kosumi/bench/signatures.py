@@ -43,7 +43,7 @@ def signatures(model: Model) -> dict[str, str]:
         "uct": uct_signature(model),
         "self_play": self_play_signature(model),
     }
-    if all(map(importlib.util.find_spec, ("torch", "safetensors", "tensorboard"))):
+    if all(map(importlib.util.find_spec, ("torch", "safetensors"))):
         found["training"] = training_signature(model)
     return found
 

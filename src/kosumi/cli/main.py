@@ -55,6 +55,9 @@ for _command in (
     measuring.bench,
     models.models,
     training.train,
+    training.curves,
+    training.average,
+    training.prepare,
     cluster.cluster,
     playing.warmup,
 ):

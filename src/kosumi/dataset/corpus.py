@@ -66,6 +66,17 @@ class Corpus(NamedTuple):
         whole.games["start"] = np.cumsum(whole.games["length"]) - whole.games["length"]
         return whole
 
+    def split(self) -> list["Corpus"]:
+        """Return a corpus for each game of self-play, as `join` would take them."""
+        bounds = np.cumsum(self.games["length"])[:-1]
+        arrays = (
+            np.split(self.games, len(self.games)),
+            np.split(self.moves, bounds),
+            np.split(self.endings, len(self.games)),
+            np.split(self.search_targets, bounds),
+        )
+        return [Corpus.join([Corpus(*game)]) for game in zip(*arrays, strict=True)]
+
     @property
     def training_positions(self) -> int:
         """How many positions have a search target to learn from."""

@@ -6,8 +6,11 @@ out several times. Rollouts often misjudge life and death, so we average only th
 agree best with the recorded result.
 """
 
+import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +29,7 @@ from kosumi.rollout.replies import new_replies
 from kosumi.rollout.rollouts import roll_out
 
 FULL_OWNERSHIP = 127
+ROLLOUTS = 8
 ENDING = np.dtype(
     [
         ("margin", "<f4"),  # Black's lead in points, as recorded or else as estimated.
@@ -35,6 +39,8 @@ ENDING = np.dtype(
 # These are for games that were resigned, and are measured in widths of the board.
 _LEAST_LEAD = 0.25  # The winner is taken to have led by at least this much.
 _CLEAR_LEAD = 0.75  # A rollout that the winner leads by this much agrees fully with the result.
+
+_PARTS = 1000  # The threads share the games in so many parts, each with its own seed.
 
 
 def load_endings(store: Store, path: Path) -> Array | None:
@@ -52,46 +58,67 @@ def label_endings(
     time_used: Callable[[], float],
     seed: int,
     path: Path,
+    threads: int = 1,
 ) -> int:
     """Estimate the endings of the store's games, and write them to `path`.
 
     `time_used` returns the share of the allowed time that has passed. Whenever that is ahead of the
-    work, a game gets only one rollout. Returns how many games were hurried in that way.
+    work, games get only one rollout. Returns how many games were hurried in that way. The number
+    of threads has no other effect on the endings.
     """
-    board, playout, rules, ending = map(struct, (BOARD, PLAYOUT, PACKED_RULES, ENDING))
-    owners, margins = np.empty((rollouts, POINTS), np.uint8), np.empty(rollouts)
-    tables, no_replies, rng = policies.tables, new_replies(), new_rng(seed)
-    hurried, share = 0, 0.0
-    with replacing(path) as file, Progress("Finishing games", lambda: share) as progress:
-        for number, game in enumerate(store.games, 1):
-            share = number / len(store.games)
-            count = rollouts if time_used() < share else 1
-            hurried += count < rollouts
-            replay(board, game, store.moves, int(game["length"]))
-            _play_out(board, game, rules, playout, tables, no_replies, rng, owners, margins[:count])
-            _summarise(game, owners, margins[:count], ending)
-            file.write(ending.tobytes())
-            progress.update()
+    total, tables, no_replies = len(store.games), policies.tables, new_replies()
+    each = max(1, math.ceil(total / _PARTS))
+
+    def label(first: int) -> tuple[Array, int]:
+        games = store.games[first : first + each]
+        count = rollouts if time_used() < (first + len(games)) / total else 1
+        board, playout, rules = map(struct, (BOARD, PLAYOUT, PACKED_RULES))
+        owners, margins = np.empty((count, POINTS), np.uint8), np.empty(count)
+        rng, endings = new_rng(seed, first), np.zeros(len(games), ENDING)
+        workspace = _Workspace(board, playout, rules, owners, margins)
+        _label(games, store.moves, workspace, tables, no_replies, rng, endings)
+        return endings, len(games) * (count < rollouts)
+
+    done, hurried, pool = 0, 0, ThreadPoolExecutor(threads)
+    with replacing(path) as file, Progress("Finishing games", lambda: done / max(1, total)) as bar:
+        try:
+            for endings, its_hurried in pool.map(label, range(0, total, each)):
+                file.write(endings.tobytes())
+                done, hurried = done + len(endings), hurried + its_hurried
+                bar.update()
+        finally:
+            pool.shutdown(cancel_futures=True)
     return hurried
 
 
+class _Workspace(NamedTuple):
+    board: Board
+    playout: Playout
+    rules: PackedRules
+    owners: Array  # uint8[rollouts, POINTS]
+    margins: Array  # float64[rollouts], for Black.
+
+
 @kernel
-def _play_out(
-    board: Board,
-    game: Struct,
-    rules: PackedRules,
-    playout: Playout,
+def _label(
+    games: Array,
+    moves: Array,
+    workspace: _Workspace,
     tables: Tables,
     no_replies: Array,
     rng: Array,
-    owners: Array,  # uint8[rollouts, POINTS]
-    margins: Array,  # float64[rollouts]
+    endings: Array,
 ) -> None:
-    """Play rollouts from `board`, and fill in each one's owners and its margin for Black."""
-    rules.komi, rules.territory = game.komi, game.territory
-    for index in range(len(margins)):
-        roll_out(playout, board, tables, no_replies, 0.0, rng)
-        margins[index] = count_area(playout.board.colour, owners[index]) - area_komi(board, rules)
+    """Play rollouts from each game's last position, and fill in its ending."""
+    board, playout, rules, owners, margins = workspace
+    for number, game in enumerate(games):
+        replay(board, game, moves, game.length)
+        rules.komi, rules.territory = game.komi, game.territory
+        for index in range(len(margins)):
+            roll_out(playout, board, tables, no_replies, 0.0, rng)
+            area = count_area(playout.board.colour, owners[index])
+            margins[index] = area - area_komi(board, rules)
+        _summarise(game, owners, margins, endings[number])
 
 
 @inline

@@ -85,7 +85,8 @@ class Sampler:
         held_out: bool | None,
         last_only: bool = False,
     ) -> None:
-        self._corpus, self._tables = corpus, policies.tables
+        # Records are read-only. If other games were not, the kernel would be compiled twice.
+        self._corpus, self._tables = Corpus(*map(_read_only, corpus)), policies.tables
         self._encoder, self._size = encoder, size
         games = corpus.games
         wanted = games["width"] == size
@@ -128,6 +129,12 @@ class Sampler:
         places = np.stack([self._games[spans], numbers], 1)
         _fill_rows(struct(_WORKSPACE), self._corpus, places, augmentation, self._tables, rng, batch)
         return batch
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @kernel

@@ -8,27 +8,35 @@ last of these is written at the end, so a store that has it is complete.
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from kosumi.base.errors import KosumiError, RecordError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress, say
-from kosumi.board.geometry import NO_POINT, POINTS, SYMMETRIES, index_of
+from kosumi.board.geometry import EMPTY, NO_POINT, POINTS, SYMMETRIES, index_of
 from kosumi.board.stones import BOARD, Board, clear, liberties_at, play, set_up
 from kosumi.game.packed_rules import LEGAL, PackedRules, check_move, pack_rules
 from kosumi.game.rules import LENIENT, handicap_bonus
 from kosumi.jit.kernels import Array, Struct, inline, kernel, signed, struct
+from kosumi.records.archives import RecordFile, unpack
+from kosumi.records.formats import entries_in
 from kosumi.records.record import Record
-from kosumi.records.sources import read_entries
+from kosumi.records.sources import find_files
 
 FORMAT = 1
 HELD_OUT_ONE_IN = 50
 _MOVES_THAT_DECIDE_THE_SPLIT = 40
 _COLOUR_SHIFT = 9  # A stored move has its point in the low bits, and its colour above them.
 _WARNINGS_SHOWN = 5
+_BYTES_A_JOB = 2**18  # About 200 games on 19x19.
+_LARGEST_JOB = 2**23  # A larger file is read in this process, which can show its progress.
+
+RunJobs: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""The built-in `map`, or the `run` of a pool of workers, whose results come in any order."""
 
 GAME = np.dtype(
     [
@@ -94,50 +102,113 @@ def map_file(path: Path, dtype: np.dtype, count: int) -> Array:
     return np.asarray(np.memmap(path, dtype, "r", shape=count)) if count else np.empty(0, dtype)
 
 
-def pack(paths: Iterable[Path], folder: Path) -> Store:
-    """Read every record under `paths` into a new store in `folder`, and return the store."""
-    folder.mkdir(parents=True, exist_ok=True)
-    board, rules = struct(BOARD), pack_rules(LENIENT, 0)
-    total_moves = unusable = repaired = 0
-    with (
-        (folder / "moves.bin").open("wb") as moves_file,
-        (folder / "games.bin").open("wb") as games_file,
-        (folder / "unusable.txt").open("w", encoding="utf-8", errors="replace") as causes,
-        Progress("Reading games") as progress,
-    ):
-        for number, entry in enumerate(read_entries(paths), 1):
-            progress.update(f"{number:,}")
-            try:
-                if isinstance(entry, RecordError):
-                    raise entry
-                record = entry.record()
-                moves = _checked_moves(record, board, rules)
-            except RecordError as error:
-                unusable += 1
-                print(" ".join(str(error).splitlines()), file=causes)
-                continue
-            repaired += bool(entry.warnings)
-            if repaired <= _WARNINGS_SHOWN:
-                entry.warn()
-            games_file.write(_game_row(record, moves, total_moves).tobytes())
-            moves_file.write(moves.tobytes())
-            total_moves += len(moves)
-    if repaired > _WARNINGS_SHOWN:
-        say(f"Warning: {repaired:,} games were repaired in all. `kosumi convert` names each one.")
+class _Job(NamedTuple):
+    number: int
+    files: list[RecordFile | RecordError]
 
-    games = np.fromfile(folder / "games.bin", GAME)
+
+class _Result(NamedTuple):
+    number: int
+    games: Array
+    moves: Array
+    causes: list[str]  # Why each unusable game is so.
+    repairs: list[tuple[str, ...]]  # The warnings of each game that has any.
+
+
+def pack(paths: Iterable[Path], folder: Path, run_jobs: RunJobs = map) -> Store:
+    """Read every record under `paths` into a new store in `folder`, and return the store.
+
+    The store is the same, however `run_jobs` shares out the files.
+    """
+    results: list[_Result] = []
+    with Progress("Reading games") as progress:
+        count = 0
+
+        def count_games(games: int) -> None:
+            nonlocal count
+            progress.update(f"{(count := count + games):,}")
+
+        def jobs_to_share() -> Iterator[_Job]:
+            for job in _jobs(paths):  # The first stays here, so a few games start no worker.
+                if job.number == 0 or _bytes_in(job.files[-1]) > _LARGEST_JOB:
+                    results.append(_read(job, count_games))
+                else:
+                    yield job
+
+        for result in run_jobs(_read, jobs_to_share()):
+            results.append(result)
+            count_games(len(result.games) + len(result.causes))
+    results.sort(key=lambda result: result.number)
+    repairs = [warnings for result in results for warnings in result.repairs]
+    for warning in (each for warnings in repairs[:_WARNINGS_SHOWN] for each in warnings):
+        say(f"Warning: {warning}")
+    if len(repairs) > _WARNINGS_SHOWN:
+        total = len(repairs)
+        say(f"Warning: {total:,} games were repaired in all. `kosumi convert` names each one.")
+
+    games = np.concatenate([result.games for result in results])
+    lengths = games["setup"].astype(np.int64) + games["length"]
+    games["start"] = np.cumsum(lengths) - lengths
     distinct = games[np.sort(np.unique(games["fingerprint"], return_index=True)[1])]
-    write_atomically(folder / "games.bin", distinct.tobytes())
+    moves = np.concatenate([result.moves for result in results])
+    causes = [cause for result in results for cause in result.causes]
+    return write_store(folder, distinct, moves, causes, len(games) - len(distinct))
+
+
+def write_store(
+    folder: Path, games: Array, moves: Array, causes: list[str], duplicates: int
+) -> Store:
+    """Make a store of games that have been checked. `causes` describes the unusable ones."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / "moves.bin", moves.tobytes())
+    write_atomically(folder / "games.bin", games.tobytes())
+    lines = "".join(f"{cause}\n" for cause in causes)
+    write_atomically(folder / "unusable.txt", lines.encode(errors="replace"))
     facts = {
         "format": FORMAT,
-        "games": len(distinct),
-        "moves": total_moves,
-        "unusable": unusable,
-        "duplicates": len(games) - len(distinct),
+        "games": len(games),
+        "moves": len(moves),
+        "unusable": len(causes),
+        "duplicates": duplicates,
         "sha256": _checksum(folder),
     }
     write_atomically(folder / "store.json", json.dumps(facts, indent=1).encode())
     return Store.open(folder)
+
+
+def _bytes_in(file: RecordFile | RecordError) -> int:
+    return 0 if isinstance(file, RecordError) else len(file.data)
+
+
+def _jobs(paths: Iterable[Path]) -> Iterator[_Job]:
+    """Yield the files in order, some at a time. There is always a last job, which may be empty."""
+    job, size = _Job(0, []), 0
+    for file in (file for path in find_files(paths) for file in unpack(path)):
+        if size >= _BYTES_A_JOB:
+            yield job
+            job, size = _Job(job.number + 1, []), 0
+        job.files.append(file)
+        size += _bytes_in(file)
+    yield job
+
+
+def _read(job: _Job, count_games: Callable[[int], None] = lambda _: None) -> _Result:
+    board, rules = struct(BOARD), pack_rules(LENIENT, 0)
+    rows, moves, causes, repairs = [], [np.empty(0, "<u2")], [], []
+    for file in job.files:
+        for entry in [file] if isinstance(file, RecordError) else entries_in(file.data, file.name):
+            count_games(1)
+            try:
+                if isinstance(entry, RecordError):
+                    raise entry
+                record = entry.record()
+                moves.append(_checked_moves(record, board, rules))
+            except RecordError as error:
+                causes.append(" ".join(str(error).splitlines()))
+                continue
+            rows.append(_game_row(record, moves[-1]))
+            repairs += [entry.warnings] if entry.warnings else []
+    return _Result(job.number, np.array(rows, GAME), np.concatenate(moves), causes, repairs)
 
 
 def _checksum(folder: Path) -> str:
@@ -156,13 +227,13 @@ def _checked_moves(record: Record, board: Board, rules: PackedRules) -> Array:
     if record.edits:
         raise RecordError(f"{record.name}: stones are set up after move {min(record.edits)}")
     moves = stored_moves(*np.array(record.setup + record.moves).T)
-    if not _is_legal(board, rules, record.size, moves, len(record.setup), np.empty(0, np.int64)):
+    if not is_legal(board, rules, record.size, moves, len(record.setup), np.empty(0, np.int64)):
         record.replay(LENIENT, 0)  # This raises an error that names the move and the cause.
     return moves
 
 
-def _game_row(record: Record, moves: Array, start: int) -> Array:
-    """Return the game's row of `games.bin`."""
+def _game_row(record: Record, moves: Array) -> tuple[Any, ...]:
+    """Return the fields of the game's row in `games.bin`, with 0 for its start."""
     rules = record.likely_rules
     winner, margin = record.outcome
     symmetric = np.empty((SYMMETRIES, len(moves)), "<u2")
@@ -170,8 +241,8 @@ def _game_row(record: Record, moves: Array, start: int) -> Array:
     played = symmetric[:, len(record.setup) :]
     # Copies of a game may stop at different moves, so its opening alone decides the split.
     opening = _hash(played[:, :_MOVES_THAT_DECIDE_THE_SPLIT])
-    fields = (
-        start,
+    return (
+        0,
         _hash(played) ^ (record.size << 32 | len(record.setup)),
         (record.komi or 0) + handicap_bonus(rules, record.handicap),
         np.nan if margin is None else margin,
@@ -182,7 +253,6 @@ def _game_row(record: Record, moves: Array, start: int) -> Array:
         rules.scoring == "territory",
         opening % HELD_OUT_ONE_IN == 0,
     )
-    return np.array(fields, GAME)
 
 
 def _hash(symmetric: Array) -> int:
@@ -235,12 +305,14 @@ def replay(board: Board, game: Struct, moves: Array, count: int) -> None:
 
 
 @kernel
-def _is_legal(
+def is_legal(
     board: Board, rules: PackedRules, size: int, moves: Array, setup: int, no_history: Array
 ) -> bool:
     """Return whether every set-up chain has a liberty, and every move after them is legal."""
     clear(board, size)
     for stored in moves[:setup]:
+        if board.colour[point_of(stored)] != EMPTY:
+            return False
         set_up(board, point_of(stored), colour_of(stored))
     for stored in moves[:setup]:
         if liberties_at(board, point_of(stored)) == 0:

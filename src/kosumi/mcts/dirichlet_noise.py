@@ -7,7 +7,7 @@ the root's priors p with a random distribution η (Silver et al. 2017, Methods, 
 
 With a small alpha, nearly all of η falls on a few moves. Those get a real trial, and the search can
 still reject them. The paper has alpha = 0.03 for the 361 points of its board. As in KataGo
-(Wu 2019), the sum of alpha over the legal moves is held at that 10.83 on every board.
+(Wu 2019), the sum of alpha over the legal moves is by default held at that 10.83 on every board.
 """
 
 import numpy as np
@@ -19,10 +19,14 @@ _EPSILON = 0.25
 _TOTAL_ALPHA = 10.83
 
 
-def add_dirichlet_noise(tree: Tree, rng: np.random.Generator, is_noisy: Array) -> None:
+def add_dirichlet_noise(
+    tree: Tree, rng: np.random.Generator, is_noisy: Array, fixed_alpha: float | None = None
+) -> None:
     """Mix noise into the priors of each expanded root for which `is_noisy`, bool[roots], is set."""
     roots = tree.nodes[tree.roots["node"]]
     alpha = _TOTAL_ALPHA / np.maximum(roots["edge_count"], 1)
+    if fixed_alpha:
+        alpha[:] = fixed_alpha
     most_moves = int(tree.roots["board"]["width"].max()) ** 2 + 1
     # Independent gamma variates, divided by their sum, are a draw from the Dirichlet distribution.
     gammas = rng.gamma(alpha[:, None], size=(len(roots), most_moves))

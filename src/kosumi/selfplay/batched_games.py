@@ -15,13 +15,14 @@ from kosumi.board.geometry import EMPTY, MAX_MOVES, PASS, POINTS, sign
 from kosumi.board.stones import clear, play
 from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
 from kosumi.dataset.store import colour_of, point_of, to_stored
-from kosumi.game.packed_rules import PASS_ALIVE, pack_rules, situation_hash
+from kosumi.game.packed_rules import ALL_ALIVE, PASS_ALIVE, pack_rules, situation_hash
 from kosumi.game.rules import Rules
 from kosumi.jit.kernels import Array, Struct, inline, kernel, scratch, with_cached_dispatch
 from kosumi.jit.rng import new_rng
 from kosumi.mcts import gumbel, puct
 from kosumi.mcts.backup import finish_simulations
 from kosumi.mcts.dirichlet_noise import add_dirichlet_noise
+from kosumi.mcts.garbage_collection import make_room, prune
 from kosumi.mcts.parameters import new_parameters
 from kosumi.mcts.settings import SearchSettings
 from kosumi.mcts.simulation import new_batch
@@ -77,7 +78,11 @@ class _Log(NamedTuple):
 
 
 class GameBatch:
-    """A number of slots, each of which holds one game. The games are the roots of one tree."""
+    """A number of slots, each of which holds one game. The games are the roots of one tree.
+
+    With a model for `white`, the games are a match: they get no noise and teach nothing, and they
+    must all begin together, on the empty board.
+    """
 
     def __init__(
         self,
@@ -86,9 +91,13 @@ class GameBatch:
         size: int,
         slots: int,
         seed: tuple[int, ...],
+        white: Model | None = None,
     ) -> None:
-        self._settings, self._size, self.slots = settings, size, slots
-        self._evaluator = model.evaluator
+        self._settings, self.size, self.slots = settings, size, slots
+        self._evaluator, self._is_match = model.evaluator, white is not None
+        self._waiting_evaluator = (white or model).evaluator
+        self._reuses_tree = settings.reuses_tree and not self._is_match
+        self._is_tromp_taylor = settings.ending == "tromp-taylor"
         self._rng = np.random.default_rng(seed)
         self.network_seconds, self.evaluations = 0.0, 0
         self._by_puct, self._by_gumbel = (
@@ -99,18 +108,19 @@ class GameBatch:
         search = SearchSettings(
             rollout_weight=0,
             c_puct=settings.c_puct,
+            fpu_reduction=settings.fpu_reduction,
             score_weight=settings.score_weight,
             prior_temperature=1,  # A higher one would flatten the policy in each generation.
         )
-        self._parameters = new_parameters(search, model, _CACHE_BYTES)
-        longest = longest_game(size)
+        self._parameters = new_parameters(search, model, 0 if self._is_match else _CACHE_BYTES)
+        longest = longest_game(size, self._is_tromp_taylor)
         # The tree gets so much room that it can never fill. Memory that it does not use is free.
         nodes = slots * (max(settings.visits, settings.fast_visits) + 2)
         most_bytes = 5 * nodes * (NODE.itemsize + (size**2 + 1) * EDGE.itemsize)
         self._tree = new_tree(most_bytes, slots, longest + 1)
         self._tree.roots["rules"] = pack_rules(RULES, 0)
         # A network that is still learning cannot be trusted to say which stones are dead.
-        self._tree.roots["rules"]["ending"] = PASS_ALIVE
+        self._tree.roots["rules"]["ending"] = ALL_ALIVE if self._is_tromp_taylor else PASS_ALIVE
         self._batch = new_batch(
             slots, self._parameters, model.evaluator.encoder, size, new_rng(*seed)
         )
@@ -122,14 +132,29 @@ class GameBatch:
 
     def begin(self, slot: int, start: Start, resign_below: float) -> None:
         """Begin a new game in a slot. A player resigns if its value is below `resign_below`."""
+        moves = start.moves[: self.size**2]  # However long a record is, the game needs room.
+        if len(passes := np.flatnonzero(moves % POINTS == PASS)):  # Begin before the record's end.
+            moves, start = moves[: passes[0]], start._replace(random_moves=0)
+        self._set_up(slot, start._replace(moves=moves), resign_below)
+
+    def resume(self, slot: int, game: Corpus, resign_below: float) -> None:
+        """Go on in a slot with one of the games that `unfinished` returned."""
+        komi, is_audited = float(game.games["komi"][0]), bool(game.games["held_out"][0])
+        self._set_up(slot, Start(game.moves, 0, komi, 0.0, False, is_audited), resign_below)
+        self._log.targets[slot, : len(game.moves)] = game.search_targets
+
+    def unfinished(self) -> list[Corpus]:
+        """Return the games that are under way, each as far as it has come."""
+        return [self._pack(slot) for slot in np.flatnonzero(self._log.slots["playing"]).tolist()]
+
+    def _set_up(self, slot: int, start: Start, resign_below: float) -> None:
         resign_below = NEVER if start.is_audited else resign_below
         facts = (True, start.is_audited, start.is_evened, start.komi_noise, resign_below, EMPTY, 0)
         self._log.slots[slot] = facts
         self._log.targets[slot].view(np.uint8).fill(0)
         self._tree.roots["rules"]["komi"][slot] = start.komi + start.komi_noise
-        # However long a record is, the game needs room to go on from it.
-        moves, rng = start.moves[: self._size**2], self._batch.rng
-        _begin(self._tree, self._log, slot, self._size, moves, start.random_moves, rng)
+        moves, rng = start.moves, self._batch.rng
+        _begin(self._tree, self._log, slot, self.size, moves, start.random_moves, rng)
 
     def move(self) -> dict[int, Corpus]:
         """Search and play one move in every game. Return the games that have ended, by slot."""
@@ -141,16 +166,18 @@ class GameBatch:
         _even_komis(tree, slots)
         visits = np.where(full, settings.visits, settings.fast_visits) * were_playing
         tree.roots["visits_left"] = visits
-        noise = temperature_noise(settings, self._size, tree.roots["board"]["move_number"], rng)
+        full &= not self._is_match
+        noise = temperature_noise(settings, self.size, tree.roots["board"]["move_number"], rng)
         draws = gumbel.GumbelRoots(noise, visits, settings.drawn_moves, settings.value_scale)
+        if not by_gumbel:
+            add_dirichlet_noise(tree, rng, full, settings.dirichlet_alpha)
+        _renew_priors(tree, not self._is_tromp_taylor)
         if by_gumbel:
-            _forbid_pass_alive_points(tree)
             self._search(self._by_gumbel, draws)
         else:
-            add_dirichlet_noise(tree, rng, full)
-            _forbid_pass_alive_points(tree)
             self._search(self._by_puct)
         _play_moves(tree, self._parameters.settings, draws, by_gumbel, full, self._log)
+        self._evaluator, self._waiting_evaluator = self._waiting_evaluator, self._evaluator
         ended = np.flatnonzero(were_playing & ~slots["playing"])
         return {slot: self._pack(slot) for slot in ended.tolist()}
 
@@ -164,8 +191,13 @@ class GameBatch:
         return [games[slot] for slot in sorted(games)]
 
     def _expand_roots(self) -> None:
-        """Give every game a new root, with the network's priors. No earlier search is reused."""
-        clear_tree(tree := self._tree)
+        """Give every game a root with the network's priors: a new one, or its last move's node."""
+        tree = self._tree
+        if self._reuses_tree:
+            prune(tree)
+            make_room(tree)
+        else:
+            clear_tree(tree)
         _new_roots(tree, self._log.slots)
         self._search(self._by_puct)
         if self._settings.clears_dead_stones:
@@ -189,7 +221,9 @@ class GameBatch:
     def _pack(self, slot: int) -> Corpus:
         root, (slots, moves, targets) = self._tree.roots[slot], self._log
         komi, resigned = root["rules"]["komi"], slots["resigned"][slot]
-        game = pack_game(root.board, komi, moves[slot], targets[slot], resigned)
+        game = pack_game(
+            root.board, komi, moves[slot], targets[slot], resigned, self._is_tromp_taylor
+        )
         game.games["held_out"] = slots["is_audited"][slot]  # `resignation.audit` looks for this.
         return game
 
@@ -198,15 +232,14 @@ class GameBatch:
 def _begin(
     tree: Tree, log: _Log, slot: int, size: int, moves: Array, random_moves: int, rng: Array
 ) -> None:
-    """Clear a slot's board, and play a record's moves up to any pass, and then random ones."""
+    """Clear a slot's board, and play the given moves, and then random ones."""
     root = tree.roots[slot]
+    root.node = NO_NODE
     clear(root.board, size)
     for point in range(POINTS):  # The last game's marks would cause needless checks for superko.
         root.board.played_at[point] = 0
     tree.histories[slot, 0], root.history_length = situation_hash(0, root.board.to_play), 1
     for stored in moves:
-        if point_of(stored) == PASS:
-            return
         _play(tree, log, slot, point_of(stored), colour_of(stored))
     for _ in range(random_moves):
         move = uniform_move(root.board, rng)
@@ -226,9 +259,9 @@ def _play(tree: Tree, log: _Log, slot: int, move: int, colour: int) -> None:
 @kernel
 def _new_roots(tree: Tree, slots: Array) -> None:
     for number, root in enumerate(tree.roots):
-        root.visits_left = slots[number].playing
-        if slots[number].playing:
+        if slots[number].playing and root.node == NO_NODE:
             root.node = new_node(tree, NO_NODE, 0)
+        root.visits_left = slots[number].playing and tree.nodes[root.node].edge_count == 0
 
 
 @kernel
@@ -242,8 +275,8 @@ def _even_komis(tree: Tree, slots: Array) -> None:
 
 
 @kernel
-def _forbid_pass_alive_points(tree: Tree) -> None:
-    """Give the prior 0 to the moves in pass-alive territory, at every root."""
+def _renew_priors(tree: Tree, forbids_pass_alive: bool) -> None:
+    """Make the search heed changes to the roots' priors. Pass-alive territory may get none."""
     owners = scratch(POINTS, np.uint8)
     logits = scratch(POINTS, np.float32)
     for root in tree.roots:
@@ -252,7 +285,8 @@ def _forbid_pass_alive_points(tree: Tree) -> None:
         node = tree.nodes[root.node]
         mark_pass_alive(root.board, False, owners)
         for edge in tree.edges[edges_of(node)]:
-            logits[edge.move] = np.log(edge.prior) if owners[edge.move] == EMPTY else NO_CHANCE
+            is_forbidden = forbids_pass_alive and owners[edge.move] != EMPTY
+            logits[edge.move] = NO_CHANCE if is_forbidden else np.log(edge.prior)
         set_priors(tree, node, logits)
 
 
@@ -278,7 +312,7 @@ def _play_moves(
         target = log.targets[number, board.move_number]
         target.win, target.lead = mean_outcome(tree.nodes[children[best]], settings)
         if max(target.win, -mean_outcome(node, settings)[0]) < slot.resign_below:
-            slot.resigned, slot.playing = board.to_play, False
+            slot.resigned, slot.playing, root.node = board.to_play, False, NO_NODE
             continue
         win_before = log.targets[number, max(board.move_number - 1, 0)].win
         slot.certainty = min(abs(target.win), abs(win_before))
@@ -286,3 +320,4 @@ def _play_moves(
             store_policy_target(tree.edges[edges_of(node)], logits, target)
         _play(tree, log, number, tree.edges[node.first_edge + best].move, board.to_play)
         slot.playing = board.passes < 2 and board.move_number < log.moves.shape[1]
+        root.node = children[best] if slot.playing else NO_NODE

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.board.areas import count_with_pass_alive
+from kosumi.board.areas import count_area, count_with_pass_alive
 from kosumi.board.geometry import BLACK, EMPTY, POINTS, SIGNS, WHITE, grid
 from kosumi.board.stones import Board
 from kosumi.dataset.corpus import Corpus
@@ -23,9 +23,9 @@ class JobResult(NamedTuple):
     network_seconds: float  # The part of that time that went into the network.
 
 
-def longest_game(size: int) -> int:
+def longest_game(size: int, is_tromp_taylor: bool = False) -> int:
     """Return the move at which a game is counted as it stands. This also ends any endless cycle."""
-    return 3 * size * size
+    return (2 if is_tromp_taylor else 3) * size * size  # The first is AlphaGo Zero's limit.
 
 
 def job_result(
@@ -38,7 +38,12 @@ def job_result(
 
 
 def pack_game(
-    board: Board, komi: float, moves: Array, targets: Array, resigned: int = EMPTY
+    board: Board,
+    komi: float,
+    moves: Array,
+    targets: Array,
+    resigned: int = EMPTY,
+    is_tromp_taylor: bool = False,
 ) -> Corpus:
     """Return a corpus of one game. It is counted by area, unless `resigned` names a colour."""
     size, length = int(board.width), int(board.move_number)
@@ -46,7 +51,10 @@ def pack_game(
     margin = np.nan
     if resigned == EMPTY:
         owners = np.empty(POINTS, np.uint8)
-        margin = count_with_pass_alive(board, False, owners) - komi
+        if is_tromp_taylor:
+            margin = count_area(board.colour, owners) - komi
+        else:
+            margin = count_with_pass_alive(board, False, owners) - komi
         ending["ownership"][0, : size * size] = FULL_OWNERSHIP * SIGNS[owners[grid(size).ravel()]]
     black_won, white_won = margin > 0 or resigned == WHITE, margin < 0 or resigned == BLACK
     game["winner"] = BLACK * black_won + WHITE * white_won

@@ -24,6 +24,7 @@ class SearchedGames:
     seed: tuple[int, ...]
     resign_below: float = NEVER  # A value, on the scale from -1 to 1.
     device: str | None = None
+    white: ModelFile | None = None  # With this, `model` has Black in a match. See `GameBatch`.
 
     @property
     def work(self) -> int:
@@ -40,6 +41,7 @@ def play_searched_games(job: SearchedGames) -> JobResult:
     """Play the job's games side by side, and return them in the order of their starts."""
     started = time.process_time()
     model = open_model(job.model, device=job.device)
-    batch = GameBatch(model, job.settings, job.size, len(job.starts), job.seed)
+    white = open_model(job.white, device=job.device) if job.white else None
+    batch = GameBatch(model, job.settings, job.size, len(job.starts), job.seed, white)
     games = batch.play_out(job.starts, job.resign_below)
     return job_result(job.number, games, started, batch.network_seconds)

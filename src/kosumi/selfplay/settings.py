@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Literal
 
+from kosumi.base.errors import KosumiError
 from kosumi.base.settings import between, check_fields
 
 
@@ -19,6 +20,12 @@ class PlaySettings:
     decided_above: float = between(1.0, 0.5, 1)
     """Once either side's win rate is above this, a quarter as many moves get the full search."""
     c_puct: float = between(1.25, 0)
+    fpu_reduction: float | None = between(0.2, 0)
+    """How much worse than its position an untried move is taken to be. With None its Q is 0."""
+    dirichlet_alpha: float | None = between(None, 1e-4)
+    """The alpha of PUCT's noise. By default it is the paper's 0.03, scaled to the legal moves."""
+    reuses_tree: bool = False
+    """Whether PUCT keeps the subtree of the move that was played, and adds `visits` to it."""
     score_weight: float = between(0.4, 0)
     """How much the search cares about the score, beside winning."""
     drawn_moves: int = between(16, 2, 362)
@@ -31,6 +38,8 @@ class PlaySettings:
     """Gumbel search's temperature after the opening. Lower is stronger, but less varied."""
     clears_dead_stones: bool = False
     """Whether dead stones are captured before passing. See `cleanup.py`."""
+    ending: Literal["pass-alive", "tromp-taylor"] = "pass-alive"
+    """Whether pass-alive territory is settled, or games are played out and counted as they lie."""
     komi: float = between(7.0, -400, 400)
     komi_spread: float = between(1.5, 0, 400)
     """The standard deviation of komi on 9x9. It grows in proportion to the board's width."""
@@ -47,3 +56,5 @@ class PlaySettings:
 
     def __post_init__(self) -> None:
         check_fields(self)
+        if self.root != "puct" and (self.reuses_tree or self.dirichlet_alpha):
+            raise KosumiError('reuses_tree and dirichlet_alpha need root = "puct"')

@@ -86,8 +86,9 @@ def open_workers(
 
 
 def _set_up_worker(pipe: multiprocessing.connection.Connection) -> None:
-    """Leave Ctrl-C to the parent, and exit as soon as the parent closes the pipe or dies."""
+    """Leave Ctrl-C and SIGTERM to the parent, and exit as soon as it closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: None)  # SIG_IGN would pass on to a GTP program.
     escape_standard_streams()
 
     def end_with_parent() -> None:

@@ -14,7 +14,7 @@ from kosumi.selfplay.batched_games import RULES
 from kosumi.selfplay.searched import SearchedGames, games_a_job, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
-from kosumi.training.networks.resnet import Architecture
+from kosumi.training.networks.architecture import Architecture
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
 from kosumi.training.runs.run import EXPERT_GAMES, Run

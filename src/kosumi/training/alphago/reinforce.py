@@ -21,8 +21,10 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kosumi.base.progress import Progress
@@ -41,9 +43,9 @@ from kosumi.nn.outputs import WIN
 from kosumi.selfplay.packing import longest_game
 from kosumi.selfplay.sampled import MOVES_A_POINT, SampledGames, play_sampled_games
 from kosumi.selfplay.value_targets import blend_results
-from kosumi.training.alphago.sl_policy import POLICY_STAGES, played_move, shape_of
+from kosumi.training.alphago.sl_policy import POLICY_STAGES, shape_of
 from kosumi.training.export.model_files import export_alphago, load_policy
-from kosumi.training.networks.policy import ENCODER, PolicyNetwork
+from kosumi.training.networks.policy import ENCODER, SENSELESS_LOGIT, PolicyNetwork, sensible_moves
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
 from kosumi.training.runs.rating import Rater, RatingSettings
@@ -60,7 +62,9 @@ _LEARNER = 0  # Its place in a job's models. The opponent has the other.
 
 def reinforce_loss(network: PolicyNetwork, batch: Tensors) -> dict[str, Tensor]:
     """Return the loss whose gradient descent is the REINFORCE update."""
-    log_probability = (network(batch.planes).log_softmax(1) * played_move(batch)).sum(1)
+    sensible = sensible_moves(batch.planes)  # The games' moves were drawn from among these.
+    logits = torch.where(sensible, network(batch.planes)[:, :-1], SENSELESS_LOGIT)
+    log_probability = (logits.log_softmax(1) * batch.policy[:, :-1] * sensible).sum(1)
     advantage = batch.win  # `_batches` puts z - b(s) in the place of the result.
     return {"loss": -(log_probability * advantage).mean()}
 
@@ -72,10 +76,17 @@ class ReinforceStage(NetworkStage):
     policy: str = "policy"
     """The stage whose policy network is the starting point, and the pool's first member."""
     value: str | None = None
-    """A stage whose value network is the baseline. Without one, it is each colour's mean result."""
+    """A stage whose value network is the baseline."""
+    baseline: Literal["colour", "zero"] = "colour"
+    """Without a value network: each colour's mean result, or 0 as in the paper's first pass."""
     schedule: Schedule = Schedule(rate=0.0001, weight_decay=0, averaged_share=0.1)
     batch: int = between(512, 1, 1_000_000)
     """How many moves each step learns from. Each move of an iteration is learned about once."""
+    one_step: bool = False
+    """Whether an iteration is one step, as in the paper: the sum over its moves, over its games.
+
+    `batch` then says only how many moves are in memory at once.
+    """
     iterations: int = between(300, 1)
     """How many iterations to run, unless `--minutes` is given."""
     games: int = between(128, 2)
@@ -84,6 +95,8 @@ class ReinforceStage(NetworkStage):
     """The network joins the pool of opponents after every so many iterations."""
     komi: float = between(7.5, -400, 400)
     rating: RatingSettings = RatingSettings(visits=1, first=16)
+    keep_mb: int = between(500, 0)
+    """The oldest rated models are deleted once they all take this many megabytes."""
 
     def sources(self) -> dict[str, tuple[str, ...]]:
         return {"policy": POLICY_STAGES, "value": ("value",)}
@@ -111,14 +124,21 @@ class ReinforceStage(NetworkStage):
                 iteration = state["iteration"]
                 model = export_alphago(learner.network, None, patterns, [], trainer.facts())
                 rater.rate(model, iteration, is_last=False)
+                rater.prune(self.keep_mb << 20)
                 if iteration % self.pool_every == 0:
                     model.write(self._pool_member(run, iteration // self.pool_every))
                 games, won = self._play_against_pool(run, model, iteration)
-                for batch in self._batches(games, value, (run.seed, iteration)):
-                    learner.learn(reinforce_loss, tensors_of(batch, learner.device))
+                batches = self._batches(games, value, (run.seed, iteration))
+                tensors = (tensors_of(batch, learner.device) for batch in batches)
+                if self.one_step:
+                    state["positions"] = trainer.positions + games.training_positions
+                    learner.learn_from_sum(reinforce_loss, tensors)
+                else:
+                    for batch in tensors:
+                        learner.learn(reinforce_loss, batch)
                 state["iteration"] += 1
                 trainer.save()
-                run.log(trainer.positions, won=won)
+                trainer.log(won=won)
                 progress.update(f"iteration {iteration + 1}, won {won:.0%} against the pool")
         # These last games only supply sample positions for making the int8 network.
         games, _ = self._play_against_pool(run, start, state["iteration"])
@@ -169,16 +189,21 @@ class ReinforceStage(NetworkStage):
         """Yield the learner's moves in random order, each with its advantage z - b(s)."""
         (sampler,) = samplers(games, ENCODER).values()
         order = np.random.default_rng(seed).permutation(sampler.positions)
-        # A CUDA graph needs batches of one size, so a few moves are repeated or left over.
-        parts = max(1, round(len(order) / self.batch))
-        for part, positions in enumerate(np.resize(order, (parts, self.batch))):
+        if self.one_step:
+            parts = np.array_split(order, math.ceil(len(order) / self.batch))
+        else:  # A CUDA graph needs batches of one size, so a few moves are repeated or left over.
+            parts = list(np.resize(order, (max(1, round(len(order) / self.batch)), self.batch)))
+        for part, positions in enumerate(parts):
             batch = sampler.batch_of(positions, Augmentation(as_played=True), new_rng(*seed, part))
             results = 2 * batch.targets.win - 1
-            if value is None:
-                baseline = _mean_result_by_colour(batch, results)
-            else:
+            baseline = np.zeros_like(results)
+            if value is not None:
                 baseline = value.evaluate(batch.inputs, len(positions), policy=False).value[:, WIN]
-            batch.targets.win[:] = results - baseline
+            elif self.baseline == "colour":
+                baseline = _mean_result_by_colour(batch, results)
+            # The loss is a mean over moves. The paper's is a sum over moves, and a mean over games.
+            weight = len(positions) / self.games if self.one_step else 1
+            batch.targets.win[:] = weight * (results - baseline)
             yield batch
 
 

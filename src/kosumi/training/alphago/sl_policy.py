@@ -16,7 +16,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from kosumi.base.errors import KosumiError
-from kosumi.features import alphago
 from kosumi.nn.model_file import POLICY, ModelFile
 from kosumi.training.export.model_files import export_alphago, load_policy
 from kosumi.training.networks.losses import accuracy
@@ -34,17 +33,13 @@ POLICY_STAGES = ("policy", "reinforce", "value")
 """The kinds of stage whose model has a separate policy network."""
 
 
-def played_move(batch: Tensors) -> Tensor:
-    """Return each row's move as a one-hot vector, or all zeros for a pass or for filling an eye.
-
-    The policy network never chooses those moves, so it cannot learn them.
-    """
-    return batch.policy * functional.pad(batch.planes[..., alphago.SENSIBLE].flatten(1), (0, 1))
-
-
 def imitation_loss(network: PolicyNetwork, batch: Tensors) -> dict[str, Tensor]:
-    """Return the mean of -log p(a | s), and how often the network's top move was the one played."""
-    logits, move = network(batch.planes), played_move(batch)
+    """Return the mean of -log p(a | s), and how often the network's top move was the one played.
+
+    A move that the network cannot choose, such as a pass, teaches nothing.
+    """
+    logits = network(batch.planes)[:, :-1]
+    move = batch.policy[:, :-1] * network.possible_moves(batch.planes)
     return {"loss": functional.cross_entropy(logits, move), "accuracy": accuracy(logits, move)}
 
 

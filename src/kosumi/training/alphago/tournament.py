@@ -31,6 +31,7 @@ from kosumi.training.runs.run import Run
 from kosumi.training.runs.stage import Stage, Stages, counted
 
 VARIANTS = ("rvp", "rp", "vp", "rv", "v", "p", "r")
+_SECONDS_A_POINT = 5e-6  # Roughly, for one simulation with small networks.
 
 _Round = list[tuple[int, int, dict[str, int]]]
 """For each pair that has played in a round: a player's number, its opponent's, and its score."""
@@ -49,6 +50,8 @@ class TournamentStage(Stage):
     """In a round, each pair plays one opening with both colours. `--minutes` may allow fewer."""
     seconds: float = between(0.1, 0)
     """The time for each move."""
+    visits: int | None = between(None, 2)
+    """The simulations for each move, in place of that time. Every search then makes as many."""
     expansion_threshold: int = between(0, 0)
     """How many visits a leaf needs before it is expanded. The paper's 40 suits a slow network."""
     anchor: Anchor = "auto"
@@ -69,7 +72,8 @@ class TournamentStage(Stage):
     def estimate_cost(self, stages: Stages) -> CostEstimate:
         has_one_size = isinstance(stages[self.model], (SlPolicyStage, ReinforceStage, ValueStage))
         size = self.size or (shape_of(stages, self.model).size if has_one_size else MAX_SIZE)
-        return CostEstimate(self._games * size**2 * self.seconds, self._games * 1000)
+        seconds = self.visits * size**2 * _SECONDS_A_POINT if self.visits else self.seconds
+        return CostEstimate(self._games * size**2 * seconds, self._games * 1000)
 
     def run(self, run: Run, budget: Budget) -> str:
         path = run.model_path(self.model)
@@ -128,12 +132,14 @@ class TournamentStage(Stage):
     def _player(self, run: Run, variant: str, path: Path) -> PlayerSpec:
         if variant == "p":
             return model_player(run, variant, path, POLICY)
+        # A reused tree's visits would count towards the limit, and some variants reuse more.
+        by_visits = {"visits": self.visits, "reuse_tree": False}
         return model_player(
             run,
             variant,
             path,
             "alphago",
-            seconds=self.seconds,
+            **(by_visits if self.visits else {"seconds": self.seconds}),
             rollout_weight=("r" in variant) / (("r" in variant) + ("v" in variant)),
             priors="network" if "p" in variant else "tree",
             expansion_threshold=self.expansion_threshold,

@@ -15,7 +15,7 @@ from torch import nn
 
 from kosumi.features.encoder import Inputs
 from kosumi.jit.kernels import Array
-from kosumi.nn.model_file import JOINT, OUTPUTS
+from kosumi.nn.model_file import OUTPUTS
 
 _OPSET = 17
 _CALIBRATION_ROWS = 16  # The quantiser averages the extreme activations of groups of this size.
@@ -26,11 +26,11 @@ def named_inputs(inputs: Inputs, rows: slice) -> dict[str, Array]:
     return {"planes": inputs.planes[rows], "scalars": inputs.scalars[rows]}
 
 
-def to_onnx(role: str, network: nn.Module, example: dict[str, Array]) -> bytes:
+def to_onnx(role: str, network: nn.Module, example: dict[str, Array], any_size: bool) -> bytes:
     """Return the network as an ONNX model. `role` decides the names of its outputs."""
     file: Any = io.BytesIO()
     axes = {name: {0: "rows"} for name in (*example, *OUTPUTS[role])}
-    if role == JOINT:
+    if any_size:
         axes["planes"] |= {1: "size", 2: "size"}
         axes["policy"][1], axes["ownership"][1] = "moves", "points"
     with warnings.catch_warnings(action="ignore"):

@@ -76,7 +76,7 @@ def convolve(
         biases[0] = biases[0] if shift is None else biases[0] + shift
         return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
     added: list[list[Tensor]] = [[] for _ in layers]
-    added[0] += [] if shift is None else [shift[:, :, None, None]]
+    added[0] += [] if shift is None else [shift[:, None, None].permute(0, 3, 1, 2)]
     added[-1] += [boards] if skips else []
     for layer, terms in zip(layers, added, strict=True):
         boards = layer(boards, *terms)
@@ -85,8 +85,9 @@ def convolve(
 
 def as_boards(planes: Tensor) -> Tensor:
     """Turn uint8[rows, size, size, planes] into the float[rows, planes, size, size] of PyTorch."""
-    is_half = planes.is_cuda and torch.is_autocast_enabled("cuda")
-    boards = planes.to(torch.get_autocast_dtype("cuda")) if is_half else planes.float()
+    device = planes.device.type
+    is_half = device != "mps" and torch.is_autocast_enabled(device)
+    boards = planes.to(torch.get_autocast_dtype(device)) if is_half else planes.float()
     return boards.permute(0, 3, 1, 2)
 
 

@@ -17,7 +17,7 @@ from kosumi.training.networks.layers import RELU_GAIN, Convolution, Dense, as_bo
 ENCODER = "alphago"
 # A move is sensible if it is legal and fills no eye of one's own. The network has no output for
 # passing, so a pass gets a fixed logit: far below the sensible moves, and far above the others.
-_PASS_LOGIT, _SENSELESS_LOGIT = -40.0, -80.0
+_PASS_LOGIT, SENSELESS_LOGIT = -40.0, -80.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,8 @@ class AlphaGoShape:
     filters: int = between(48, 1, 1024)
     layers: int = between(13, 2, 100)
     """How many convolutions there are, counting the last one, which is 1x1."""
+    learns_eye_moves: bool = False
+    """Whether a move into one's own eye is learned like any other, as in the paper, or masked."""
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -57,7 +59,7 @@ class Trunk(nn.Module):
         first, *others = self.layers
         boards = convolve(as_boards(planes[..., : self._planes]), [first])
         boards = convolve(boards, others) if others else boards
-        return self.last(boards.permute(0, 2, 3, 1)).flatten(1)
+        return self.last(boards.permute(0, 2, 3, 1)).float().flatten(1)
 
 
 class PolicyNetwork(nn.Module):
@@ -71,6 +73,22 @@ class PolicyNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         """Return the moves' logits, with shape [rows, size * size + 1]. The pass comes last."""
-        sensible = planes[..., alphago.SENSIBLE].flatten(1) > 0
-        logits = torch.where(sensible, self.trunk(planes) + self.point_bias, _SENSELESS_LOGIT)
-        return nn.functional.pad(logits, (0, 1), value=_PASS_LOGIT)
+        scores = self.trunk(planes) + self.point_bias
+        logits = torch.where(self.possible_moves(planes), scores, SENSELESS_LOGIT)
+        if not self.shape.learns_eye_moves:
+            return nn.functional.pad(logits, (0, 1), value=_PASS_LOGIT)
+        # With only its eyes left to fill, a player must pass, or it would kill its own groups.
+        can_move = sensible_moves(planes).float().sum(1, keepdim=True) > 0
+        return torch.cat([logits, torch.where(can_move, _PASS_LOGIT, -_PASS_LOGIT)], 1)
+
+    def possible_moves(self, planes: Tensor) -> Tensor:
+        """Return bool[rows, size * size]: the points that the network chooses among."""
+        if not self.shape.learns_eye_moves:
+            return sensible_moves(planes)
+        captures = planes[..., alphago.CAPTURE_SIZE : alphago.SELF_ATARI_SIZE]
+        return captures.float().sum(3).flatten(1) > 0  # Every legal move has one of these planes.
+
+
+def sensible_moves(planes: Tensor) -> Tensor:
+    """Return bool[rows, size * size]: the legal moves that fill no eye of the mover's."""
+    return planes[..., alphago.SENSIBLE].flatten(1) > 0

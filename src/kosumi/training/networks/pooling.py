@@ -13,8 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from kosumi.features.groups import MOST_GROUPS
+from kosumi.jit.kernels import Array
 from kosumi.jit.vectors import LANES
 from kosumi.nn.backends.numba import pooling
+from kosumi.training.networks import pooling_bf16
 from kosumi.training.networks.layers import RELU_GAIN, Dense
 
 
@@ -54,7 +56,7 @@ class GroupPooling(nn.Module):
     def forward(self, trunk: Tensor, groups: Groups) -> Tensor:
         """Return new features with the shape of `trunk`, which is [rows, channels, size, size]."""
         boards = trunk.permute(0, 2, 3, 1)
-        is_plain = trunk.is_cpu and trunk.dtype == torch.float32
+        is_plain = trunk.is_cpu and trunk.dtype in (torch.float32, torch.bfloat16)
         fits = is_plain and not torch.onnx.is_in_onnx_export() and trunk.shape[1] % LANES == 0
         pool = self._by_kernels if fits else self._by_matrices
         return pool(boards.flatten(1, 2), groups).view_as(boards).permute(0, 3, 1, 2)
@@ -81,7 +83,9 @@ class GroupPooling(nn.Module):
         sum_by_group: Any = _SumByGroup.apply
         add_to_points: Any = _AddToPoints.apply
         same_points, sums = sum_by_group(points.flatten(0, 1).contiguous(), numbers, len(sizes))
-        return add_to_points(same_points, numbers, self._shifts(sums, sizes))
+        # The number of groups keeps changing, and a product in bf16 is compiled for each shape.
+        with torch.autocast("cpu", enabled=False):
+            return add_to_points(same_points, numbers, self._shifts(sums, sizes))
 
 
 class _SumByGroup(torch.autograd.Function):
@@ -95,7 +99,7 @@ class _SumByGroup(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         by_points, by_sums = (each.contiguous() for each in gradients)
-        return _shifted(by_sums, context.numbers, by_points, by_points, False), None, None
+        return _shifted(by_sums, context.numbers, by_points, is_gradient=True), None, None
 
 
 class _AddToPoints(torch.autograd.Function):
@@ -103,7 +107,7 @@ class _AddToPoints(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, points: Tensor, numbers: Tensor, shifts: Tensor) -> Tensor:
-        result = _shifted(shifts, numbers, points, torch.empty_like(points), True)
+        result = _shifted(shifts, numbers, points, is_gradient=False)
         context.groups = len(shifts)
         context.save_for_backward(numbers, result)
         return result
@@ -116,14 +120,27 @@ class _AddToPoints(torch.autograd.Function):
 
 
 def _sums(points: Tensor, numbers: Tensor, groups: int) -> Tensor:
-    sums = points.new_zeros(groups, points.shape[1])
-    pooling.sum_by_group(points.detach().numpy(), numbers.numpy(), sums.numpy())
+    sums = torch.zeros(groups, points.shape[1])
+    kernels = pooling_bf16 if points.dtype == torch.bfloat16 else pooling
+    kernels.sum_by_group(_array(points), numbers.numpy(), sums.numpy())
     return sums
 
 
-def _shifted(
-    shifts: Tensor, numbers: Tensor, points: Tensor, result: Tensor, rectifies: bool
-) -> Tensor:
-    arrays = [each.detach().numpy() for each in (shifts, numbers, points, result)]
-    pooling.add_to_points(arrays[0], arrays[1], arrays[2], arrays[3], rectifies)
+def _shifted(shifts: Tensor, numbers: Tensor, points: Tensor, is_gradient: bool) -> Tensor:
+    """Add each group's shift to its points: in place to a gradient, or else with a ReLU."""
+    by_group = _array(shifts), numbers.numpy()
+    if points.dtype == torch.bfloat16:
+        result = points if is_gradient else points.clone()  # These have had a ReLU already.
+        pooling_bf16.add_in_place(*by_group, _array(result), not is_gradient)
+    else:
+        result = points if is_gradient else torch.empty_like(points)
+        pooling.add_to_points(*by_group, _array(points), _array(result), not is_gradient)
     return result
+
+
+def _array(tensor: Tensor) -> Array:
+    return (
+        tensor.detach()
+        .view(torch.uint16 if tensor.dtype == torch.bfloat16 else tensor.dtype)
+        .numpy()
+    )

@@ -8,13 +8,11 @@ dense layers on pooled channels, so one network plays on every board size.
 `nn/backends/numba/resnet.py` computes the same for play, so a change here must be made there too.
 """
 
-import dataclasses
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from kosumi.base.settings import between, check_fields
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, SCALARS, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS
 from kosumi.nn.architecture import (
@@ -23,30 +21,11 @@ from kosumi.nn.architecture import (
     LEAST_CERTAINTY,
     OWNERSHIP_AT_POINT,
 )
+from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.layers import RELU_GAIN, Convolution, Dense, as_boards, convolve
 from kosumi.training.networks.pooling import GroupPooling, Groups
 
 _SUMMARY = 64  # The head describes the whole board by this many features.
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Architecture:
-    """The shape of a policy-value network, which is the `network` table of a stage."""
-
-    blocks: int = between(6, 1, 100)
-    channels: int = between(48, 1, 1024)
-    pool_every: int = between(3, 1)
-    """With 3, every third block also sees the mean over the whole board."""
-    encoder: Literal["kosumi-1", "kosumi-2", "alphago"] = "kosumi-2"
-    """The input planes. With `kosumi-2`, the blocks pool over chains and over groups by turns."""
-
-    def __post_init__(self) -> None:
-        check_fields(self)
-
-    @property
-    def weights(self) -> int:
-        """About how many weights a network of this shape has."""
-        return 9 * self.channels * (ENCODERS[self.encoder].planes + 2 * self.blocks * self.channels)
 
 
 class Outputs(NamedTuple):
@@ -117,10 +96,10 @@ class PolicyValueNetwork(nn.Module):
         mean = points.mean(1) if torch.onnx.is_in_onnx_export() else _mean(trunk)
         summary = self.summary(torch.cat([mean, mean * scalars[:, WIDTH, None], scalars], 1)).relu()
         head = (self.head(points) + self.head_summary(summary)[:, None]).relu_()
-        policy, reply, ownership = self.point_outputs(head).unbind(2)
-        passing, reply_passing, extra_lead, certainty, extra_win = self.board_outputs(
-            summary
-        ).unbind(1)
+        # Half precision is too coarse for what follows, such as a lead of a hundred points.
+        policy, reply, ownership = self.point_outputs(head).float().unbind(2)
+        of_board = self.board_outputs(summary).float()
+        passing, reply_passing, extra_lead, certainty, extra_win = of_board.unbind(1)
 
         # The lead is the sum of the ownership map, plus komi and a correction. The win rate is
         # sigmoid(lead * certainty + bias). So both move with komi, even in very uneven games.

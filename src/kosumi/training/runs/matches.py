@@ -56,10 +56,10 @@ class ModelMatches:
         opponent: PlayerSpec,
         games: int,
         seed: int,
-        budget: Budget | None = None,
+        budget: Budget,
     ) -> MatchScore:
         """Return the score of `model`. No new opening is begun once the budget is used up."""
-        budget, workers = budget or Budget(self.run.resources.clock), self.run.resources.workers
+        workers = self.run.resources.workers
         with tempfile.TemporaryDirectory() as folder:
             model.write(path := Path(folder, "model.zip"))
             settings = MatchSettings(size=self.size, games=games, seed=seed)

@@ -1,7 +1,8 @@
-"""A run's log of measurements, kept as lines of JSON and as curves for TensorBoard."""
+"""A run's log of measurements, kept as lines of JSON and for TensorBoard if it is there."""
 
 import contextlib
 import functools
+import importlib.util
 import json
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ def log_metrics(folder: Path, stage: str, positions: int, metrics: dict[str, flo
     """Log measurements that were taken after the stage had learned so many positions."""
     rounded = {name: round(value, 4) for name, value in metrics.items()}
     log_entry(folder, {"stage": stage, "positions": positions} | rounded)
-    writer = _tensorboard(folder)
+    if (writer := _tensorboard(folder)) is None:
+        return
     for name, value in metrics.items():
         writer.add_scalar(f"{stage}/{name}", value, positions)
     writer.flush()
@@ -30,6 +32,8 @@ def log_metrics(folder: Path, stage: str, positions: int, metrics: dict[str, flo
 
 @functools.lru_cache(maxsize=1)
 def _tensorboard(folder: Path) -> Any:
+    if not importlib.util.find_spec("tensorboard"):
+        return None
     from torch.utils import tensorboard  # It is slow to import.
 
     return tensorboard.SummaryWriter(str(folder / "tensorboard"))

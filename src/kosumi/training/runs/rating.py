@@ -34,7 +34,7 @@ class RatingSettings:
 
 
 class Rater:
-    """Rates the networks of the running stage. It keeps the last one rated in the run's folder."""
+    """Rates the networks of the running stage. It keeps each of them in the run's folder."""
 
     def __init__(self, run: Run, budget: Budget, settings: RatingSettings, size: int) -> None:
         self._run, self._budget, self._settings = run, budget, settings
@@ -68,9 +68,21 @@ class Rater:
                 f"match may take only {_SHARE_FOR_A_MATCH:.0%} of the stage's time."
             )
         model.write(self._folder / f"rated-{generation}.zip")
-        for path in rated.values():
-            path.unlink()
+
+    def prune(self, most_bytes: int) -> int:
+        """Delete the oldest rated models until the rest fit, and return the bytes that are left.
+
+        The newest always stays, since the next one has to play it.
+        """
+        for age, (_, path) in enumerate(sorted(self._rated().items(), reverse=True)):
+            if age and path.stat().st_size > most_bytes:
+                path.unlink()
+            else:
+                most_bytes -= path.stat().st_size
+        return most_bytes
 
     def _rated(self) -> dict[int, Path]:
-        paths = self._folder.glob("rated-*.zip")
-        return {int(path.stem.removeprefix("rated-")): path for path in paths}
+        paths = {
+            path.stem.removeprefix("rated-"): path for path in self._folder.glob("rated-*.zip")
+        }
+        return {int(name): path for name, path in paths.items() if name.isdecimal()}

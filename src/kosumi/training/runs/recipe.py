@@ -6,7 +6,7 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,17 +26,22 @@ from kosumi.training.alphago.sl_policy import SlPolicyStage
 from kosumi.training.alphago.tournament import TournamentStage
 from kosumi.training.alphago.value_data import ValueDataStage
 from kosumi.training.alphago.value_network import ValueStage
-from kosumi.training.recipes import BUILT_IN
+from kosumi.training.networks import own_code
+from kosumi.training.recipes import recipe_path
 from kosumi.training.runs.budget import Budget, Clock, MeteredWorkers
 from kosumi.training.runs.cost_estimate import say_forecast
+from kosumi.training.runs.interrupts import Terminated, raising_on_sigterm
+from kosumi.training.runs.overrides import as_toml, with_settings
 from kosumi.training.runs.report import REPORT, write_report
 from kosumi.training.runs.run import FILTERS, MODEL, RECIPE, Resources, Run, open_run
 from kosumi.training.runs.stage import Stage
+from kosumi.training.runs.warm_up import compile_meanwhile
 from kosumi.training.stages.distillation import DistillationStage
 from kosumi.training.stages.scratchgo import filters, toys
 from kosumi.training.stages.supervised import SupervisedStage
 from kosumi.training.trainer.ddp import join_ddp_group
 from kosumi.training.trainer.devices import choose_device
+from kosumi.training.trainer.trainer import JointStage
 from kosumi.training.zero.loop import SelfPlayStage
 from kosumi.workers.pool import open_workers
 
@@ -77,15 +82,43 @@ class Recipe:
     text: str
 
 
-def read_recipe(name: str) -> Recipe:
-    """Read the built-in recipe of this name, or else the TOML file at this path."""
-    path = BUILT_IN.get(name, Path(name))
-    if not path.is_file():
-        raise KosumiError(f"no recipe {name!r}: give a TOML file or one of {', '.join(BUILT_IN)}")
+def read_recipe(name: str, settings: Mapping[str, Any] | None = None) -> Recipe:
+    """Read the built-in recipe of this name, or else the TOML file at this path.
+
+    `settings` change it, as `with_settings` describes. None of the user's code is run.
+    """
+    path = recipe_path(name)
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"))
+        recipe = _parse(path.read_text(encoding="utf-8-sig"))
     except (ValueError, KosumiError) as error:
         raise KosumiError(f"{path}: {error}") from None
+    in_file = {reference for stage in recipe.stages for reference in _own_code(stage).values()}
+    if (table := with_settings(recipe.table, settings or {}, STAGE_KINDS)) != recipe.table:
+        try:
+            recipe = _parse(as_toml(table))
+        except (ValueError, KosumiError) as error:
+            raise KosumiError(f"the changed settings: {error}") from None
+    stages = [_with_full_paths(stage, in_file, path.parent) for stage in recipe.stages]
+    return dataclasses.replace(recipe, stages=stages)
+
+
+def _own_code(stage: Stage) -> dict[tuple[str, str], str]:
+    """Return what the stage names in the user's files, by the table and key of each setting."""
+    if not isinstance(stage, JointStage):
+        return {}
+    named = {
+        ("network", "module"): stage.network.own_module,
+        ("losses", "function"): stage.losses.function,
+    }
+    return {setting: reference for setting, reference in named.items() if reference}
+
+
+def _with_full_paths(stage: Stage, in_file: set[str], folder: Path) -> Stage:
+    """A path in a recipe's file is relative to that file, and any other to the current folder."""
+    for (table, key), reference in _own_code(stage).items():
+        if reference in in_file and ":" in reference:
+            stage = change(stage, {table: {key: str(folder / reference)}})
+    return stage
 
 
 def _parse(text: str) -> Recipe:
@@ -136,6 +169,9 @@ def train(
 ) -> None:
     """Run the recipe in `folder`, or resume it. `minutes` are for the whole run, not this call."""
     sources = [checked_source(str(source)) for source in games]
+    for stage in recipe.stages:  # Under `torchrun` every process needs these.
+        for reference in _own_code(stage).values():
+            own_code.load(reference)
     with join_ddp_group(device) as ddp:
         if ddp and not ddp.is_leader:
             ddp.serve()
@@ -152,6 +188,9 @@ def train(
                 clock=clock,
             )
             with open_run(folder, recipe.table, sources, start, resources) as run:
+                later = recipe.stages[len(run.state.closed_stages) + 1 :]
+                if not ray and any(isinstance(stage, SelfPlayStage) for stage in later):
+                    compile_meanwhile(workers)
                 _run_stages(recipe, run, math.inf if minutes is None else 60 * minutes)
     say(f"Done. The report is {folder / REPORT}")
     if (folder / MODEL).exists():
@@ -190,21 +229,30 @@ def _run_stages(recipe: Recipe, run: Run, seconds: float) -> None:
     say_forecast(run, costs, seconds_from(first))
     if first:
         say(f"These stages ended earlier, and do not run again: {', '.join(state.closed_stages)}.")
-    try:
+    with raising_on_sigterm():
         for number, stage in list(enumerate(stages))[first:]:
-            say(f"Stage {number + 1} of {len(stages)}: {stage.name}.")
-            share = shares[number] and shares[number] / sum(shares[number:])
-            spent = _run_stage(stage, run, seconds_from(number) * share)
-            if number + 1 < len(stages):  # The last stage stays open, so it can be given more time.
-                state.closed_stages.append(stage.name)
-                state.closed_seconds += spent
-            run.save_state()
-            if shares[number]:
-                write_report(run)
-    except KeyboardInterrupt:
-        write_report(run)
-        say("The same command resumes the run.")
-        raise
+            try:
+                say(f"Stage {number + 1} of {len(stages)}: {stage.name}.")
+                share = shares[number] and shares[number] / sum(shares[number:])
+                spent = _run_stage(stage, run, seconds_from(number) * share)
+                if number + 1 < len(stages):  # The last stays open, so it can be given more time.
+                    state.closed_stages.append(stage.name)
+                    state.closed_seconds += spent
+                run.save_state()
+                if shares[number]:
+                    write_report(run)
+            except KeyboardInterrupt as interrupt:
+                _stop(stage, run, isinstance(interrupt, Terminated))
+                raise
+
+
+def _stop(stage: Stage, run: Run, is_terminated: bool) -> None:
+    # Under `torchrun` the other processes have had the signal too, and are gone.
+    if is_terminated and stage.name not in run.state.closed_stages and not run.resources.ddp:
+        say("Writing the model before stopping.")
+        stage.make_model_now(run)
+    write_report(run)
+    say("The same command resumes the run.")
 
 
 def _run_stage(stage: Stage, run: Run, seconds: float) -> float:

@@ -2,32 +2,17 @@
 
 import collections
 import io
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kosumi.arena.ratings import MatchScore, rate_players
+from kosumi.arena.ratings import rate_players
 from kosumi.base.files import write_atomically
 from kosumi.base.templates import render
+from kosumi.training.runs.curves import TITLES, Entry, match_scores, metric_of
 from kosumi.training.runs.metrics import read_entries
 from kosumi.training.runs.run import RECIPE, Run
 
 REPORT = "report.html"
-
-_Entry = dict[str, Any]
-_TITLES = {
-    "loss": "Loss",
-    "accuracy": "Top move",
-    "policy": "Policy loss",
-    "win": "Win loss",
-    "lead": "Lead loss",
-    "ownership": "Ownership loss",
-    "won": "Share won against the pool",
-    "gate": "Share won at the gate",
-    "game_length": "Moves in a game",
-    "network_share": "Share of self-play time in the network",
-    "false_resignations": "Resignations that would have been wins",
-}
 
 
 class _Plot(NamedTuple):
@@ -43,7 +28,7 @@ class _Table(NamedTuple):
 
 def write_report(run: Run) -> None:
     """Write the report from all that the run has logged so far."""
-    by_stage: dict[str, list[_Entry]] = {stage: [] for stage in run.state.summaries}
+    by_stage: dict[str, list[Entry]] = {stage: [] for stage in run.state.summaries}
     for entry in read_entries(run.folder):
         by_stage.setdefault(entry["stage"], []).append(entry)
     stages = [
@@ -60,15 +45,14 @@ def write_report(run: Run) -> None:
     write_atomically(run.folder / REPORT, page.encode())
 
 
-def _curves(entries: list[_Entry]) -> Iterator[_Plot]:
+def _curves(entries: list[Entry]) -> Iterator[_Plot]:
     """Plot each metric. Where work was done again after an interruption, the later point counts."""
-    for name, title in _TITLES.items():
+    for title in TITLES.values():
         lines: dict[str, dict[float, float]] = collections.defaultdict(dict)
         for entry in (entry for entry in entries if "positions" in entry):
             for key, value in entry.items():
-                if found := re.fullmatch(rf"{name}(?:_(\d+))?", key):
-                    label = f"held out, {found[1]}x{found[1]}" if found[1] else "training"
-                    lines[label][entry["positions"] / 1000] = value
+                if (metric := metric_of(key)) and metric[0] == title:
+                    lines[metric[1]][entry["positions"] / 1000] = value
         if lines:
             axes = _axes(title, "Thousands of positions learned")
             for label, points in lines.items():
@@ -76,7 +60,7 @@ def _curves(entries: list[_Entry]) -> Iterator[_Plot]:
             yield _plot(axes, legend=list(lines) != ["training"])
 
 
-def _errors_by_move(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
+def _errors_by_move(entries: list[Entry]) -> Iterator[_Plot | _Table]:
     """Compare the value network with rollouts, as in Figure 2b of the AlphaGo paper."""
     for entry in [entry for entry in entries if "errors_by_move" in entry][-1:]:
         axes = _axes("Mean square error on held-out games", "Move number")
@@ -87,14 +71,9 @@ def _errors_by_move(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
         yield _Table(["Evaluator", "Mean square error"], means)
 
 
-def _ratings(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
+def _ratings(entries: list[Entry]) -> Iterator[_Plot | _Table]:
     """Rate the players of a stage's matches. The opponent in its first match has 0 Elo."""
-    scores = {
-        tuple(entry["match"]): MatchScore(entry["wins"], entry["losses"], entry["draws"])
-        for entry in entries
-        if "match" in entry
-    }
-    if not scores:
+    if not (scores := match_scores(entries)):
         return
     anchor = next(iter(scores))[1]
     rated = rate_players(scores, anchor)
@@ -118,8 +97,9 @@ def _ratings(entries: list[_Entry]) -> Iterator[_Plot | _Table]:
 def _axes(title: str, x_label: str) -> Any:
     from matplotlib.figure import Figure  # It is slow to import.
 
-    axes = Figure((4.2, 3), layout="constrained").subplots()
-    axes.set_title(title, fontsize=11)
+    # With fixed margins and a title at a fixed height, the plot need be laid out only once.
+    axes = Figure((4.2, 3)).add_axes((0.15, 0.16, 0.81, 0.74))
+    axes.set_title(title, fontsize=11, y=1)
     axes.set_xlabel(x_label)
     axes.grid(alpha=0.3)
     return axes

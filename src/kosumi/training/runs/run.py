@@ -18,6 +18,7 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.base.progress import say
 from kosumi.base.validation import InvalidValueError, validate
+from kosumi.dataset import prepared
 from kosumi.dataset.store import Store, pack
 from kosumi.nn.model_file import PATTERNS, ModelFile
 from kosumi.records.download import fetch
@@ -30,6 +31,7 @@ from kosumi.workers.pool import Workers
 FORMAT = 1
 MODEL, FILTERS = "model.zip", "filters.npz"
 STATE, RECIPE, EXPERT_GAMES = "run.json", "recipe.toml", "expert-games.sgf"
+ENDINGS = "endings.bin"
 _LOCK, _START = "lock", "start.zip"
 
 
@@ -45,6 +47,15 @@ class Resources(NamedTuple):
     clock: Clock
 
 
+class Published(msgspec.Struct):
+    """How far a stage had come when it last wrote its model."""
+
+    steps: Annotated[int, msgspec.Meta(ge=0)]
+    seconds: float
+    cpu_seconds: float
+    counts: dict[str, int]  # Those that the stage keeps in its checkpoint, such as its games.
+
+
 class RunState(msgspec.Struct):
     """The content of `run.json`."""
 
@@ -55,6 +66,7 @@ class RunState(msgspec.Struct):
     recipe: dict[str, Any]
     seed_offset: Annotated[int, msgspec.Meta(ge=0)] = 0
     summaries: dict[str, str] = {}  # What each stage said at its end.
+    published: dict[str, Published] = {}  # By stage.
 
 
 @dataclasses.dataclass(eq=False)
@@ -69,7 +81,7 @@ class Run:
     notes: list[str] = dataclasses.field(default_factory=list)  # That stage's notes so far.
 
     def save_state(self) -> None:
-        content = json.dumps(msgspec.structs.asdict(self.state), indent=1)
+        content = json.dumps(msgspec.to_builtins(self.state), indent=1)
         write_atomically(self.folder / STATE, content.encode())
 
     @property
@@ -98,7 +110,13 @@ class Run:
         sources = [fetch(source, self.folder / "downloads") for source in self.state.games]
         if not sources and not (self.folder / EXPERT_GAMES).exists():
             raise KosumiError("this recipe learns from records: name them with --games")
-        store = pack(sources or [self.folder / EXPERT_GAMES], folder)
+        if not any(source.suffix == prepared.SUFFIX for source in sources):
+            paths = sources or [self.folder / EXPERT_GAMES]
+            store = pack(paths, folder, self.resources.workers.run)
+        elif len(sources) == 1:
+            store = prepared.unpack_prepared(sources[0], folder, self.folder / ENDINGS)
+        else:
+            raise KosumiError("give a file of prepared games alone, or prepare all games together")
         say(f"Read {len(store.games):,} games.")
         if store.duplicates or store.unusable:
             self.warn(
@@ -111,8 +129,8 @@ class Run:
 
     def publish(self, model: ModelFile) -> None:
         """Save a model as the running stage's own, and as the run's latest."""
-        for name in (f"{self.stage}.zip", MODEL):
-            model.write(self.folder / name)
+        model.write(path := self.folder / f"{self.stage}.zip")
+        write_atomically(self.folder / MODEL, path.read_bytes())
 
     def model_path(self, stage: str) -> Path:
         """Return the path of the model that an earlier stage made."""
@@ -208,6 +226,7 @@ def _check_same_run(
         way_on = f" and --from {folder / MODEL}" if (folder / MODEL).exists() else ""
         raise KosumiError(
             f"{folder}: begun with other settings, which {STATE} lists. "
+            f"To resume it, give the recipe {folder / RECIPE}. "
             f"To go on with these, use a new folder{way_on}"
         )
     if games and games != state.games and Store.exists(folder / "games"):

@@ -34,6 +34,9 @@ class Stage(abc.ABC):
         """Return why this run does not need the stage, if so. Other stages then get its time."""
         return None
 
+    def make_model_now(self, run: Run) -> None:  # noqa: B027
+        """Turn what the stage has learned so far into a model, if it can, as the run must stop."""
+
     @abc.abstractmethod
     def estimate_cost(self, stages: Stages) -> CostEstimate:
         """Estimate what the stage takes when no `--minutes` are given."""

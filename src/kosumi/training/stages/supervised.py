@@ -11,8 +11,6 @@ from kosumi.base.progress import say
 from kosumi.base.settings import between
 from kosumi.dataset.augmentation import Augmentation
 from kosumi.training.export.model_files import export_policy_value, has_shape, initial_network
-from kosumi.training.networks.losses import LossWeights
-from kosumi.training.networks.resnet import Architecture
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
 from kosumi.training.runs.run import Run
@@ -23,15 +21,13 @@ from kosumi.training.trainer.data_loader import (
     load_records,
     samplers,
 )
-from kosumi.training.trainer.trainer import FittingStage, Trainer
+from kosumi.training.trainer.trainer import FittingStage, JointStage, Trainer
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SupervisedStage(FittingStage):
+class SupervisedStage(JointStage, FittingStage):
     """The `supervised` stage. `Augmentation` explains its three shares of altered positions."""
 
-    network: Architecture = Architecture()
-    losses: LossWeights = LossWeights()
     size_balance: float = between(USUAL_SIZE_BALANCE, 0, 1)
     redrawn_komi: float = between(0.4, 0, 1)
     other_counting: float = between(0.5, 0, 1)
@@ -51,17 +47,20 @@ class SupervisedStage(FittingStage):
             run.warn("The teacher begins from random weights, as the last model has another shape.")
             start = None
         trainer = Trainer(self, run, budget, initial_network(start, self.network), start)
-        corpus, policies, loss = load_records(run, budget), run.patterns(), self.losses.loss
+        corpus, policies = load_records(run, budget, self.network.size), run.patterns()
+        sizes, loss = self.network.sizes, self.losses.loss
         loader = DataLoader(
-            samplers=samplers(corpus, encoder, held_out=False, policies=policies),
+            samplers=samplers(corpus, encoder, held_out=False, sizes=sizes, policies=policies),
             seed=run.seed,
             augmentation=Augmentation(self.redrawn_komi, self.other_counting, self.played_on),
             size_balance=self.size_balance,
         )
-        tests = DataLoader(samplers=samplers(corpus, encoder, held_out=True), seed=run.seed)
+        tests = DataLoader(
+            samplers=samplers(corpus, encoder, held_out=True, sizes=sizes), seed=run.seed
+        )
         held_out = trainer.fit(self, self.batches(loss, loader), loss, tests)
         say("Exporting the network.")
         facts = trainer.facts() | {"games": len(corpus.games), "held_out": held_out}
         calibration = [] if self.is_teacher else loader.calibration()
-        run.publish(export_policy_value(trainer.learner.averaged, policies, calibration, facts))
+        trainer.publish(export_policy_value(trainer.learner.averaged, policies, calibration, facts))
         return trainer.summary(self.positions)

@@ -12,19 +12,17 @@ import numpy as np
 from kosumi.base.errors import KosumiError
 from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
-from kosumi.dataset.endings import ENDING, label_endings, load_endings
+from kosumi.dataset.endings import ENDING, ROLLOUTS, label_endings, load_endings
 from kosumi.dataset.samples import Batch, Sampler
 from kosumi.dataset.store import map_file
 from kosumi.features.encoder import Inputs
 from kosumi.rollout.policy import PatternPolicies
 from kosumi.training.runs.budget import Budget
-from kosumi.training.runs.run import Run
+from kosumi.training.runs.run import ENDINGS, Run
 from kosumi.training.runs.stage import counted
 
 USUAL_SIZE_BALANCE = 0.4  # For records, where 19x19 would otherwise crowd out the small boards.
 
-_ENDINGS = "endings.bin"
-_ENDING_ROLLOUTS = 8
 _SHARE_FOR_ENDINGS = 0.1  # Of a stage's time.
 _EXAMPLE_ROWS = 50
 _CALIBRATION_POSITIONS = 100
@@ -101,15 +99,17 @@ def load_records(run: Run, endings_budget: Budget | None = None, size: int | Non
     With the stage's budget, each game gets its final score and ownership, which takes time.
     Without it those are blank. `size` is the network's board size, if it has only one.
     """
-    store, path = run.store, run.folder / _ENDINGS
+    store, path = run.store, run.folder / ENDINGS
     store.training_games()  # This raises an error if there are none.
     if endings_budget and load_endings(store, path) is None:
         time_used = endings_budget.part(_SHARE_FOR_ENDINGS).share_used
-        hurried = label_endings(store, run.patterns(), _ENDING_ROLLOUTS, time_used, run.seed, path)
+        hurried = label_endings(
+            store, run.patterns(), ROLLOUTS, time_used, run.seed, path, run.resources.threads
+        )
         if hurried:
             run.note(
                 f"For lack of time, {counted(hurried, 'record')} got only one rollout of the final "
-                f"position, and not {_ENDING_ROLLOUTS}."
+                f"position, and not {ROLLOUTS}."
             )
     count = len(store.games)
     endings = map_file(path, ENDING, count) if endings_budget else np.zeros(count, ENDING)

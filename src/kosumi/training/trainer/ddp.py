@@ -19,7 +19,8 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from kosumi.base.errors import KosumiError
-from kosumi.training.trainer.devices import CPU, choose_device, half_precision
+from kosumi.training.trainer.devices import CPU, choose_device
+from kosumi.training.trainer.precision import Precision
 from kosumi.training.trainer.tensors import LossFunction
 
 _LEADER = 0
@@ -45,11 +46,12 @@ class DdpGroup:
         self._rank, self.size = distributed.get_rank(), distributed.get_world_size()
         self.is_leader = self._rank == _LEADER
         self._loss: Any = None
+        self._precision = Precision("auto", 0)
         self._loss_functions: list[LossFunction] = []
 
-    def share_network(self, network: nn.Module) -> None:
+    def share_network(self, network: nn.Module, precision: Precision) -> None:
         """Make all the processes learn this network from now on."""
-        self._call_everywhere("_wrap_network", network)
+        self._call_everywhere("_wrap_network", network, precision)
 
     def backward(self, loss_function: LossFunction, batch: Any) -> Tensor:
         """Set the network's gradients for the whole batch, and return its loss."""
@@ -74,11 +76,12 @@ class DdpGroup:
         distributed.broadcast_object_list(sent, _LEADER, device=CPU)
         return self.is_leader or torch.load(io.BytesIO(sent[0]), self.device, weights_only=False)
 
-    def _call_everywhere(self, method: str, argument: Any) -> None:
-        self.broadcast((method, argument))
-        getattr(self, method)(argument)
+    def _call_everywhere(self, method: str, *arguments: Any) -> None:
+        self.broadcast((method, *arguments))
+        getattr(self, method)(*arguments)
 
-    def _wrap_network(self, network: nn.Module) -> None:
+    def _wrap_network(self, network: nn.Module, precision: Precision) -> None:
+        self._precision = precision
         self._loss, self._loss_functions = DistributedDataParallel(_Loss(network)), []
 
     def _add_loss_function(self, loss_function: LossFunction) -> None:
@@ -99,7 +102,7 @@ class DdpGroup:
             parameter.data.copy_(part.view_as(parameter))
         rows = len(batch[0])
         first, end = rows * self._rank // self.size, rows * (self._rank + 1) // self.size
-        with half_precision(self.device):
+        with self._precision.context(self.device, batch):
             loss = self._loss(loss_function, batch._make(each[first:end] for each in batch))
         share = loss * ((end - first) / rows)
         (self.size * share).backward()  # DDP averages the gradients, and we want their sum.

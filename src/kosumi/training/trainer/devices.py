@@ -1,7 +1,4 @@
-"""Choosing the device on which a network learns, and its precision."""
-
-import contextlib
-from typing import Any
+"""Choosing the device on which a network learns."""
 
 import torch
 
@@ -23,10 +20,3 @@ def choose_device(name: str | None) -> torch.device:
         found = f"only {counts[kind]}" if counts[kind] else "none"
         raise KosumiError(f"there is no device {name}: PyTorch {torch.__version__} finds {found}")
     return torch.device(name)
-
-
-def half_precision(device: torch.device) -> contextlib.AbstractContextManager[Any]:
-    """Compute in bf16 on a GPU that has it. With float's range, it needs no gradient scaling."""
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
-    return contextlib.nullcontext()

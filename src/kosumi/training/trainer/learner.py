@@ -6,6 +6,7 @@ import functools
 import json
 import math
 import platform
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -19,7 +20,8 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.training.trainer.cuda_graphs import CudaGraphs
 from kosumi.training.trainer.ddp import DdpGroup
-from kosumi.training.trainer.devices import CPU, half_precision
+from kosumi.training.trainer.devices import CPU
+from kosumi.training.trainer.precision import Precision
 from kosumi.training.trainer.schedule import Schedule
 from kosumi.training.trainer.soap import Map, Soap
 from kosumi.training.trainer.tensors import LossFunction
@@ -28,7 +30,6 @@ _Network = TypeVar("_Network", bound=nn.Module)
 
 WITHOUT_A_CHECKPOINT = "Restore it, or use a new folder, --from this run's model if it has one"
 
-_LARGEST_GRADIENT = 5.0  # A gradient with a larger norm is scaled down to this.
 _FEWEST_ROWS = 8  # A thread is not worth using for a smaller part of a batch.
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
 
@@ -37,6 +38,9 @@ class Learner(Generic[_Network]):
     """Takes gradient steps on `network`, and keeps the running average of it in `averaged`.
 
     `earlier_steps` are those that the network took before this stage. The schedule counts them.
+
+    Our threads each take some rows of a batch, and a GPU replays a recorded step. Batch norm,
+    dropout and the user's own code may not bear that. With `whole_batches` neither is done.
     """
 
     def __init__(
@@ -47,34 +51,50 @@ class Learner(Generic[_Network]):
         earlier_steps: int = 0,
         device: torch.device = CPU,
         ddp: DdpGroup | None = None,
+        whole_batches: bool = False,
     ) -> None:
         # Layers this small gain little from PyTorch's own threads, so ours split each batch.
         _prepare_thread()
         _keep_freed_memory()
         pool = ThreadPoolExecutor(threads, initializer=_prepare_thread)
         parallel_map: Map = pool.map if threads > 1 else map
-        self._threads = threads if device == CPU else 1
-        self._map: Map = parallel_map if device == CPU else map
+        self._threads = threads if device == CPU and not whole_batches else 1
+        self._map: Map = parallel_map if self._threads > 1 else map
+        torch.set_num_threads(threads if whole_batches else 1)
+        self._seed = torch.initial_seed() if whole_batches else None
         self.device, self.network = device, network.to(device)
-        self.averaged = copy.deepcopy(network).requires_grad_(False)
-        self._parameters: list[Tensor] = list(network.parameters())
-        self._averages: list[Tensor] = list(self.averaged.parameters())
+        self.averaged = copy.deepcopy(network).requires_grad_(False).eval()
+        learned = {name: each for name, each in network.named_parameters() if each.requires_grad}
+        self._parameters: list[Tensor] = list(learned.values())
+        # Batch norm's statistics are averaged like the weights.
+        self._latest, self._averages = (
+            [each for each in (*one.parameters(), *one.buffers()) if each.is_floating_point()]
+            for one in (network, self.averaged)
+        )
         self._schedule, self._earlier_steps = schedule, earlier_steps
+        self._precision = Precision.of(network, schedule.precision)
         self._steps = torch.zeros((), dtype=torch.int64)
+        self.optimiser_began_at = 0  # A step. It is later if the optimiser's state was lost.
         # A CUDA graph sees a changing rate only if it is a tensor, and only in the fused SGD.
         self._sgd_rate, decay = torch.zeros((), device=device), schedule.weight_decay
         on_cuda = device.type == "cuda"
-        self._optimiser = (
-            Soap(network.named_parameters(), decay, parallel_map)
-            if schedule.optimiser == "soap"
-            else torch.optim.SGD(
-                self._parameters, self._sgd_rate, weight_decay=decay, fused=on_cuda
+        self._optimiser: Soap | torch.optim.SGD
+        if schedule.optimiser == "soap":
+            self._optimiser = Soap(learned.items(), decay, parallel_map)
+            self._statistics = self._optimiser.state
+        else:
+            self._optimiser = torch.optim.SGD(
+                self._parameters, self._sgd_rate, schedule.momentum, 0, decay, fused=on_cuda
             )
-        )
-        self._graphs = CudaGraphs(device, high_priority=True) if on_cuda and not ddp else None
-        self._ddp = ddp
+            self._statistics = {}
+            for name, parameter in learned.items() if schedule.momentum else ():
+                self._statistics[f"{name}.momentum"] = momentum = torch.zeros_like(parameter)
+                self._optimiser.state[parameter]["momentum_buffer"] = momentum
+        has_graphs = on_cuda and not (ddp or whole_batches)
+        self._graphs = CudaGraphs(device, high_priority=True) if has_graphs else None
+        self._backward = ddp.backward if ddp else self._backward_in_threads
         if ddp:
-            ddp.share_network(self.network)
+            ddp.share_network(self.network, self._precision)
         self._device_batches: dict[torch.Size, Any] = {}
 
     @property
@@ -86,15 +106,44 @@ class Learner(Generic[_Network]):
 
         Pass the same loss function each time: on a GPU, every new one records a new CUDA graph.
         """
+        on_device = self._on_device(batch)
+
+        def work() -> Tensor:
+            return self._descend(self._backward(loss_function, on_device))
+
+        if self._graphs:
+            key = loss_function, batch[0].shape
+            return self._step(functools.partial(self._graphs.run, key, work))
+        return self._step(work)
+
+    def learn_from_sum(self, loss_function: LossFunction, batches: Iterable[Any]) -> float:
+        """Take one step on the sum of the batches' losses, with one batch in memory at a time."""
+
+        def work() -> Tensor:
+            loss = torch.zeros((), device=self.device)
+            sums = [torch.zeros_like(each) for each in self._parameters]
+            for batch in batches:
+                on_device = batch._make(each.to(self.device) for each in batch)
+                loss += self._backward(loss_function, on_device)
+                torch._foreach_add_(sums, self._gradients())
+            for total, parameter in zip(sums, self._parameters, strict=True):
+                parameter.grad = total
+            return self._descend(loss)
+
+        return self._step(work)
+
+    def _step(self, work: Callable[[], Tensor]) -> float:
+        """Set the rate, let `work` change the weights, and bring their average up to date."""
         step = int(self._steps.add_(1))
-        rate = self._schedule.rate_at(step, total_steps := self._earlier_steps + step)
+        total_steps, its_step = self._earlier_steps + step, step - self.optimiser_began_at
+        rate = self._schedule.rate_at(its_step, total_steps)
+        if self._seed is not None:  # A resumed run then gets the same dropout.
+            torch.default_generator.manual_seed((self._seed * 1_000_003 + step) % 2**63)
         if isinstance(self._optimiser, Soap):
-            self._optimiser.prepare(step, rate)
+            self._optimiser.prepare(its_step, rate)
         else:
             self._sgd_rate.fill_(rate)
-        work = functools.partial(self._step, loss_function, self._on_device(batch))
-        result = self._graphs.run((loss_function, batch[0].shape), work) if self._graphs else work()
-        loss, norm = result.tolist()
+        loss, norm = work().tolist()
         if not math.isfinite(loss + norm):
             raise KosumiError(
                 f"the loss is not a number at step {step:,}. "
@@ -103,7 +152,7 @@ class Learner(Generic[_Network]):
         # The decay changes at every step, so the average is updated outside the graph.
         decay = self._schedule.average_decay_at(total_steps)
         update_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
-        update_average(self._averages, self._parameters, None)
+        update_average(self._averages, self._latest, None)
         return loss
 
     def _on_device(self, batch: Any) -> Any:
@@ -116,14 +165,19 @@ class Learner(Generic[_Network]):
             target.copy_(source, non_blocking=self._graphs is not None)
         return self._device_batches[shape]
 
-    def _step(self, loss_function: LossFunction, batch: Any) -> Tensor:
-        """Return the loss and the gradient's norm. Nothing here may wait for the device."""
-        loss = (self._ddp.backward if self._ddp else self._backward)(loss_function, batch)
-        norm = nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT)
-        self._optimiser.step()
-        return torch.stack([loss, norm])
+    def _gradients(self) -> list[Any]:
+        return [each.grad for each in self._parameters]
 
-    def _backward(self, loss_function: LossFunction, batch: Any) -> Tensor:
+    def _descend(self, loss: Tensor) -> Tensor:
+        """Follow the gradient. Return the loss and its norm, without waiting for the device."""
+        if largest := self._schedule.largest_gradient:
+            norm = nn.utils.clip_grad_norm_(self._parameters, largest)
+        else:
+            norm = nn.utils.get_total_norm(self._gradients())
+        self._optimiser.step()
+        return torch.stack([loss.float(), norm])
+
+    def _backward_in_threads(self, loss_function: LossFunction, batch: Any) -> Tensor:
         """Set the parameters' gradients and return the loss. Each thread takes some of the rows."""
         parameters, rows = self._parameters, len(batch[0])
         parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
@@ -131,7 +185,7 @@ class Learner(Generic[_Network]):
         def differentiate(part: int) -> tuple[Tensor, ...]:
             first, end = rows * part // parts, rows * (part + 1) // parts
             its_rows = batch._make(each[first:end] for each in batch)
-            with half_precision(self.device):
+            with self._precision.context(self.device, batch):
                 loss = loss_function(self.network, its_rows)["loss"]
             loss = loss * ((end - first) / rows)
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)
@@ -144,7 +198,9 @@ class Learner(Generic[_Network]):
 
     def save(self, path: Path, state: dict[str, Any]) -> None:
         """Write a checkpoint, with some JSON data of the caller's that `load` will return."""
-        tensors = {name: tensor.to(CPU, copy=True) for name, tensor in self._tensors().items()}
+        tensors = {
+            name: each.to(CPU, copy=True).contiguous() for name, each in self._tensors().items()
+        }
         write_atomically(path, safetensors.torch.save(tensors, {"notes": json.dumps(state)}))
 
     def load(self, path: Path) -> dict[str, Any]:
@@ -157,13 +213,18 @@ class Learner(Generic[_Network]):
         except (safetensors.SafetensorError, RuntimeError, ValueError, KeyError) as error:
             raise KosumiError(f"{path}: damaged ({error}). {WITHOUT_A_CHECKPOINT}") from None
 
+    def restore(self, weights: dict[str, Tensor], steps: int) -> None:
+        """Go on from a model's weights after so many steps, with a new optimiser."""
+        self.network.load_state_dict(weights)
+        self.averaged.load_state_dict(weights)
+        self._steps.fill_(steps)
+        self.optimiser_began_at = steps
+
     def _tensors(self) -> dict[str, Tensor]:
-        # SGD has no momentum here, and so no state.
-        statistics = self._optimiser.state if isinstance(self._optimiser, Soap) else {}
         parts = {
             "network": self.network.state_dict(),
             "averaged": self.averaged.state_dict(),
-            "optimiser": {"steps": self._steps} | statistics,
+            "optimiser": {"steps": self._steps} | self._statistics,
         }
         return {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}
 

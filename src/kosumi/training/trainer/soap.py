@@ -35,7 +35,8 @@ class _Stack:
     def __init__(self, parameters: dict[str, Tensor]) -> None:
         self.parameters = parameters
         first, count = next(iter(parameters.values())), len(parameters)
-        outputs, inputs = len(first), first.numel() // len(first)
+        outputs = len(first) if first.ndim else 1
+        inputs = first.numel() // outputs
         self.state = {
             name: first.new_zeros(count, outputs, inputs) for name in ("momentum", "squares")
         }

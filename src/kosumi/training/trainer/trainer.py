@@ -1,15 +1,13 @@
 """The training loop that the stages share, with its checkpoints, tests and progress bar."""
 
 import collections
-import contextlib
 import dataclasses
 import itertools
 import math
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,10 +18,14 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
 from kosumi.base.settings import between
 from kosumi.dataset.samples import Batch
-from kosumi.nn.model_file import ModelFile
+from kosumi.nn.model_file import JOINT, ModelFile
+from kosumi.training.export.model_files import load_weights
+from kosumi.training.networks.architecture import Architecture
+from kosumi.training.networks.losses import LossWeights
 from kosumi.training.runs.budget import Budget
+from kosumi.training.runs.interrupts import deferred_interrupt
 from kosumi.training.runs.metrics import read_entries
-from kosumi.training.runs.run import Run
+from kosumi.training.runs.run import Published, Run
 from kosumi.training.runs.stage import Stage, counted
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.devices import CPU
@@ -49,6 +51,26 @@ class NetworkStage(Stage):
     batch: int = between(32, 1, 65_536)
     """How many positions each step learns from."""
 
+    @property
+    def needs_whole_batches(self) -> bool:
+        """Whether the stage has code that `Learner` may not split up, or record for a GPU."""
+        return False
+
+    def checkpoint(self, run: Run) -> Path:
+        return run.folder / f"{self.name}.safetensors"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class JointStage(NetworkStage):
+    """A stage that trains a policy-value network."""
+
+    network: Architecture = Architecture()
+    losses: LossWeights = LossWeights()
+
+    @property
+    def needs_whole_batches(self) -> bool:
+        return bool(self.network.module or self.losses.function)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FittingStage(NetworkStage):
@@ -60,6 +82,10 @@ class FittingStage(NetworkStage):
     """How many steps lie between two measurements on the held-out games."""
     test_positions: int = between(2000, 1)
 
+    def make_model_now(self, run: Run) -> None:
+        if self.checkpoint(run).exists():
+            self.run(run, Budget(run.resources.clock, 0))
+
     def batches(self, loss_function: LossFunction, loader: DataLoader) -> BatchAtStep:
         """Return the usual source of batches: one loader, and one loss function for all."""
         return lambda step: (loss_function, loader.batch(self.batch, step))
@@ -67,6 +93,8 @@ class FittingStage(NetworkStage):
 
 class Trainer(Generic[_Network]):
     """Trains a stage's network. If the stage has a checkpoint, it goes on from there.
+
+    If the checkpoint is missing, it goes on from the policy-value network that it last published.
 
     `start` is the model that the network's weights came from, if any. Its counts of steps,
     positions and time are carried on.
@@ -83,22 +111,47 @@ class Trainer(Generic[_Network]):
         self._stage, self._run, self._budget = stage, run, budget
         facts = start.training if start else {}
         self._earlier = collections.Counter({n: f for n, f in facts.items() if isinstance(f, int)})
-        self._checkpoint = run.folder / f"{stage.name}.safetensors"
+        self._checkpoint = stage.checkpoint(run)
         steps = self._earlier["positions"] // stage.batch  # The batch may have had another size.
         threads, device, ddp = run.resources.threads, run.resources.device, run.resources.ddp
-        self.learner = Learner(network, stage.schedule, threads, steps, device, ddp)
+        self.learner = Learner(
+            network, stage.schedule, threads, steps, device, ddp, stage.needs_whole_batches
+        )
         self.state: dict[str, Any] = {}  # What the stage wants kept in the checkpoint.
+        self.restored: ModelFile | None = None  # The model that stands in for a lost checkpoint.
+        published = run.state.published.get(stage.name)
         if self._checkpoint.exists():
             self.state = self.learner.load(self._checkpoint)
+            self.learner.optimiser_began_at = self.state.get("optimiser_began_at", 0)
             budget.resume(self.state)
             say(f"Resuming at position {self.positions:,}.")
+        elif published and published.steps and (run.folder / f"{stage.name}.zip").exists():
+            self._restore(published)
         elif any(e["stage"] == stage.name and e.get("positions") for e in read_entries(run.folder)):
             raise KosumiError(f"{self._checkpoint}: missing. {WITHOUT_A_CHECKPOINT}")
 
+    def _restore(self, published: Published) -> None:
+        self.restored = ModelFile.read(self._run.model_path(self._stage.name))
+        weights = load_weights(self.restored, JOINT, self.learner.network).state_dict()
+        self.learner.restore(weights, published.steps)
+        self.state = dict(published.counts) | {"optimiser_began_at": published.steps}
+        self._budget.resume({"seconds": published.seconds, "cpu_seconds": published.cpu_seconds})
+        self._run.warn(
+            f"There is no checkpoint, so the stage goes on from its model at position "
+            f"{self.positions:,}, with a new optimiser."
+        )
+
+    def publish(self, model: ModelFile, **counts: int) -> None:
+        """Publish a policy-value network, and note what is needed to go on from it alone."""
+        self._run.publish(model)
+        published = Published(steps=self.learner.steps, counts=counts, **self._budget.spent)
+        self._run.state.published[self._stage.name] = published
+        self._run.save_state()
+
     @property
     def positions(self) -> int:
-        """How many positions the stage has learned from."""
-        return self.learner.steps * self._stage.batch
+        """How many positions the stage has learned. It counts them if its steps vary in size."""
+        return self.state.get("positions", self.learner.steps * self._stage.batch)
 
     def save(self) -> None:
         """Write the checkpoint."""
@@ -108,6 +161,11 @@ class Trainer(Generic[_Network]):
         """Return a sentence that says how much the stage has learned."""
         positions = counted(self.positions, "position", planned_positions)
         return f"Took {counted(self.learner.steps, 'step')} to learn from {positions}."
+
+    def log(self, **metrics: float) -> None:
+        """Add a point to the stage's curves."""
+        cpu_seconds = self._budget.spent["cpu_seconds"]
+        self._run.log(self.positions, cpu_seconds=cpu_seconds, **metrics)
 
     def facts(self, **counts: int) -> dict[str, Any]:
         """Return the counts for the model file: this stage's, added to the start model's."""
@@ -155,12 +213,12 @@ class Trainer(Generic[_Network]):
         def test() -> dict[str, float]:
             metrics = self.test(test_loss, tests, stage.test_positions)
             if recent:
-                self._run.log(self.positions, loss=float(np.mean(recent)), **metrics)
+                self.log(loss=float(np.mean(recent)), **metrics)
             return metrics
 
         losses = self.take_steps(batch_at)
-        with Progress("Learning", share_done) as progress, _deferred_interrupt() as interrupted:
-            while share_done() < 1 and not interrupted.is_set():
+        with Progress("Learning", share_done) as progress, deferred_interrupt() as interrupts:
+            while share_done() < 1 and not interrupts:
                 recent.append(next(losses))
                 testing = self.learner.steps % stage.test_every == 0
                 if testing or time.monotonic() > saved_at + _SECONDS_BETWEEN_CHECKPOINTS:
@@ -198,19 +256,3 @@ def _prefetch(
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
-
-
-@contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Let Ctrl-C or SIGTERM only set an event, and take effect once the block has ended."""
-    interrupted = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if interrupted.is_set():
-        raise KeyboardInterrupt

@@ -10,6 +10,7 @@ The better network then makes a better search. One round of playing and learning
 
 By default this stage differs from the paper in ways that suit a small computer. It uses Gumbel
 search, hand-made input planes and the further losses in `networks/losses.py`, and it has no gating.
+The recipe `alphago-zero` sets it to the paper's own method.
 """
 
 import contextlib
@@ -35,13 +36,14 @@ from kosumi.selfplay.searched import games_a_job
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.export.model_files import export_policy_value, has_shape, initial_network
+from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.losses import LossWeights
-from kosumi.training.networks.resnet import Architecture
+from kosumi.training.networks.resnet import PolicyValueNetwork
 from kosumi.training.runs.budget import Budget
 from kosumi.training.runs.cost_estimate import CostEstimate, network_cost
-from kosumi.training.runs.matches import ModelMatches
+from kosumi.training.runs.interrupts import deferred_interrupt
 from kosumi.training.runs.rating import Rater, RatingSettings
-from kosumi.training.runs.run import Run
+from kosumi.training.runs.run import Resources, Run
 from kosumi.training.runs.stage import Stages, counted
 from kosumi.training.trainer.data_loader import (
     USUAL_SIZE_BALANCE,
@@ -51,22 +53,22 @@ from kosumi.training.trainer.data_loader import (
     samplers,
 )
 from kosumi.training.trainer.tensors import LossFunction
-from kosumi.training.trainer.trainer import NetworkStage, Trainer
+from kosumi.training.trainer.trainer import JointStage, Trainer
 from kosumi.training.zero.game_sources import GameSource, GenerationJob, GpuGames, WorkerGames
-from kosumi.training.zero.gating import gate
+from kosumi.training.zero.gating import gate, play_gate_match
+from kosumi.training.zero.overlap import OverlappedGames
 from kosumi.training.zero.replay_buffer import ReplayBuffer
 
 _SECONDS_BETWEEN_GENERATIONS = 10  # An estimate for exporting, testing and rating the network.
-_WINDOW_SHARE = 0.5  # Only this share of all positions is used, since early games date quickly.
 _TEST_POSITIONS = 200
 _MOST_SAMPLE_GAMES = 100
+_COUNTS = ("generation", "jobs", "games", "lessons")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SelfPlayStage(NetworkStage):
+class SelfPlayStage(JointStage):
     """The `self-play` stage. It goes on from the run's latest model, or from random weights."""
 
-    network: Architecture = Architecture()
     losses: LossWeights = LossWeights(win=1.0, lead=0.5, ownership=1.5)
     play: PlaySettings = PlaySettings()
     rating: RatingSettings = RatingSettings()
@@ -80,6 +82,10 @@ class SelfPlayStage(NetworkStage):
     """How many games each generation plays."""
     window: int = between(250_000, 1)
     """The network learns from at most this many of the latest positions."""
+    window_share: float = between(0.5, 0.01, 1)
+    """The window holds at most this share of all positions, since early games date quickly."""
+    staleness: int = between(0, 0, 100)
+    """By how many generations the players may run ahead of the learner. See `overlap.py`."""
     reuse: float = between(2.0, 0.01, 1000)
     """How many positions are learned for each new one. Those from records count too."""
     search_share: float = between(0.5, 0, 1)
@@ -92,10 +98,12 @@ class SelfPlayStage(NetworkStage):
     """The share of the late positions that are shown as if both players had passed."""
     gate_games: int = between(0, 0)
     """How many games the match in `gating.py` has. With 0, the newest network always plays."""
+    gate_visits: int | None = between(None, 2, 100_000)
+    """The visits for each move of that match. By default they are `rating.visits`."""
     resign: bool = False
     """Whether hopeless games are resigned, as `selfplay/resignation.py` describes."""
     keep_mb: int = between(500, 0)
-    """Games older than the window are deleted once all games take this many megabytes."""
+    """The megabytes for rated models and games. Games older than the window are deleted first."""
     is_teacher: bool = False
     """Whether the network is only to be distilled. It then gets no int8 form, which saves time."""
 
@@ -105,6 +113,14 @@ class SelfPlayStage(NetworkStage):
             raise KosumiError(f"sizes must be a list of board sizes, {MIN_SIZE} to {MAX_SIZE}")
         if self.visits and (len(self.visits) != len(self.sizes) or min(self.visits) < 2):
             raise KosumiError("visits must be a list with a number, at least 2, for each size")
+        if self.network.size and {*self.sizes} != {self.network.size}:
+            raise KosumiError(f"sizes must be [{self.network.size}], as network.size says")
+
+    @property
+    def architecture(self) -> Architecture:
+        """The network. If there is only one board size, a module is made for that one."""
+        has_one_size = self.network.module and len({*self.sizes}) == 1
+        return dataclasses.replace(self.network, size=self.sizes[0] if has_one_size else None)
 
     def estimate_cost(self, stages: Stages) -> CostEstimate:
         sizes, play = np.array(self.sizes), self.play
@@ -126,26 +142,43 @@ class SelfPlayStage(NetworkStage):
     def run(self, run: Run, budget: Budget) -> str:
         return _Loop(self, run, budget).run()
 
+    def make_model_now(self, run: Run) -> None:
+        if self.checkpoint(run).exists():
+            unrated = dataclasses.replace(self, rating=RatingSettings(games=0))
+            unrated.run(run, Budget(run.resources.clock, 0))
+
+
+def plays_on_gpu(stage: SelfPlayStage, resources: Resources) -> bool:
+    """Return whether the learner's own network plays, on its GPU. If not, the workers play."""
+    needs_workers = stage.gate_games or stage.network.module or resources.is_on_cluster
+    return resources.device.type == "cuda" and not needs_workers
+
 
 class _Loop:
-    """The stage while it runs. It writes a checkpoint after each whole generation."""
+    """The stage while it runs. It writes a checkpoint after each generation, and when stopped."""
 
     def __init__(self, stage: SelfPlayStage, run: Run, budget: Budget) -> None:
         self._stage, self._run, self._budget = stage, run, budget
         self._start, self._policies = run.latest_model(), run.patterns()
-        network = initial_network(self._start, stage.network)
+        network = initial_network(self._start, stage.architecture)
         self._trainer = Trainer(stage, run, budget, network, self._start)
         self._state = self._trainer.state
         # These keys are stored in checkpoints. "lessons" counts the positions to learn from.
-        initial = {"generation": 0, "jobs": 0, "games": 0, "lessons": 0, "resign_below": NEVER}
+        initial = dict.fromkeys(_COUNTS, 0) | {"resign_below": NEVER, "learn_until": 0}
         self._state |= initial | self._state
         self._buffer = ReplayBuffer(run, stage.name)
         self._rater = Rater(run, budget, stage.rating, stage.sizes[0])
+        visits = stage.visits or (stage.play.visits,) * len(stage.sizes)
+        self._boards = [
+            (size, dataclasses.replace(stage.play, visits=its_visits))
+            for size, its_visits in zip(stage.sizes, visits, strict=True)
+        ]
         self._records = self._records_loader = None
         if stage.records_share or stage.play.recorded_share:
-            self._records = load_records(run)
+            self._records = load_records(run, size=network.architecture.size)
+            sizes = network.architecture.sizes
             self._records_loader = DataLoader(
-                samplers=samplers(self._records, stage.network.encoder, held_out=False),
+                samplers=samplers(self._records, stage.network.encoder, False, sizes),
                 seed=run.seed,
                 augmentation=Augmentation(redrawn_komi=0.2, other_counting=0.3),
                 size_balance=USUAL_SIZE_BALANCE,
@@ -154,7 +187,9 @@ class _Loop:
             for size in sorted(lacking) if stage.play.recorded_share else ():
                 run.warn(f"No record is on {size}x{size}, so all games there begin from scratch.")
         # Records keep the policy broad. Their results depend on who played, so they are not used.
-        self._policy_losses = dataclasses.replace(stage.losses, win=0, lead=0, ownership=0)
+        self._policy_losses = dataclasses.replace(
+            stage.losses, win=0, lead=0, ownership=0, function=None
+        )
 
     def run(self) -> str:
         stage, state = self._stage, self._state
@@ -162,12 +197,17 @@ class _Loop:
         def share_done() -> float:
             return self._budget.share_done(state["generation"], stage.generations)
 
+        progress = Progress("Self-play", share_done)
+        if self._trainer.learner.steps < state["learn_until"] and not self._budget.is_used_up():
+            with progress:  # The run was stopped while it was learning.
+                self._learn(progress)
         model = self._publish(is_last := share_done() >= 1)
         if not is_last:
-            with Progress("Self-play", share_done) as progress, self._source(model) as source:
+            with progress, self._source(model) as source:
                 published_at = time.monotonic()
                 while not is_last:
-                    self._play_and_learn(source, self._gated(model), progress)
+                    self._play(source, self._gated(model), progress)
+                    self._learn(progress)
                     is_last = share_done() >= 1
                     is_due = time.monotonic() - published_at >= source.seconds_between_models
                     if not is_last and (is_due or self._rater.is_due(state["generation"])):
@@ -178,65 +218,81 @@ class _Loop:
             self._trainer.summary()
         )
 
-    def _play_and_learn(self, source: GameSource, player: ModelFile, progress: Progress) -> None:
-        """Run one generation, in which `player` makes the games."""
-        stage, state = self._stage, self._state
+    def _play(self, source: GameSource, player: ModelFile, progress: Progress) -> None:
+        """Get one generation's games from `player`, and note how many steps they are worth."""
+        stage, state, trainer = self._stage, self._state, self._trainer
         title = f"generation {state['generation'] + 1}, {state['games']:,} games"
         waiting = functools.partial(progress.update, f"{title}, playing")
         files, metrics = source.play(player, state["jobs"], state["resign_below"], waiting)
         fresh = Corpus.join([games for number in files if (games := self._buffer.read(number))])
+        # The network has not learned these games yet, so they serve as a test set.
+        if fresh.training_positions:
+            metrics |= trainer.test(stage.losses.loss, self._loader(fresh), _TEST_POSITIONS)
         state["generation"] += 1
         state["jobs"] = files.stop
         state["games"] += len(fresh.games)
         state["lessons"] += fresh.training_positions
+        steps = math.ceil(fresh.training_positions * stage.reuse / stage.batch)
+        state["learn_until"] = trainer.learner.steps + steps
+        state["metrics"] = metrics | {"game_length": float(fresh.games["length"].mean())}
+        self._keep_a_sample(fresh)
 
-        # The network has not learned these games yet, so they serve as a test set.
-        if fresh.training_positions:
-            metrics |= self._trainer.test(stage.losses.loss, self._loader(fresh), _TEST_POSITIONS)
+    def _learn(self, progress: Progress) -> None:
+        """Take the steps that the latest generation is worth, or those of them that are left."""
+        stage, state, trainer = self._stage, self._state, self._trainer
+        title = f"generation {state['generation']}, {state['games']:,} games"
         window, losses = self._window(), []
-        loader = self._loader(window)
+        loader, metrics = self._loader(window), state["metrics"]
 
         def batch_at(step: int) -> tuple[LossFunction, Batch]:
             if self._records_loader and is_drawn(step, stage.records_share):
                 return self._policy_losses.loss, self._records_loader.batch(stage.batch, step)
             return stage.losses.loss, loader.batch(stage.batch, step)
 
-        steps = math.ceil(fresh.training_positions * stage.reuse / stage.batch)
-        for loss in self._trainer.take_steps(batch_at, steps):
-            losses.append(loss)
-            progress.update(f"{title}, learning, loss {sum(losses) / len(losses):.3f}")
-        if stage.resign:
-            state["resign_below"], audited = audit(window, state["resign_below"])
-            metrics |= audited
-        self._trainer.save()
-        self._log_generation(fresh, {"loss": float(np.mean(losses or [0]))} | metrics)
-        self._buffer.prune(stage.keep_mb << 20)
+        with deferred_interrupt() as interrupts:
+            for loss in trainer.take_steps(batch_at, state["learn_until"] - trainer.learner.steps):
+                losses.append(loss)
+                progress.update(f"{title}, learning, loss {sum(losses) / len(losses):.3f}")
+                if interrupts:
+                    break
+            is_whole = trainer.learner.steps == state["learn_until"]
+            if is_whole and stage.resign:
+                state["resign_below"], audited = audit(window, state["resign_below"])
+                metrics |= audited
+            trainer.save()
+            if is_whole:
+                trainer.log(games=state["games"], loss=float(np.mean(losses or [0])), **metrics)
+        self._buffer.prune(self._rater.prune(self._stage.keep_mb << 20))
 
     def _gated(self, model: ModelFile) -> ModelFile:
         """Return the model that plays the next games: this one, unless it fails at the gate."""
         stage, run = self._stage, self._run
         if not stage.gate_games:
             return model
-        matches = ModelMatches(run, stage.sizes[0], stage.rating.visits)
-        player, share = gate(model, run.folder / stage.name / "best.zip", matches, stage.gate_games)
+        size, settings = self._boards[0]
+        visits = stage.gate_visits or max(2, stage.rating.visits)
+        settings = dataclasses.replace(settings, visits=visits)
+        play = functools.partial(play_gate_match, run, settings, size, stage.gate_games)
+        player, share = gate(model, run.folder / stage.name / "best.zip", play)
         if share is not None:
-            run.log(self._trainer.positions, gate=share)
+            self._trainer.log(gate=share)
         return player
 
     def _source(self, model: ModelFile) -> contextlib.AbstractContextManager[GameSource]:
-        stage, resources = self._stage, self._run.resources
-        visits = stage.visits or (stage.play.visits,) * len(stage.sizes)
-        boards = [
-            (size, dataclasses.replace(stage.play, visits=its_visits))
-            for size, its_visits in zip(stage.sizes, visits, strict=True)
-        ]
-        job = GenerationJob(boards, stage.games, self._records, self._run, self._buffer)
-        if resources.device.type == "cuda" and not (stage.gate_games or resources.is_on_cluster):
-            return GpuGames(job, model, self._trainer.learner.averaged, self._state["jobs"])
+        stage, resources, state = self._stage, self._run.resources, self._state
+        job = GenerationJob(self._boards, stage.games, self._records, self._run, self._buffer)
+        network = self._trainer.learner.averaged
+        if plays_on_gpu(stage, resources) and isinstance(network, PolicyValueNetwork):
+            return GpuGames(job, model, network, state["jobs"])
+        if stage.staleness and not resources.workers.in_this_process:
+            has_limit = self._budget.seconds < math.inf
+            left = math.inf if has_limit else stage.generations - state["generation"]
+            return OverlappedGames(job, stage.staleness, left)
         return contextlib.nullcontext(WorkerGames(job))
 
     def _window(self) -> Corpus:
-        positions = min(self._stage.window, max(1, _WINDOW_SHARE * self._state["lessons"]))
+        stage = self._stage
+        positions = min(stage.window, max(1, stage.window_share * self._state["lessons"]))
         return self._buffer.window(positions, before=self._state["jobs"])
 
     def _loader(self, games: Corpus) -> DataLoader:
@@ -252,28 +308,28 @@ class _Loop:
 
     def _publish(self, is_last: bool) -> ModelFile:
         model = self._export()
-        self._run.publish(model)
+        self._trainer.publish(model, **{name: self._state[name] for name in _COUNTS})
         self._rater.rate(model, self._state["generation"], is_last)
         return model
 
     def _export(self) -> ModelFile:
         """Make a model file. Its int8 form needs sample positions, so the first may have none."""
         trainer, stage, has_played = self._trainer, self._stage, bool(self._state["generation"])
-        if self._start and not has_played and has_shape(self._start, stage.network):
+        if self._start and not has_played and has_shape(self._start, stage.architecture):
             return self._start
-        calibration = []
-        if self._records_loader and not stage.is_teacher:
+        if trainer.restored and not self._state["learn_until"]:  # Its games may be gone too.
+            return trainer.restored
+        calibration, needs_int8 = [], not (stage.is_teacher or stage.network.module)
+        if self._records_loader and needs_int8:
             calibration += self._records_loader.calibration()
-        if has_played and not stage.is_teacher:
+        if has_played and needs_int8:
             calibration += self._loader(self._window()).calibration()
         facts = trainer.facts(self_play_games=self._state["games"])
         return export_policy_value(trainer.learner.averaged, self._policies, calibration, facts)
 
-    def _log_generation(self, fresh: Corpus, metrics: dict[str, float]) -> None:
-        """Log the metrics, and keep one of the new games as an SGF file."""
-        name, generation, games = self._stage.name, self._state["generation"], self._state["games"]
-        length = float(fresh.games["length"].mean())
-        self._run.log(self._trainer.positions, games=games, game_length=length, **metrics)
+    def _keep_a_sample(self, fresh: Corpus) -> None:
+        """Keep one of the new games as an SGF file."""
+        name, generation = self._stage.name, self._state["generation"]
         folder, player = self._run.folder / "samples", f"{name} {generation - 1}"
         folder.mkdir(exist_ok=True)
         sample = fresh.as_sgf(0, RULES, PB=player, PW=player)

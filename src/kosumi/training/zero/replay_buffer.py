@@ -13,7 +13,7 @@ import contextlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -42,6 +42,10 @@ class ReplayBuffer:
         self._folder.mkdir(exist_ok=True)
         self._loaded: dict[int, Corpus] = {}
         self._damaged: set[int] = set()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._numbers()
 
     def store(self, number: int, corpus: Corpus) -> None:
         """Write the games of one job."""
@@ -74,6 +78,23 @@ class ReplayBuffer:
             raise KosumiError(f"{self._folder}: there are no games to learn from")
         self._loaded = latest
         return Corpus.join(list(latest.values())[::-1])
+
+    def set_aside(self, name: str, games: Sequence[Corpus]) -> None:
+        """Keep games that are not to be learned from yet, such as unfinished ones."""
+        if games:
+            Corpus.join(games).write(self._folder / f"{name}.npz")
+
+    def take_back(self, name: str) -> list[Corpus]:
+        """Return the games that were set aside. Their file is deleted, so none is used twice."""
+        if not (path := self._folder / f"{name}.npz").exists():
+            return []
+        try:
+            return Corpus.read(path).split()
+        except KosumiError as error:
+            self._run.warn(f"Left out {error}.")
+            return []
+        finally:
+            path.unlink()
 
     def prune(self, most_bytes: int) -> None:
         """Delete the oldest files until the rest fit in `most_bytes`, but keep the last window."""

@@ -1,0 +1,113 @@
+"""The whole sequence of a short run on a rented GPU, rehearsed on the CPU at toy size."""
+
+import importlib.util
+import shutil
+import signal
+import types
+
+import pytest
+import torch
+from training.test_recipes import plays_a_game, records, toy  # noqa: F401
+
+from kosumi import KosumiError
+from kosumi.cli import training as commands
+from kosumi.dataset.corpus import Corpus
+from kosumi.nn.backends.stub import StubEvaluator
+from kosumi.nn.model_file import ModelFile
+from kosumi.training.export.model_files import load_policy_value
+from kosumi.training.runs import warm_up
+from kosumi.training.runs.interrupts import Terminated
+from kosumi.training.runs.metrics import read_entries
+from kosumi.training.runs.recipe import train
+from kosumi.training.trainer import data_loader
+from kosumi.training.trainer.learner import Learner
+from kosumi.training.zero import game_sources, loop
+
+
+class InPlaceOfAGpu(StubEvaluator):
+    def __init__(self, network, sizes):
+        super().__init__(network.architecture.encoder)
+
+    def update(self, network):
+        pass
+
+
+def terminate_at(monkeypatch, step):
+    """SIGTERM comes just after the running stage's step of that number."""
+
+    def learn(self, *arguments, learn=Learner.learn):
+        loss = learn(self, *arguments)
+        if self.steps == step:
+            signal.raise_signal(signal.SIGTERM)
+        return loss
+
+    monkeypatch.setattr(Learner, "learn", learn)
+
+
+def test_a_run_is_prepared_terminated_and_taken_elsewhere(records, tmp_path, monkeypatch, capsys):  # noqa: F811
+    def find_spec(name, *rest, find=importlib.util.find_spec):
+        return None if name == "tensorboard" else find(name, *rest)
+
+    games, rented, home = tmp_path / "games.npz", tmp_path / "rented", tmp_path / "home"
+    commands.prepare([records], games, threads=1)
+    monkeypatch.setattr(importlib.util, "find_spec", find_spec)
+    monkeypatch.setattr(data_loader, "label_endings", lambda *_: pytest.fail("labelled again"))
+    monkeypatch.setattr(game_sources, "GpuEvaluator", InPlaceOfAGpu)
+    monkeypatch.setattr(loop, "plays_on_gpu", lambda *_: True)
+    recipe = toy("gpu", SelfPlay={"games": 8, "reuse": 2, "rating": {"games": 0}})
+    with pytest.raises(KosumiError, match="prepared games alone"):
+        train(recipe, tmp_path / "mixed", games=[games, records])
+
+    for stage, step in (("supervised", 1), ("self-play", 3)):
+        with monkeypatch.context() as patch, pytest.raises(Terminated):
+            terminate_at(patch, step)
+            train(recipe, rented, games=[games])
+        steps = ModelFile.read(rented / f"{stage}.zip").training["steps"]
+        assert steps == step + 2 * (stage == "self-play")
+    assert not (rented / "tensorboard").exists()
+    home.mkdir()
+    for path in (rented / "run.json", *rented.glob("*.zip")):
+        shutil.copy(path, home)
+
+    # On the same machine, every game that had begun is there to go on with.
+    begun = [
+        game.moves.tobytes()
+        for name in ("ended", "unfinished")
+        if (path := rented / "self-play" / f"{name}.npz").exists()
+        for game in Corpus.read(path).split()
+    ]
+    train(recipe, rented)
+    files = sorted((rented / "self-play").glob("*.npz"))[1:]
+    later = [game.moves.tobytes() for path in files for game in Corpus.read(path).split()]
+    assert begun
+    assert all(any(game.startswith(start) for game in later) for start in begun)
+    assert len([entry for entry in read_entries(rented) if "evaluations_a_second" in entry]) == 2
+
+    # Elsewhere the models suffice, with no checkpoint, no games of self-play and no GPU.
+    monkeypatch.setattr(loop, "plays_on_gpu", lambda *_: False)
+    teacher, first_weights = ModelFile.read(home / "self-play.zip"), []
+
+    def learn(self, *arguments, learn=Learner.learn):
+        first_weights.append(self.network.stem.weight.detach().clone())
+        return learn(self, *arguments)
+
+    monkeypatch.setattr(Learner, "learn", learn)
+    train(recipe, home, games=[games])
+    assert "goes on from its model at position 96" in capsys.readouterr().err
+    assert torch.equal(first_weights[0], load_policy_value(teacher).stem.weight)
+    facts = ModelFile.read(home / "model.zip").training["teacher"]
+    assert facts["self_play_games"] == teacher.training["self_play_games"] + 8
+    assert plays_a_game(home)
+
+
+def test_idle_workers_compile_the_kernels_of_later_stages(monkeypatch):
+    done = []
+    workers = types.SimpleNamespace(
+        count=4, run=lambda call, jobs: done.extend(map(call, jobs)) or ()
+    )
+    inline = types.SimpleNamespace(
+        Thread=lambda target, daemon: types.SimpleNamespace(start=target)
+    )
+    monkeypatch.setattr(warm_up, "threading", inline)
+    warm_up.compile_meanwhile(workers)
+    assert len(done) == 2  # Neither job has failed.
