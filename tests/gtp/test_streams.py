@@ -109,7 +109,7 @@ def test_goguis_analysis_window(client):
         "var": rf"({MOVE} ?)+",
         "dboard": rf"(({NUMBER} ?){{9}}\n?){{9}}",
         "plist": rf"({MOVE}\s?)*",
-        "string": r"(?s).*Rules: Chinese.*",
+        "string": r"(?s).*Rules: Chinese.*|The whole board is searched\.",
     }
     for line in client("gogui-analyze_commands").splitlines():
         kind, _, command = line.split("/")
