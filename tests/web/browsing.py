@@ -60,7 +60,7 @@ def new_game(page, level="13k", size=9, **fields):
     for name, value in fields.items():
         field = page.locator(f"#new-dialog [name={name}]")
         field.select_option(value) if name in ("clock", "rules") else field.fill(str(value))
-    page.click("#start")
+    press(page, "#start")
     page.wait_for_url(lambda url: url != before)
     expect(page.locator("#game")).to_be_visible()
     expect(page.locator("#game-status")).to_contain_text("Your move")
@@ -85,3 +85,14 @@ def downloaded(page):
     with page.expect_download() as download:
         page.click("#save")
     return download.value.path().read_bytes()
+
+
+def play_from(page, record):
+    """Start a game against the engine from the end of a record."""
+    upload(page, record)
+    expect(page.locator("#study")).to_be_visible()
+    page.keyboard.press("End")
+    expect(page.locator("#last")).to_be_disabled()
+    page.locator("#play-on").dispatch_event("click")
+    press(page, "#start")
+    expect(page.locator("#game")).to_be_visible()

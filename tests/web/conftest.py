@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import shutil
 import types
 
@@ -7,10 +8,16 @@ import pytest
 from browsing import SCREENS
 from helpers import require, serving
 from playwright.sync_api import expect, sync_playwright
+from tabs import FINISHED, OLD_FILES, STUDY, UNFINISHED, Page
 
 from kosumi.players.spec import PlayerSettings
-from kosumi.web import connection
+from kosumi.review.deck import Deck
+from kosumi.web import connection, game_session
+from kosumi.web.judge_choice import JudgeChoice
+from kosumi.web.library import Library
+from kosumi.web.saved_games import SavedGames
 from kosumi.web.session import TabContext
+from kosumi.web.tab import Shared
 
 PATIENCE = 180_000  # Milliseconds. The kernels may have to be compiled.
 
@@ -76,11 +83,12 @@ def page(visit, screen):
 
 
 @pytest.fixture
-def new_context(request):
+def new_context(request, monkeypatch):
     """Makes the context of a tab. Its `sent` lists the messages that the page would receive.
 
     The network is a stub, unless the test needs real judgement and asks for the `model` fixture.
     """
+    monkeypatch.setattr(game_session, "_QUICKEST_REPLY_SECONDS", 0)
     is_real = "model" in inspect.signature(request.function).parameters
     model = request.getfixturevalue("model" if is_real else "stub_model")
 
@@ -118,3 +126,24 @@ def fake_time(monkeypatch):
     time.monotonic, time.sleep, time.wait = lambda: time.now, sleep, wait
     monkeypatch.setattr(connection, "time", time)
     return time
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = shutil.copytree(OLD_FILES, tmp_path / "games")
+    for age, name in enumerate([UNFINISHED, FINISHED, STUDY]):
+        os.utime(folder / f"{name}.sgf", (1000 - age, 1000 - age))
+    return folder
+
+
+@pytest.fixture
+def deck(folder):
+    return Deck(folder / "deck")
+
+
+@pytest.fixture
+def new_page(fake_time, new_context, folder, deck):
+    """Makes tabs that share a folder, which holds the files of the first release."""
+    judge_choice = JudgeChoice(new_context().model, PlayerSettings())
+    shared = Shared(Library(SavedGames(folder)), deck, judge_choice)
+    return lambda: Page(new_context(), shared)

@@ -1,13 +1,43 @@
 """Playing a game, in a real browser."""
 
-import psutil
-from browsing import click, downloaded, new_game, place_of, play, stones, upload
-from helpers import points, records_in
-from playwright.sync_api import expect
+import re
 
-from kosumi import Rules
+import psutil
+from browsing import (
+    click,
+    downloaded,
+    expect_on_screen,
+    new_game,
+    place_of,
+    play,
+    play_from,
+    press,
+    stones,
+    upload,
+)
+from helpers import FINISHED, points, records_in
+from playwright.sync_api import expect
+from sgfmill import sgf, sgf_moves
+
+from kosumi import Game, Rules
 from kosumi.players.registry import make_player
 from kosumi.players.spec import parse_player
+from kosumi.records.sgf import write_sgf
+
+
+def requests_of(page):
+    """Start to record what the page sends, and return a function that lists it."""
+    page.evaluate(
+        """() => {
+          const { send } = WebSocket.prototype;
+          window.requests = [];
+          WebSocket.prototype.send = function (text) {
+            if (text) requests.push(JSON.parse(text));
+            send.call(this, text);
+          };
+        }"""
+    )
+    return lambda: page.evaluate("requests")
 
 
 def shown_margin(page):
@@ -36,11 +66,59 @@ def test_a_whole_game_through_to_the_count(visit):
     expect(page.locator("#number")).to_contain_text(f"Move {len(record.moves)}")
 
 
-def test_the_minutes_of_an_earlier_clock_do_not_block_a_game_without_one(visit):
-    page = visit()
-    new_game(page, clock="period", minutes=0)
+def test_a_first_game_explains_itself_and_suggests_the_next(page):
+    form = page.locator("#new-dialog")
+    komi, handicap = form.locator("[name=komi]"), form.locator("[name=handicap]")
+    expect(form.locator("[name=level]")).to_have_value("25k")
+    expect(form).to_contain_text(re.compile("Stones that Black starts.*Points that White", re.S))
+    komi.fill("3")
+    form.locator("[name=rules]").select_option("japanese")
+    expect(komi).to_have_value("3")
+    for stones_given, usual in (("2", "0.5"), ("0", "6.5")):
+        handicap.fill(stones_given)
+        expect(komi).to_have_value(usual)
+    new_game(page, clock="period", minutes=20, periods=5, seconds=30)
+    expect(page.locator(".player.white time")).to_have_text(re.compile(r"20:00 \+ 5.30 s"))
+    expect(page.locator("#game-tip")).to_contain_text("Two passes end the game")
+    play(page, "E5")
+    expect_on_screen(page, "#board", "#pass", "#resign", "#game-status", ".player.black time")
+
+    game = sgf.Sgf_game.from_bytes(downloaded(page))
+    facts = [game.get_root().get(key) for key in ("TM", "OT", "KM", "PW")]
+    assert facts == [1200, "5x30 byo-yomi", 6.5, "kosumi 13k"]
+    assert sgf_moves.get_setup_and_moves(game)[1][0] == ("b", (4, 4))
+
+    requests = requests_of(page)
+    press(page, "#resign")
+    page.wait_for_function("() => requests.length")
+    press(page, "#confirm-resign")
+    expect(page.locator("#next-game")).to_have_text("Try 17 kyu")
+    assert [request["on"] for request in requests() if request["do"] == "cover"] == [True, False]
+    press(page, "#next-game")
+    expect(form.locator("[name=level]")).to_have_value("17k")
+    expect(form).to_contain_text("You lost your last game")
+    form.locator("[name=minutes]").fill("0")  # A hidden field must not block a game with no clock.
     new_game(page, clock="")
     expect(page.locator(".player.black time")).to_be_hidden()
+
+
+def test_the_count_fits_the_screen_and_a_notice_covers_no_button(page):
+    game = Game.from_diagram(FINISHED)
+    game.play("pass")
+    play_from(page, write_sgf(game))
+    play(page, "pass")
+    expect(page.locator("#count")).to_contain_text("Dead stones")
+    expect_on_screen(page, "#board", "#game-status", "#count", "#undo", "#study-game")
+    upload(page, "no record")
+    expect(page.locator("#notice")).to_be_visible()
+    covered = page.evaluate(
+        """() => {
+          const n = document.querySelector("#notice").getBoundingClientRect();
+          const boxes = [...document.querySelectorAll("button")].map((b) => b.getBoundingClientRect());
+          return boxes.filter((b) => b.left < n.right && n.left < b.right && b.top < n.bottom && n.top < b.bottom);
+        }"""  # noqa: E501
+    )
+    assert covered == []
 
 
 def test_the_keyboard_a_hint_and_resigning(visit):
@@ -58,9 +136,10 @@ def test_the_keyboard_a_hint_and_resigning(visit):
 
 
 def test_a_phone_fits_and_a_small_point_takes_two_taps(visit):
-    page = visit(screen="phone", viewport={"width": 360, "height": 700})
+    page = visit(screen="phone", viewport={"width": 360, "height": 553})
     new_game(page, size=19)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    expect_on_screen(page, "#board", "#pass", "#resign", "nav")
     page.touchscreen.tap(*place_of(page, "Q16", 19))
     assert (stones(page), page.locator("#board .preview").count()) == (set(), 1)
     page.touchscreen.tap(*place_of(page, "Q16", 19))

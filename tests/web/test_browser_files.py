@@ -2,14 +2,22 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import pytest
-from browsing import MARKUP, click, new_game, play, saved_game, stones, upload
+from browsing import (
+    MARKUP,
+    click,
+    expect_on_screen,
+    new_game,
+    play,
+    press,
+    saved_game,
+    stones,
+    upload,
+)
 from helpers import points, serving
 from playwright.sync_api import expect
-
-FINISHED_GAME = Path(__file__).parent / "saved_by_first_release" / "2026-12-30-044743-cbfed8.sgf"
+from tabs import FINISHED, OLD_FILES
 
 
 def test_a_game_survives_a_reload_and_takes_no_move_until_the_server_restarts(visit, tmp_path):
@@ -27,11 +35,14 @@ def test_a_game_survives_a_reload_and_takes_no_move_until_the_server_restarts(vi
     for key in ("ArrowUp", "Enter", "u"):
         page.keyboard.press(key)
     assert stones(page) == before
-    with serving(tmp_path, first.port):
+    (record := tmp_path / "given.txt").write_text("(;SZ[9]PB[Given];B[aa])", encoding="utf-8")
+    with serving(tmp_path, first.port, record):
         expect(page.locator("#banner")).to_be_hidden()
         page.click("#undo")
         expect(page.locator("#board .stone")).to_have_count(3)
         expect(page.locator(".player.black time")).to_have_text(re.compile(r"(29|30):\d\d"))
+        # The file from the command line waits for a tab that has nothing of its own to open.
+        expect(visit(first.address).locator(".player.black b")).to_have_text("Given")
 
 
 def test_a_record_dropped_before_the_first_view_is_not_hidden_by_the_welcome(visit):
@@ -83,7 +94,7 @@ def test_markup_stays_text_and_asian_names_show(visit):
     assert (page.locator("img[src=x]").count(), page.title()) == (0, "kosumi")
 
 
-def test_a_pasted_record_opens(visit):
+def test_a_pasted_or_typed_record_opens(visit):
     page = visit()
     page.evaluate(
         """text => {
@@ -94,6 +105,10 @@ def test_a_pasted_record_opens(visit):
         "(;SZ[9]AB[cc][gg])",
     )
     expect(page.locator("#board .stone.black")).to_have_count(2)
+    page.click("#open")
+    page.fill("#pasted", "(;SZ[9]AB[aa][cc][gg])")
+    page.click("#open-pasted")
+    expect(page.locator("#board .stone.black")).to_have_count(3)
 
 
 def test_two_tabs_on_one_game_keep_apart(visit, server):
@@ -108,12 +123,13 @@ def test_two_tabs_on_one_game_keep_apart(visit, server):
     assert saved_game(first, server).moves != saved_game(second, server).moves
 
 
-def test_a_game_continues_in_its_own_file_after_the_network_drops(visit, server):
-    page = visit()
+def test_a_game_continues_in_its_own_file_after_the_network_drops(page, server):
     page.add_init_script(
         """window.WebSocket = class extends WebSocket {
           constructor(address) { super(address); window.socket = this; }
-        };"""
+        };
+        const { setInterval: every } = window;
+        window.setInterval = (tick, ms) => every(tick, ms) && (window.tick ??= tick);"""
     )
     page.reload()
     new_game(page, clock="absolute")
@@ -122,7 +138,9 @@ def test_a_game_continues_in_its_own_file_after_the_network_drops(visit, server)
     # Nothing gets through any more, and neither end is told.
     page.evaluate("() => { socket.onmessage = socket.send = socket.close = () => {}; }")
     click(page, "A1")
-    expect(page.locator("#banner")).to_contain_text("cannot be reached")
+    # Seconds pass in silence. The banner is read at once, since the page soon reconnects.
+    wait = "() => { for (let second = 0; second < 7; second++) tick(); return banner.textContent; }"
+    assert "cannot be reached" in page.evaluate(wait)
     assert stones(page) == before
     expect(page.locator("main")).not_to_have_attribute("inert", "")
     play(page, "J1")
@@ -130,18 +148,34 @@ def test_a_game_continues_in_its_own_file_after_the_network_drops(visit, server)
     assert [path.stem for path in server.folder.iterdir()] == [address.partition("#")[2]]
 
 
-def test_a_reopened_game_is_edited_as_a_copy(visit, server):
-    new_game(page := visit())
-    play(page, "E5")
-    name = Path(shutil.copy(FINISHED_GAME, server.folder)).name
-    page.click("#open")
-    page.locator("#saved-games .entry", has_text="W+0.5").dblclick()
+def test_the_library_finds_deletes_restores_and_reopens_as_a_copy(page, server):
+    shutil.copytree(OLD_FILES, server.folder, dirs_exist_ok=True)
+    titles = page.locator("#saved-games b")
+    page.keyboard.press("Escape")
+    press(page, "#open")
+    expect(titles).to_have_count(3)
+    expect_on_screen(page, "#filters", "#saved-games")
+    page.fill("#filters [name=words]", "ann")
+    expect(titles).to_have_text(["Ann against Bo"])
+    page.fill("#filters [name=words]", "")
+    page.select_option("#filters [name=level]", "13k")
+    expect(titles).to_have_text(["Unfinished game against kosumi 13k"])
+    page.select_option("#filters [name=result]", "lost")
+    expect(page.locator("#no-games")).to_be_visible()
+    page.select_option("#filters [name=level]", "")
+    expect(page.locator("#saved-games li")).to_contain_text(re.compile("Lost to.*3 moves"))
+
+    press(page, "#saved-games .delete")
+    expect(titles).to_have_count(0)
+    press(page, "#undelete")
+    press(page, "#saved-games .entry")
     expect(page.locator("#game-status")).to_have_text("White wins by 0.5 points.")
-    assert page.url.endswith(FINISHED_GAME.stem)
-    page.keyboard.press("u")
+    assert page.url.endswith(FINISHED)
+    press(page, "#undo")
     expect(page.locator("#notice")).to_contain_text("working on a copy")
     page.wait_for_url(re.compile("-copy$"))
-    assert (server.folder / name).read_bytes() == FINISHED_GAME.read_bytes()
+    name = f"{FINISHED}.sgf"
+    assert (server.folder / name).read_bytes() == (OLD_FILES / name).read_bytes()
 
 
 def test_a_failing_save_is_shown_until_it_succeeds(visit, server):

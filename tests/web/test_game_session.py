@@ -2,6 +2,8 @@
 
 import pytest
 from helpers import FINISHED, played
+from review.scripted_judge import BEST, ScriptedJudge
+from sgfmill import sgf
 
 from kosumi import Game, KosumiError
 from kosumi.game.clock import TimeControl
@@ -10,6 +12,7 @@ from kosumi.web.clocks import GameClocks
 from kosumi.web.collection import Collection, first_entry
 from kosumi.web.game_session import GameSession
 from kosumi.web.game_state import GameSettings
+from kosumi.web.next_game import next_game
 from kosumi.web.study_session import StudySession
 
 # After 24 moves, this game is one big fight. After all 60 it still looks like one, but every white
@@ -181,3 +184,76 @@ def test_a_newer_or_damaged_game_is_refused_by_name(context, old, new, cause):
     saved = GameSession(context, GameSettings(level="25k")).saved().decode().replace(old, new)
     with pytest.raises(KosumiError, match=f"game.sgf: .*{cause}"):
         GameSession.from_saved(context, first_entry(saved.encode(), "game.sgf"))
+
+
+def test_the_clock_stops_behind_a_dialog(fake_time, context):
+    session = GameSession(context, GameSettings(level="25k", main=30))
+    settle(session)
+    for is_covered, seconds in [(False, 4), (True, 100), (True, 100), (False, 6)]:
+        session.do_cover(is_covered)
+        fake_time.wait(seconds, context)
+    assert (settle(session)["result"], session.view()["clocks"]["black"]) == ("", "0:20")
+
+
+@pytest.mark.parametrize(
+    ("clock", "main", "overtime"),
+    [
+        ({}, None, None),
+        ({"main": 600}, 600, None),
+        ({"main": 300, "increment": 10}, 300, "10 fischer"),
+        ({"period": 30, "periods": 5}, 0, "5x30 byo-yomi"),
+    ],
+)
+def test_the_record_names_its_time_control(context, clock, main, overtime):
+    text = GameSession(context, GameSettings(level="25k", **clock)).exported()
+    root = sgf.Sgf_game.from_bytes(text).get_root()
+    assert [root.get(key) if root.has_property(key) else None for key in ("TM", "OT")] == [
+        main,
+        overtime,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("level", "colour", "handicap", "has_won", "expected"),
+    [
+        ("25k", "black", 0, True, ("17k", "black", 0)),
+        ("13k", "white", 0, False, ("17k", "white", 0)),
+        ("13k", "black", 4, True, ("13k", "black", 3)),
+        ("13k", "black", 2, True, ("13k", "black", 0)),
+        ("13k", "white", 4, True, ("8k", "white", 4)),
+        ("25k", "white", 3, False, ("25k", "black", 2)),
+        ("25k", "black", 2, False, ("25k", "black", 3)),
+        ("25k", "black", 5, False, None),
+        ("full", "black", 0, True, None),
+        ("alphabeta", "black", 0, True, None),
+    ],
+)
+def test_the_next_game_is_one_step_harder_or_easier(level, colour, handicap, has_won, expected):
+    fields = next_game(GameSettings(level=level, colour=colour, handicap=handicap), has_won)
+    assert (fields and (fields["level"], fields["colour"], fields["handicap"])) == expected
+
+
+def test_a_teaching_game_waits_after_a_blunder_with_the_clocks_stopped(fake_time, context):
+    context.review_judge = ScriptedJudge({}, is_strong=True, points={"A1": 20, "B2": 3})
+    settings = GameSettings(size=19, level="25k", main=30, is_teaching=True)
+    (session := GameSession(context, settings)).do_play("A1")
+    assert (settle(session)["blunder"]["better"][0], session.view()["number"]) == (BEST, 1)
+    fake_time.wait(100, context)
+    session = GameSession.from_saved(context, first_entry(session.saved(), "game.sgf"))
+    assert settle(session)["blunder"]["points_lost"] == 20
+    assert session.view()["clocks"] == {"black": "0:30", "white": "0:30"}
+
+    session.do_undo()
+    assert (settle(session)["blunder"], session.view()["number"]) == (None, 0)
+    session.do_play("B2")
+    assert (settle(session)["blunder"], session.view()["number"]) == (None, 2)
+    session.do_play("A1")
+    assert settle(session)["blunder"]
+    session.do_keep_move()
+    assert (settle(session)["blunder"], session.view()["number"]) == (None, 4)
+
+
+def test_an_ordinary_game_gives_no_warning(context):
+    context.review_judge = ScriptedJudge({}, is_strong=True, points={"A1": 20})
+    (session := GameSession(context, GameSettings(size=19, level="25k"))).do_play("A1")
+    assert (settle(session)["blunder"], session.view()["number"]) == (None, 2)

@@ -1,76 +1,15 @@
 """Which file a session is saved in, and that nothing of the user's is lost or rewritten."""
 
-import base64
-import json
-import os
-import shutil
 import threading
 import time
-from pathlib import Path
 
 import pytest
-from helpers import BLUNDER, records_in
+from helpers import BLUNDER
+from tabs import FINISHED, STUDY, UNFINISHED, moves_in, snapshot
 
 from kosumi.web import game_session, saved_games
-from kosumi.web.library import Library
-from kosumi.web.saved_games import SavedGames
-from kosumi.web.tab import Shared, Tab
 
-# The first release wrote these files. They must always keep opening.
-OLD_FILES = Path(__file__).parent / "saved_by_first_release"
-UNFINISHED, FINISHED, STUDY = (path.stem for path in sorted(OLD_FILES.iterdir()))
 OVERTIME = " + 3\N{MULTIPLICATION SIGN}20 s"
-
-
-class Page:
-    """Drives a tab as its page would, in the test's own thread."""
-
-    def __init__(self, context, shared):
-        self.context, self.tab = context, Tab(context, shared)
-        self.saved_games = shared.library.saved_games
-
-    def do(self, request, **fields):
-        self.tab.handle(json.dumps({"do": request, **fields}))
-        assert not self.all("error")
-        return self
-
-    def upload(self, text):
-        self.do("upload", name="game.sgf", data=base64.b64encode(text.encode()).decode())
-        return self.do("show_analysis", on=False)
-
-    def settle(self):
-        while self.tab.think():
-            pass
-        return self.all("view")[-1]
-
-    def all(self, key):
-        return [message[key] for message in self.context.sent if key in message]
-
-    @property
-    def name(self):
-        return self.all("file")[-1]["name"]
-
-
-@pytest.fixture
-def folder(tmp_path):
-    folder = shutil.copytree(OLD_FILES, tmp_path / "games")
-    for age, name in enumerate([UNFINISHED, FINISHED, STUDY]):
-        os.utime(folder / f"{name}.sgf", (1000 - age, 1000 - age))
-    return folder
-
-
-@pytest.fixture
-def new_page(fake_time, new_context, folder):
-    shared = Shared(Library(SavedGames(folder)))
-    return lambda: Page(new_context(), shared)
-
-
-def snapshot(folder):
-    return {path.stem: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
-
-
-def moves_in(folder, name):
-    return len(next(records_in((folder / f"{name}.sgf").read_bytes())).moves)
 
 
 def test_the_files_of_the_first_release_open_whole(new_page):
@@ -245,3 +184,17 @@ def test_a_closed_tab_stops_its_review(new_page, folder):
     page.tab.run()
     assert (reviews[-1]["has_graph"], reviews[-1]["share_done"] < 1) == (True, True)
     assert b"KSR" not in snapshot(folder)[page.name][0]
+
+
+def test_the_file_from_the_command_line_opens_in_the_first_tab_only(new_page):
+    first = new_page()
+    first.shared.given_files.append(("game.sgf", BLUNDER.encode()))
+    assert first.do("open").all("view")[-1]["players"]["black"] == "Ann"
+    assert new_page().do("open").name == UNFINISHED
+
+
+def test_a_download_has_a_name_that_tells_its_game_and_is_no_path(new_page):
+    page = new_page().do("open", name=FINISHED).do("download")
+    page.upload("(;SZ[9]PB[../A:n]PW[Bo]AB[aa])").do("download")
+    game, study = (download["name"] for download in page.all("download"))
+    assert (game, study[16:]) == ("2026-12-30 04.47 Lost to kosumi 1d.sgf", " ..An against Bo.sgf")

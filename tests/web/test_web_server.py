@@ -82,3 +82,7 @@ def test_a_closed_tab_leaves_its_game_to_the_next(server):
         while not (view := hear(client, "view")) or not view["result"]:
             assert view
     assert b"RE[W+R]" in (server.folder / f"{name}.sgf").read_bytes()
+
+
+def test_a_file_that_cannot_be_shown_is_refused_before_the_server_starts(tmp_path):
+    assert "missing.sgf" in refusal("play", "--no-browser", "--port", 0, tmp_path / "missing.sgf")

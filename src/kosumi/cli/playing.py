@@ -183,7 +183,10 @@ def play(
     ] = "127.0.0.1",
     games: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Save games in this folder instead of your data folder."),
+        Option(
+            metavar="DIR",
+            help="Keep your games and your practice deck in this folder.",
+        ),
     ] = None,
     device: options.Device = None,
     book: options.Book = None,
@@ -197,8 +200,6 @@ def play(
     flags = {"model": model, "seconds": seconds, "threads": threads or threads_for_one_user()}
     settings = parse_own_player(STRONGEST, {**flags, "device": device, "book": book}).settings
     level = player_or_level(None, level)
-    from platformdirs import user_data_path
-
     from kosumi.web import server
 
     given_file = None
@@ -210,8 +211,7 @@ def play(
     def prepare() -> Callable[..., Any]:
         from kosumi.web import tab
 
-        folder = games or user_data_path("kosumi", appauthor=False) / "games"
-        return tab.prepare(settings, folder, given_file)
+        return tab.prepare(settings, games, given_file)
 
     server.serve(host, port, not no_browser, level, prepare)
     _exit_now()

@@ -27,6 +27,8 @@ from kosumi.players.spec import CLASSIC, parse_player
 from kosumi.records.formats import Entry
 from kosumi.records.sgf import write_sgf
 from kosumi.records.tree import MoveTree
+from kosumi.review.attempts import find_blunder
+from kosumi.review.mistakes import MoveEvaluation
 from kosumi.scoring.dead_stones import open_points
 from kosumi.scoring.report import score_game
 from kosumi.web.clocks import ClockState, GameClocks
@@ -34,6 +36,8 @@ from kosumi.web.game_state import FORMAT, STATE_PROPERTY, GameSettings, GameStat
 from kosumi.web.messages import Message
 from kosumi.web.next_game import next_game
 from kosumi.web.session import Session, TabContext, board_view
+
+USER_NAME = "You"
 
 _QUICKEST_REPLY_SECONDS = 0.3  # The user needs a moment to see their own stone land.
 _HINT_SECONDS = 1.0
@@ -49,6 +53,8 @@ class GameSession(Session):
     _hint: str | None
     _open_points: list[str] | None  # These are set when the engine plays on after a pass.
     _moved_at: float
+    _needs_check: bool  # Whether a teaching game has yet to judge the user's last move.
+    _blunder: MoveEvaluation | None  # The engine's reply waits until the user has decided.
 
     def __init__(
         self, context: TabContext, settings: GameSettings, start: Game | None = None
@@ -90,10 +96,12 @@ class GameSession(Session):
         except OverflowError:
             raise KosumiError(f"{tree.name}: its {STATE_PROPERTY} property is damaged") from None
         session = cls(context, state.choices, game)
-        session._given_moves, session._is_paused = state.given_moves, not runs_clock
+        session._given_moves, session._ending = state.given_moves, state.ending
+        session._note_change()
         session._clocks = session._new_clocks(state.timer) if state.timer else None
         session._date, session._recorded_result = tree.fact("DT"), tree.fact("RE")
-        session._ending, session._is_dead, session.has_changed = state.ending, state.is_dead, False
+        session._is_dead, session.has_changed = state.is_dead, False
+        session._is_paused = not runs_clock
         session._set_clocks()
         return session
 
@@ -123,6 +131,8 @@ class GameSession(Session):
             "open_points": self._open_points,
             "clocks": self._clocks and self._clocks.times_left(),
             "is_paused": self._is_paused and bool(self._clocks),
+            "is_checking": self._needs_check,
+            "blunder": msgspec.to_builtins(self._blunder),
             "next_game": self._next_game,
         }
 
@@ -169,6 +179,10 @@ class GameSession(Session):
             self._clocks.run_for(None)
         self._note_change()
 
+    def do_keep_move(self) -> None:
+        """Let the move stand that a teaching game has warned of."""
+        self._blunder = None
+
     def do_resign(self) -> None:
         """End the game with the user's resignation."""
         if not self.is_over:
@@ -208,11 +222,14 @@ class GameSession(Session):
 
     def think(self, stop: Stop) -> bool:
         if self._clocks:
-            self._clocks.run_for(None if self.is_over else self._game.to_play)
-        if self.is_over and (self._ending or self._score):
+            is_held = self.is_over or self._needs_check or self._blunder
+            self._clocks.run_for(None if is_held else self._game.to_play)
+        if self._blunder or (self.is_over and (self._ending or self._score)):
             return False
         if self.is_over:
             self._count()
+        elif self._needs_check:
+            self._check_move(stop)
         elif self._end_if_out_of_time():
             pass
         elif self._game.to_play != self._settings.colour:
@@ -224,6 +241,13 @@ class GameSession(Session):
         if not stop():
             self._context.send({"view": self.view()})
         return True
+
+    def _check_move(self, stop: Stop) -> None:
+        before, (_, move) = self._game.copy(), self._game.moves[-1]
+        before.undo()
+        blunder = find_blunder(self._context.review_judge, before, move, stop)
+        if not stop():
+            self._blunder, self._needs_check = blunder, False
 
     def _reply(self, stop: Stop) -> None:
         game, model = self._game.copy(), self._context.model
@@ -309,7 +333,9 @@ class GameSession(Session):
     def _note_change(self) -> None:
         """Forget all that was known about the previous position."""
         self._score, self._is_dead, self._recorded_result = None, {}, ""
-        self._hint = self._open_points = None
+        self._hint = self._open_points = self._blunder = None
+        has_just_moved = self._user_moves[-1:] == [len(self._game.moves) - 1]
+        self._needs_check = self._settings.is_teaching and has_just_moved and not self.is_over
         self._wants_hint = self._is_paused = False
         self._moved_at, self.has_changed = time.monotonic(), True
         self._set_clocks()
@@ -337,7 +363,7 @@ class GameSession(Session):
     @property
     def _players(self) -> dict[Colour, str]:
         engine = "kosumi" if self._level == FULL else f"kosumi {self._level}"
-        return {self._settings.colour: "You", other(self._settings.colour): engine}
+        return {self._settings.colour: USER_NAME, other(self._settings.colour): engine}
 
     def _sgf(self, **properties: str) -> bytes:
         header = {"PB": self._players["black"], "PW": self._players["white"], "DT": self._date}

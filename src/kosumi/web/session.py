@@ -1,4 +1,4 @@
-"""What the two kinds of session have in common. A session is what a tab has open."""
+"""What all kinds of session have in common. A session is what a tab has open."""
 
 import abc
 import functools
@@ -25,11 +25,20 @@ class TabContext:
     def __init__(self, model: Model, settings: PlayerSettings, connection: Connection) -> None:
         self.model, self.settings, self.connection = model, settings, connection
         self.send = connection.send
+        self.judge = model  # It reviews and analyses, while the levels keep playing with `model`.
+        self._shown: Message = {}
 
-    @property
-    def judge(self) -> Model:
-        """The model that reviews and analyses. The levels play with `model`."""
-        return self.model
+    def show(self, key: str, value: object) -> None:
+        """Send the page a value, unless it has that one already."""
+        if value != self._shown.get(key):
+            self._shown[key] = value
+            self.send({key: value})
+
+    def use_judge(self, judge: Model) -> None:
+        """Review and analyse with another model from now on."""
+        self.judge = judge
+        for name in ("search", "review_judge"):
+            vars(self).pop(name, None)
 
     @functools.cached_property
     def book(self) -> Book | None:
@@ -48,7 +57,7 @@ class TabContext:
 
 
 class Session(abc.ABC):
-    """A game or a study.
+    """A game, a study, or practice.
 
     Its `do_` methods answer the page's requests and must be quick. Slow work belongs in `think`.
     """

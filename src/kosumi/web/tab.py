@@ -27,17 +27,23 @@ from kosumi.players.book import book_for
 from kosumi.players.registry import model_for, warm_up
 from kosumi.players.spec import PlayerSettings
 from kosumi.records.sgf import write_sgf
+from kosumi.review.deck import FOLDER_NAME, Deck, default_games_folder
 from kosumi.web.collection import Collection, first_entry
 from kosumi.web.connection import Connection
+from kosumi.web.deck_link import DeckLink
 from kosumi.web.game_session import GameSession
 from kosumi.web.game_state import GameSettings
+from kosumi.web.judge_choice import JudgeChoice
 from kosumi.web.library import Library, files_of
-from kosumi.web.messages import LARGEST_UPLOAD, Message, dispatch
+from kosumi.web.messages import LARGEST_UPLOAD, dispatch
+from kosumi.web.practice_session import PracticeSession
 from kosumi.web.record_editor import EMPTY_BOARD
 from kosumi.web.saved_games import REVIEW_SUFFIX, SavedGames, is_own_name, new_name, time_in
 from kosumi.web.session import Session, TabContext
 from kosumi.web.session_file import Access, SessionFile
 from kosumi.web.study_session import StudySession
+
+PRACTICE = "~practice"  # This stands in for a file's name while the deck is practised.
 
 _IDLE_SECONDS = 0.1
 _CLOSING_SECONDS = 30.0  # How long to wait for a disconnected tab to save its game.
@@ -49,19 +55,23 @@ class Shared:
     """What all the tabs of one server have in common."""
 
     library: Library
+    deck: Deck
+    judge_choice: JudgeChoice
     tabs: set["Tab"] = dataclasses.field(default_factory=set)
     # The name and contents of the file from the command line, until a tab has opened it.
     given_files: list[tuple[str, bytes]] = dataclasses.field(default_factory=list)
 
 
 def prepare(
-    settings: PlayerSettings, folder: Path, given_file: tuple[str, bytes] | None
+    settings: PlayerSettings, folder: Path | None, given_file: tuple[str, bytes] | None
 ) -> Callable[[Connection], None]:
     """Load or compile the engine, and return a function that starts serving a new connection."""
     warm_up(settings.model)
     if settings.book:
         book_for(settings).page(new_board(MIN_SIZE))
-    model, shared = model_for(settings), Shared(Library(SavedGames(folder)))
+    model, folder = model_for(settings), folder or default_games_folder()
+    library, deck = Library(SavedGames(folder)), Deck(folder / FOLDER_NAME)
+    shared = Shared(library, deck, JudgeChoice(model, settings))
     shared.given_files += [given_file] if given_file else []
 
     def start_tab(connection: Connection) -> None:
@@ -81,9 +91,10 @@ class Tab:
         self._session: Session | None = None
         self._file = SessionFile(self._saved_games, "", Access.NOTHING)
         self._wants_download = False
-        self._shown: Message = {}
+        self._deck_link = DeckLink(context, shared.deck, shared.library)
         self._has_closed = threading.Event()
         shared.tabs.add(self)
+        context.use_judge(shared.judge_choice.model)
 
     # Opening a session.
 
@@ -97,6 +108,9 @@ class Tab:
         exists = self._saved_games.has(name) or self._saved_games.is_draft(name)
         if not (name or self._session):
             self._open_first()
+        elif name == PRACTICE:
+            practice = PracticeSession(self._context, self._shared.deck)
+            self._start(practice, SessionFile(self._saved_games, PRACTICE, Access.NOTHING))
         elif is_continuing and not exists:
             self._send({"notice": "Your last game had no moves or was deleted, so it is gone."})
             self._send({"opened": self._file.name})
@@ -152,22 +166,20 @@ class Tab:
         self._start_study(record, name)
 
     def do_study_game(self) -> None:
-        """Study the open game, starting at its last move.
+        """Study the open game or practice position, starting at its last move.
 
-        A finished game has one study, which is kept beside it. That of an unfinished game is soon
-        out of date, so it stays a draft unless the user edits it.
+        A finished game has one study, which is kept beside it. Any other is of passing interest,
+        so it stays a draft unless the user edits it.
         """
-        if not isinstance(game := self._session, GameSession):
+        if not isinstance(session := self._session, GameSession | PracticeSession):
             return
-        name = self._file.name + REVIEW_SUFFIX
-        if not is_own_name(name):
-            self._start_study(game.exported(), "The game")
-        else:
-            if not self._saved_games.has(name):
-                is_kept = game.is_over and self._saved_games.has(self._file.name)
-                write = self._saved_games.write if is_kept else self._saved_games.write_draft
-                write(name, game.exported())
-            self.do_open(name)
+        name = (self._file.name if is_own_name(self._file.name) else new_name()) + REVIEW_SUFFIX
+        if not self._saved_games.has(name):
+            is_over = isinstance(session, GameSession) and session.is_over
+            is_kept = is_over and self._saved_games.has(name.removesuffix(REVIEW_SUFFIX))
+            write = self._saved_games.write if is_kept else self._saved_games.write_draft
+            write(name, session.exported())
+        self.do_open(name)
         if isinstance(self._session, StudySession):
             self._session.do_step(10**6)
 
@@ -256,10 +268,10 @@ class Tab:
             self._send({"notice": "The file was saved without the review." * self._is_reviewing})
 
     def _download_name(self) -> str:
-        if not (time := time_in(self._file.name)):
-            return f"{self._file.name}.sgf"
+        if not (begun := time_in(self._file.name)):
+            return f"{self._file.name.removeprefix('~')}.sgf"
         title = _NOT_IN_FILE_NAMES.sub("", self._library.summary(self._file.name).title)
-        return f"{time:%Y-%m-%d %H.%M} {title[:60]}.sgf"
+        return f"{begun:%Y-%m-%d %H.%M} {title[:60]}.sgf"
 
     @property
     def _is_reviewing(self) -> bool:
@@ -277,10 +289,8 @@ class Tab:
             "wants_download": self._wants_download,
             "error": self._saved_games.error,
         }
-        for key, value in {"file": file}.items():
-            if value != self._shown.get(key):
-                self._shown[key] = value
-                self._send({key: value})
+        self._context.show("file", file)
+        self._context.show("judge", self._shared.judge_choice.view())
 
     # The loop.
 
@@ -303,20 +313,32 @@ class Tab:
 
     def handle(self, request: str) -> None:
         """Carry out a request, save what it changed, and send the new view."""
-        self._guarded(lambda: dispatch(request, self, self._session))
+        handlers = (self, self._session, self._deck_link, self._shared.judge_choice)
+        self._guarded(lambda: dispatch(request, *handlers))
         self._guarded(self._save)
+        self._guarded(lambda: self._deck_link.follow(self._session, self._file.name, True))
         self._show_changes()
         if self._connection.requests.empty():  # Otherwise the view would be out of date at once.
             self._guarded(lambda: self._send({"view": self._session and self._session.view()}))
 
     def think(self) -> bool:
         """Let the session do one piece of work, and save it. Return whether there was any."""
+        self._follow_judge()
         is_busy = bool(self._session and self._session.think(self._connection.should_stop))
         self._save()
+        self._guarded(lambda: self._deck_link.follow(self._session, self._file.name, is_busy))
         if self._wants_download and not self._is_reviewing:
             self._download()
         self._show_changes()
         return is_busy
+
+    def _follow_judge(self) -> None:
+        if (judge := self._shared.judge_choice.model) is not self._context.judge:
+            self._context.use_judge(judge)
+            self._send({"notice": f"From now on, the judge is {judge.file.title}."})
+            if isinstance(self._session, StudySession):
+                self._session.do_review_again()
+                self._send({"view": self._session.view()})
 
     def close(self) -> None:
         """Save the session, and leave its file to other tabs."""

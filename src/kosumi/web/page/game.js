@@ -6,6 +6,7 @@ import { $, capitalised, html } from "./dom.js";
 
 const ENDINGS = { R: "by resignation", T: "on time" };
 const OWNERS = { b: 1, o: 1, w: -1, x: -1 }; // The score's letters for territory and for dead stones.
+const REPLIES_SHOWN = 5; // Of the variation that punishes a blunder.
 const MOST_NAMED = 6; // More open points than this are only marked on the board.
 
 function resultText({ result, you }) {
@@ -26,6 +27,7 @@ function noteText({ open_points: points, score, result, is_paused, is_over }) {
 
 function statusText(view) {
   if (view.is_over) return view.result ? resultText(view) : "Counting…";
+  if (view.is_checking) return "kosumi is checking your move…";
   if (view.to_play !== view.you) return "kosumi is thinking…";
   if (view.wants_hint) return "Looking for a hint…";
   if (view.hint) return view.hint === "pass" ? "kosumi would pass." : `kosumi would play ${view.hint}.`;
@@ -65,6 +67,9 @@ export class GamePanel {
     this.board = board;
     on("opened", () => (this.#isPlayedHere = false));
     $("#undo").onclick = () => send("undo");
+    $("#take-back").onclick = () => send("undo");
+    $("#keep-move").onclick = () => send("keep_move");
+    $("#show-why").onclick = () => this.board.showVariation(this.view.blunder.played.slice(1, 1 + REPLIES_SHOWN), this.view.to_play);
     $("#hint").onclick = () => send("hint");
     $("#pass").onclick = () => send("play", { move: "pass" });
     $("#resign").onclick = () => $("#resign-dialog").showModal();
@@ -82,6 +87,7 @@ export class GamePanel {
     board.draw(view, score?.dead);
     if (score) board.showOwnership([...score.board.join("")].map((letter) => OWNERS[letter] ?? 0));
     board.showMarks([...openPoints.map((name) => ({ name, kind: "open" })), { name: view.hint, kind: "best" }]);
+    this.#showBlunder(view.blunder);
     $("#game-status").textContent = statusText(view);
     $("#game-note").textContent = noteText(view);
     $("#game").dataset.moves = view.number;
@@ -98,6 +104,16 @@ export class GamePanel {
     this.#isPlayedHere ||= !view.is_over;
     $("#count").hidden = !score;
     $("#sum").replaceChildren(...(score ? scoreRows(score) : []));
+  }
+
+  #showBlunder(blunder) {
+    $("#blunder").hidden = !blunder;
+    $("#game").classList.toggle("has-blunder", Boolean(blunder));
+    if (!blunder) return;
+    const loss = `${capitalised(blunder.played[0])} loses about ${Math.round(blunder.points_lost)} points. `;
+    $("#blunder p").replaceChildren(html("b", { class: "loss" }, loss), blunder.reason?.text ?? "");
+    $("#show-why").hidden = blunder.played.length < 2;
+    this.board.highlight(blunder.reason?.points ?? []);
   }
 
   pick(point, withShift) {

@@ -7,7 +7,9 @@ import { $, html, isDoubleClick, stored } from "./dom.js";
 import { GamePanel } from "./game.js";
 import { setUpLibrary } from "./library.js";
 import { notify, showBanner } from "./notices.js";
+import { setUpOffers } from "./offers.js";
 import { forgetPlace, place, rememberPlace } from "./place.js";
+import { PracticePanel } from "./practice.js";
 import { StudyPanel } from "./study.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -15,7 +17,7 @@ const TAKES_FAST_CLICKS = "#board, #back, #forward, #collection, input, textarea
 const TAKES_KEYS = "form, textarea, select, input:not([type=radio], [type=checkbox])";
 
 const board = new Board($("#board"));
-const panels = { game: new GamePanel(board), study: new StudyPanel(board) };
+const panels = { game: new GamePanel(board), study: new StudyPanel(board), practice: new PracticePanel(board) };
 let view = null; // What the server last sent. It is null until a game or study is open.
 let isCovered = false; // What the server has been told about dialogs.
 let isFirstVisit = true;
@@ -111,7 +113,7 @@ on("opened", (name) => {
   view = null;
   if (!name) history.replaceState(null, "", location.pathname);
   if (name === place.name) emit("reopened", place);
-  else forgetPlace(name);
+  else (forgetPlace(name), scrollTo(0, 0));
 });
 on("deleted", (name) => name === unfinishedGame && (unfinishedGame = ""));
 on("file", ({ name, is_continuing, wants_download, error }) => {
@@ -151,6 +153,7 @@ addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("hashchange", openFromAddress);
 setTheme(stored("theme"));
 setUpDialogs();
+setUpOffers();
 setUpLibrary(() => (isFirstVisit = false));
 new MutationObserver(reportCover).observe(document.body, { subtree: true, attributeFilter: ["open"] });
 show();
