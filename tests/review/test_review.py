@@ -1,15 +1,18 @@
 """Which moves a review lists."""
 
 import collections
+import dataclasses
 import threading
 
 import pytest
 from helpers import tree_of
 from scripted_judge import ScriptedJudge, listed, move, quiet_game, reviewed
 
-from kosumi import KosumiError
+from kosumi import Game, KosumiError
 from kosumi.mcts.settings import never
+from kosumi.review.mistakes import as_mistake, compare_move
 from kosumi.review.review import Review
+from kosumi.review.thresholds import STRONG
 
 
 def test_large_losses_are_listed_worst_first_and_small_ones_are_not():
@@ -60,6 +63,14 @@ def test_a_strong_judge_lists_small_losses_too():
 def test_a_strong_judge_takes_the_mean_of_its_search_and_its_network():
     judge = ScriptedJudge({3: 4, 6: 4}, is_strong=True, deep={3: 10, 6: 1})
     assert listed(reviewed(quiet_game(8), judge)) == [(3, 7)]
+
+
+def test_a_move_that_gives_up_points_to_make_the_win_safer_is_no_mistake():
+    judge, game = ScriptedJudge({1: 4}, is_strong=True), Game(19)
+    least, found = STRONG.in_a_close_game, compare_move(judge, game, "A19", never)
+    safer = found._replace(move=dataclasses.replace(found.move, win_rate_lost=-0.3))
+    assert as_mistake(judge, game, found, least).points_lost == 4
+    assert as_mistake(judge, game, safer, least) is None
 
 
 def test_with_a_large_lead_every_estimate_must_agree():

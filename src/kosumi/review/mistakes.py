@@ -16,6 +16,7 @@ from kosumi.review.judge import Judge
 from kosumi.review.reasons import Reason, find_reason
 from kosumi.review.thresholds import LeastLosses
 
+_SAFER = 0.1  # A move that gains this much in win rate is no mistake, even if it gives up points.
 _LONGEST_LINE = 10
 _VISITS_IN_A_LINE = 4  # A line ends at the last move that has had this many visits.
 
@@ -95,6 +96,8 @@ def as_mistake(
         return None
     if not judge.is_strong:
         return move
+    if move.win_rate_lost <= -_SAFER:
+        return None
     reason = find_reason(judge, game, move.played, move.better, move.points_lost)
     return dataclasses.replace(move, reason=reason)
 

@@ -140,7 +140,7 @@ class PlayerIndex:
 
     def conclusions(self) -> list[str]:
         """Return a sentence each on the level, the trend, and the costliest phase and kind."""
-        count = len(self._games)
+        count = len(self._summaries or self._games)
         games = f"{count} games" if count > 1 else "this game"
         if not self._summaries:
             mistakes = sum(game.mistakes for game in self._games)
