@@ -134,7 +134,8 @@ def _connected_areas(points: Array) -> Iterator[Array]:
 
 
 def _with_neighbours(points: Array) -> Array:
-    return np.lib.stride_tricks.sliding_window_view(np.pad(points, 1), (3, 3)).any(axis=(2, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(points, 1), (3, 3))
+    return np.asarray(windows.any(axis=(2, 3)))
 
 
 def _distance(points: Array, others: Array) -> float:
