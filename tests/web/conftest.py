@@ -9,6 +9,7 @@ from browsing import SCREENS
 from helpers import require, serving
 from playwright.sync_api import expect, sync_playwright
 from tabs import FINISHED, OLD_FILES, STUDY, UNFINISHED, Page
+from websockets.sync.client import connect
 
 from kosumi.players.spec import PlayerSettings
 from kosumi.review.deck import Deck
@@ -34,6 +35,13 @@ def running_server(tmp_path_factory):
 @pytest.fixture
 def server(running_server):
     """The shared server, with an empty folder. Otherwise a test would resume another's game."""
+    # The tabs of the last test may still be saving. Deleting a file waits until they have closed.
+    with connect(f"ws://127.0.0.1:{running_server.port}/link", proxy=None) as client:
+        for path in list(running_server.folder.glob("*.sgf")):
+            client.send(json.dumps({"do": "delete", "name": path.stem}))
+        client.send(json.dumps({"do": "list"}))
+        while "library" not in json.loads(client.recv()):
+            pass
     shutil.rmtree(running_server.folder, ignore_errors=True)
     running_server.folder.mkdir(exist_ok=True)
     return running_server

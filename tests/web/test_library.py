@@ -118,6 +118,13 @@ def test_a_deleted_game_comes_back_with_its_review(new_page, folder):
     assert (snapshot(folder), page.listed(result="deleted")) == (before, [])
 
 
+def test_a_tab_that_only_looks_does_not_bring_a_deleted_study_back(new_page, folder):
+    looking = new_page().do("open", name=STUDY).do("show_analysis", on=False).do("review_again")
+    new_page().do("delete", name=STUDY)
+    looking.settle()
+    assert set(snapshot(folder)) == {FINISHED, UNFINISHED}
+
+
 def test_deleting_and_restoring_replace_no_file(new_page, folder):
     page = new_page()
     for moves in ("", ";B[aa]"):

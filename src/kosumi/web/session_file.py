@@ -1,6 +1,5 @@
 """The file in which a tab saves its game or study."""
 
-import contextlib
 import enum
 
 from kosumi.base.errors import KosumiError
@@ -41,10 +40,13 @@ class SessionFile:
         if not (session.has_changed or session.has_new_review):
             return False
         is_edit, session.has_changed, session.has_new_review = session.has_changed, False, False
-        with contextlib.suppress(KosumiError):  # A missing file has nothing to lose.
+        try:
             # An editor, or a second `kosumi play`, may have written to the file.
-            if self._saved_games.read(self.name) != self._data:
-                self.access = Access.NOTHING
+            is_as_we_left_it = self._saved_games.read(self.name) == self._data
+        except KosumiError:  # A missing file has nothing to lose, but only work brings it back.
+            is_as_we_left_it = self.access is Access.EDITS
+        if not is_as_we_left_it:
+            self.access = Access.NOTHING
         if begins_copy := is_edit and self.access is not Access.EDITS:
             self.name, self.access = new_name() + COPY_SUFFIX, Access.EDITS
         if self.access is not Access.NOTHING:
