@@ -19,6 +19,7 @@ class PracticeSession(Session):
     """One card on the board, or none if nothing is due. Only the first answer to a card counts."""
 
     _card: Card | None
+    _is_answered: bool  # Whether the deck has recorded an answer to the card.
     _move: str | None  # The user's try.
     _attempt: Attempt | None  # The verdict on it.
 
