@@ -1,15 +1,18 @@
 """What programs written against kosumi rely on."""
 
+import functools
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import kosumi
 
 ROOT = Path(__file__).parents[1]
+
+
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
 
 
 def test_every_public_name_loads_and_is_documented():
@@ -19,8 +22,20 @@ def test_every_public_name_loads_and_is_documented():
         assert f"`{name}" in reference
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_examples_run_without_torch(page):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
-    code = "\n".join(["import sys; sys.modules['torch'] = None", *examples])
-    assert subprocess.check_output([sys.executable, "-c", code]).strip()
+def test_the_examples_run_without_torch(tmp_path):
+    examples = [*examples_in("README.md"), *examples_in("docs/python.md")]
+    code = [
+        "import sys, kosumi; assert 'numpy' not in sys.modules; sys.modules['torch'] = None",
+        "from kosumi import *",
+        *(example for example in examples if "kosumi.train(" not in example),
+        "assert played.wins == 4",  # The evaluator of the example wins every game.
+    ]
+    subprocess.run([sys.executable, "-W", "error", "-c", "\n".join(code)], cwd=tmp_path, check=True)
+
+
+def test_the_example_of_training_runs_at_toy_size(tmp_path, monkeypatch, capsys):
+    (example,) = [each for each in examples_in("docs/python.md") if "kosumi.train(" in each]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(kosumi, "train", functools.partial(kosumi.train, minutes=0), raising=False)
+    exec(example, {"kosumi": kosumi})
+    assert kosumi.Game(7).is_legal(capsys.readouterr().out.split()[-1])

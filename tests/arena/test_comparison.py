@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import played, run
+from helpers import played
 
 from kosumi.arena.comparison import compare_models
 from kosumi.nn.backends.stub import StubEvaluator
@@ -41,6 +41,6 @@ def test_different_networks_disagree(record, model, stub_model):
     assert result["ownership_error"] > 0.01
 
 
-def test_a_model_agrees_with_itself(record):
-    result = json.loads(run("evaluate", record, "--reference", "shipped", "--json").stdout)
+def test_a_model_agrees_with_itself(record, command):
+    result = json.loads(command("evaluate", record, "--reference", "shipped", "--json").out)
     assert (result["policy_agreement"], result["lead_correlation"]) == (1, 1)

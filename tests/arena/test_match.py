@@ -9,7 +9,7 @@ import psutil
 import pytest
 from helpers import refusal, run
 
-from kosumi import Game, Rules
+from kosumi import Game, KosumiError, Rules
 from kosumi.arena.match import Match, MatchSettings
 from kosumi.arena.openings import openings
 from kosumi.arena.ratings import MatchScore
@@ -164,15 +164,16 @@ def test_a_parallel_match_against_gnu_go(gnugo, tmp_path):
     assert "another match" in refusal("match", "random", "random", *flags)
 
 
-def test_the_first_player_gives_gnu_go_a_handicap_in_every_game(gnugo, tmp_path):
+def test_the_first_player_gives_gnu_go_a_handicap_in_every_game(gnugo, tmp_path, command):
     flags = ["--size", 7, "--games", 3, "--handicap", 2, "--parallel", 1, "--out", tmp_path]
-    assert "handicap of 2" in run("match", "policy", "gnugo:level=1", *flags).stdout
+    assert "handicap of 2" in command("match", "policy", "gnugo:level=1", *flags).out
     summary = json.loads((tmp_path / "match.json").read_bytes())
     assert [(game["black"], game["white"]) for game in summary["results"]] == [(1, 0)] * 3
     assert (len({game["opening"] for game in summary["results"]}), summary["forfeits"]) == (3, 0)
     game = read_record(tmp_path / "game-0003.sgf").replay(Rules(), 0)
     assert (game.handicap, game.komi, game.moves[0][0]) == (2, 0.5, "white")
-    assert "2 to 4" in refusal("match", "random", "random", "--size", 7, "--handicap", 5)
+    with pytest.raises(KosumiError, match="2 to 4"):
+        command("match", "random", "random", "--size", 7, "--handicap", 5)
 
 
 def test_a_round_robin(tmp_path):

@@ -5,7 +5,6 @@ import json
 import shutil
 
 import pytest
-from helpers import refusal, run
 
 from kosumi import KosumiError
 from kosumi.arena.match import Match, MatchSettings
@@ -101,14 +100,14 @@ def test_files_that_are_not_this_matchs_are_left_alone(tmp_path, name, text, cau
     assert contents(tmp_path) == {name: text.encode()}
 
 
-def test_the_command_goes_on_with_its_seed_but_not_beside_another(tmp_path):
+def test_the_command_goes_on_with_its_seed_but_not_beside_another(tmp_path, command):
     play(tmp_path, 3, seed=77)
     flags = ["--size", 5, "--games", 6, "--komi", 0.5, "--parallel", 1, "--json", "--out", tmp_path]
-    with locked(tmp_path):
-        assert "another kosumi command" in refusal("match", "random", "random", *flags)
-    summary = json.loads(run("match", "random", "random", *flags).stdout)
+    with locked(tmp_path), pytest.raises(KosumiError, match="another kosumi command"):
+        command("match", "random", "random", *flags)
+    summary = json.loads(command("match", "random", "random", *flags).out)
     assert (summary["seed"], [game["game"] for game in summary["results"]]) == (77, [*range(1, 7)])
     finished = contents(tmp_path)
-    again = run("match", "random", "random", *flags)
-    assert (json.loads(again.stdout), "already finished" in again.stderr) == (summary, True)
+    again = command("match", "random", "random", *flags)
+    assert (json.loads(again.out), "already finished" in again.err) == (summary, True)
     assert contents(tmp_path) == finished

@@ -5,7 +5,6 @@ import random
 
 import numpy as np
 import pytest
-from helpers import run
 
 from kosumi import KosumiError
 from kosumi.arena.spsa import Spsa
@@ -23,9 +22,9 @@ def test_spsa_finds_the_best_settings_through_the_noise():
     np.testing.assert_allclose(spsa.theta, best, atol=0.12)
 
 
-def test_tuning_finds_that_more_visits_win():
+def test_tuning_finds_that_more_visits_win(command):
     flags = ["--size", 5, "--games", 40, "--seed", 1, "--parallel", 1, "--json"]
-    found = json.loads(run("tune", "rave:visits=8", "visits=2:400", *flags).stdout)
+    found = json.loads(command("tune", "rave:visits=8", "visits=2:400", *flags).out)
     assert (found["games"], parse_player(found["player"]).settings.visits > 20) == (40, True)
 
 

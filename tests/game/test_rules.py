@@ -19,11 +19,9 @@ ANYTHING_GOES = Rules(ko="simple", suicide=True)
 
 @pytest.mark.parametrize(("size", "expected"), [(2, 57), (3, 12_675)])
 def test_count_of_legal_positions(size, expected):
-    legal = 0
+    legal, names = 0, points(size)
     for marks in itertools.product(".XO", repeat=size * size):
-        stones = {
-            m: [p for p, at in zip(points(size), marks, strict=True) if at == m] for m in "XO"
-        }
+        stones = {m: [p for p, at in zip(names, marks, strict=True) if at == m] for m in "XO"}
         try:
             Game(size, black=stones["X"], white=stones["O"])
             legal += 1
@@ -40,28 +38,33 @@ def test_random_games_agree_with_sgfmill_move_by_move(size):
         ko = (
             None if move == "pass" else oracle.play(*common.move_from_vertex(move, size), colour[0])
         )
-        theirs = [oracle.get(*common.move_from_vertex(point, size)) for point in points(size)]
-        assert [(game.stone_at(point) or [None])[0] for point in points(size)] == theirs
+        theirs = [[{"b": 1, "w": -1, None: 0}[at] for at in row] for row in oracle.board[::-1]]
+        assert np.asarray(game).tolist() == theirs
         assert game.score() == oracle.area_score()
         if ko:
             assert not game.is_legal(common.format_vertex(ko))
+    theirs = [oracle.get(*common.move_from_vertex(point, size)) for point in points(size)]
+    assert [(game.stone_at(point) or [None])[0] for point in points(size)] == theirs
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_chains_liberties_and_hash_agree_with_a_recount(seed):
     for game in random_game(7, 250, seed, rules="tromp-taylor"):
         board = position_of(game).board
-        stones = [point for point in grid(7).ravel().tolist() if board.colour[point]]
+        colours, heads = board.colour.tolist(), board.chain.tolist()  # Lists are far quicker.
+        sizes, counts = board.stones.tolist(), board.liberties.tolist()
+        stones = [point for point in grid(7).ravel().tolist() if colours[point]]
         assert board.hash == np.bitwise_xor.reduce(ZOBRIST[board.colour[stones], stones])
         assert sorted([*board.empties[: board.empty_count], *stones]) == grid(7).ravel().tolist()
-        for stone in stones:
-            chain = [stone]
+        while stones:
+            chain = [stones[0]]
             for member in chain:
                 beside = {member + side for side in SIDES} - set(chain)
-                chain += [point for point in beside if board.colour[point] == board.colour[stone]]
-            liberties = {p + side for p in chain for side in SIDES if not board.colour[p + side]}
-            head = board.chain[stone]
-            assert (board.stones[head], board.liberties[head]) == (len(chain), len(liberties))
+                chain += [point for point in beside if colours[point] == colours[member]]
+            liberties = {p + side for p in chain for side in SIDES if not colours[p + side]}
+            stored = {(sizes[heads[stone]], counts[heads[stone]]) for stone in chain}
+            assert stored == {(len(chain), len(liberties))}
+            stones = [stone for stone in stones if stone not in chain]
 
 
 @pytest.mark.parametrize("ko", ["positional", "situational"])

@@ -16,6 +16,7 @@ from kosumi.board.geometry import PASS, POINTS, index_of, sign
 from kosumi.board.stones import Board, is_playable
 from kosumi.dataset.store import Store
 from kosumi.jit.kernels import Array, kernel, scratch
+from kosumi.nn.batch import evaluate_positions
 from kosumi.nn.model import Model
 from kosumi.nn.outputs import WIN
 from kosumi.rollout.move_features import MOST_FEATURES, list_all, sum_logits
@@ -77,10 +78,11 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _measure_position(model: Model, position: SampledPosition) -> tuple[float, ...]:
+def _measure_position(model: Model, sample: SampledPosition) -> tuple[float, ...]:
     """Return the measures. The value error is NaN if the game has no winner."""
-    board, _, played, winner = position
-    outputs, patterns = position.evaluate(model), model.patterns
+    position, played, winner = sample
+    board, patterns = position.board, model.patterns
+    outputs = evaluate_positions(model.evaluator, [position])
     outcome = sign(winner) * sign(int(board.to_play)) or np.nan
     return (
         top_move(board, outputs.policy[0]) == played,

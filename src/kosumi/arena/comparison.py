@@ -15,6 +15,7 @@ from kosumi.arena.accuracy import top_move
 from kosumi.arena.sampling import SampledPosition, measure_sample, temporary_store
 from kosumi.base.errors import KosumiError
 from kosumi.board.geometry import sign
+from kosumi.nn.batch import evaluate_positions
 from kosumi.nn.model import Model
 from kosumi.nn.outputs import LEAD
 
@@ -35,8 +36,9 @@ def compare_models(
     if not (sizes := {*model.capabilities.sizes} & {*reference.capabilities.sizes}):
         raise KosumiError("the model and the reference have no board size in common")
 
-    def measure(position: SampledPosition) -> tuple[float, ...]:
-        board, ours, theirs = position.board, *map(position.evaluate, models)
+    def measure(sample: SampledPosition) -> tuple[float, ...]:
+        board = sample.position.board
+        ours, theirs = (evaluate_positions(each.evaluator, [sample.position]) for each in models)
         return (
             top_move(board, ours.policy[0]) == top_move(board, theirs.policy[0]),
             *(sign(int(board.to_play)) * each.value[0, LEAD] for each in (ours, theirs)),

@@ -104,4 +104,7 @@ def _conditions_of(match: Match) -> dict[str, Any]:
         conditions[name] = [getattr(player.settings, name) for player in match.players]
     models = (model_path(player.settings.model) for player in match.players)
     conditions["models"] = [hashlib.sha256(model.read_bytes()).hexdigest() for model in models]
+    files = [player.source[0] for player in match.players if isinstance(player.source, tuple)]
+    if files:
+        conditions["code"] = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
     return json.loads(json.dumps(conditions))

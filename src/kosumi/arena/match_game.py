@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from kosumi.base.errors import KosumiError
+from kosumi.base.errors import KosumiError, ModelError
 from kosumi.game.clock import Clock, TimeControl
 from kosumi.game.game import Game
 from kosumi.game.notation import result_name
@@ -128,6 +128,8 @@ def _play_moves(
             if move == RESIGN:
                 return "resignation", ""
             game.play(move)
+        except ModelError:  # A user's evaluator is wrong, so no game would mean anything.
+            raise
         except KosumiError as error:
             return "time" if clock and clock.has_run_out else "forfeit", str(error)
         if game.is_over:

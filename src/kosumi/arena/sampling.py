@@ -12,13 +12,11 @@ import numpy as np
 from kosumi.base.errors import KosumiError
 from kosumi.base.progress import Progress, say
 from kosumi.board.geometry import PASS
-from kosumi.board.stones import BOARD, Board
+from kosumi.board.stones import BOARD
 from kosumi.dataset.store import Store, pack, point_of, replay, stored_move
-from kosumi.features.encoder import encode, new_inputs
-from kosumi.game.packed_rules import PACKED_RULES, PackedRules
+from kosumi.game.game import Position
+from kosumi.game.packed_rules import PACKED_RULES
 from kosumi.jit.kernels import Array, struct
-from kosumi.nn.model import Model
-from kosumi.nn.outputs import NetworkOutputs
 
 _MOST_CAUSES_SHOWN = 20
 
@@ -26,15 +24,9 @@ _MOST_CAUSES_SHOWN = 20
 class SampledPosition(NamedTuple):
     """A position, with the move that was played in it and the colour that won the game."""
 
-    board: Board
-    rules: PackedRules
+    position: Position  # Stored games keep no ko rule, so it has simple ko and needs no history.
     played: int
     winner: int
-
-    def evaluate(self, model: Model) -> NetworkOutputs:
-        inputs = new_inputs(model.evaluator.encoder, 1, int(self.board.width))
-        encode(self.board, self.rules, 0, inputs, 0)
-        return model.evaluator.evaluate(inputs, 1)
 
 
 @contextlib.contextmanager
@@ -75,7 +67,8 @@ def measure_sample(
         for number in (drawn - ends[place] + game["length"]).tolist():
             if (played := point_of(stored_move(game, store.moves, number))) != PASS:
                 replay(board, game, store.moves, number)
-                rows.append(measure(SampledPosition(board, rules, played, int(game["winner"]))))
+                position = Position(board, rules, np.zeros(0, np.int64))
+                rows.append(measure(SampledPosition(position, played, int(game["winner"]))))
         return np.array(rows, float)
 
     by_game: list[Array] = []

@@ -14,7 +14,8 @@ from typing import Any, TypeAlias
 from kosumi.base.progress import say
 from kosumi.bench.signatures import sample_game, signatures
 from kosumi.features.encoder import encode, new_inputs
-from kosumi.game.game import Game, position_of
+from kosumi.game.game import Game, after_move, position_of
+from kosumi.mcts.engine import Engine
 from kosumi.mcts.search import Search
 from kosumi.players.gtp_process import GtpProcess, ProgramError
 from kosumi.players.registry import model_for
@@ -24,6 +25,7 @@ from kosumi.workers.pool import LocalWorkers
 _OPENING_LENGTHS = (2, 7, 12)
 _PACHI_SIMULATIONS = 5000
 _KATAGO_VISITS = 200
+_BATCH = 32
 _SECONDS_TO_GATHER = 0.3  # For processes to start a measurement together.
 
 
@@ -51,6 +53,7 @@ def run_bench(
         with contextlib.ExitStack() as stack:
             meters: list[_Meter] = [
                 lambda game: _network(network, game, turn),
+                lambda game: {"batch": _batch(network, game, turn)},
                 _katago(stack, katago),
                 lambda game: {"uniform_rollouts": _visits_a_second(uniform, game, turn)},
                 _pachi(pachi, "light", "playout=light"),
@@ -69,6 +72,7 @@ def run_bench(
         for ours, theirs in _COMPARED.items():
             if theirs in speeds:
                 speeds[f"{ours}_over_{theirs}"] = speeds[ours] / speeds[theirs]
+        speeds["batch_over_evaluations"] = speeds["batch"] / speeds["evaluations"]
         if threads > 1:
             speeds["threads_over_processes"] = _threads(network, size, turn, threads)
         result[f"{size}x{size}"] = {name: round(speed, 3) for name, speed in speeds.items()}
@@ -84,6 +88,8 @@ _COMPARED = {
 _TITLES = {
     "evaluations": "Fresh network evaluations a CPU second, in search",
     "network_share": "Share of that time inside the network",
+    "batch": "Evaluations a CPU second in Engine.evaluate",
+    "batch_over_evaluations": "  over those in search",
     "katago": "KataGo's visits a CPU second",
     "evaluations_over_katago": "  ours over KataGo's",
     "uniform_rollouts": "Simulations a CPU second, uniform rollouts",
@@ -143,6 +149,17 @@ def _network(settings: PlayerSettings, game: Game, seconds: float) -> dict[str, 
     while (taken := time.process_time() - started) < seconds / 3:
         evaluations += len(evaluator.evaluate(inputs, rows).value)
     return {"evaluations": in_search, "network_share": min(in_search * taken / evaluations, 1)}
+
+
+def _batch(settings: PlayerSettings, game: Game, seconds: float) -> float:
+    """Measure `Engine.evaluate` on some of the positions that follow the game's."""
+    engine = Engine(settings.model)
+    games = [after_move(game, move) for move in game.legal_moves()[:_BATCH]]
+    engine.evaluate(games[:1])
+    evaluations, started = 0, time.process_time()
+    while (taken := time.process_time() - started) < seconds / 3:
+        evaluations += len(engine.evaluate(games).value)
+    return evaluations / taken
 
 
 def _visits_by_the_clock(job: tuple[PlayerSettings, Game, float, float]) -> float:

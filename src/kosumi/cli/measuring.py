@@ -85,8 +85,8 @@ def match(
     """Play a match or a round robin, and report Elo.
 
     A player is a name such as kosumi, rave, 10k or gnugo, or the path of a model. Settings may
-    follow it, as in kosumi:visits=800,lambda=0.5. Any other program plays as gtp:COMMAND. The
-    result comes with 95% intervals.
+    follow it, as in kosumi:visits=800,lambda=0.5. Your own function or Engine plays as
+    FILE.py:NAME, and any other program as gtp:COMMAND. The result comes with 95% intervals.
 
     Example: kosumi match kosumi gnugo --size 9 --games 10 --out games
     """
@@ -99,7 +99,11 @@ def match(
         check_files(spec.settings)
     from kosumi.arena.match import Match, MatchSettings
     from kosumi.arena.match_folder import MatchFolder
+    from kosumi.players.registry import check_player
 
+    with redirect_stdout(sys.stderr):  # A player's file may print as it loads.
+        for spec in specs:
+            check_player(spec)
     settings = MatchSettings(
         size=size,
         games=games,

@@ -1,10 +1,11 @@
 """The result of a search, read from its tree."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from kosumi.base.errors import KosumiError
 from kosumi.board.geometry import MAX_MOVES
 from kosumi.game.notation import move_name
 from kosumi.jit.kernels import Array, Struct, kernel, signed
@@ -16,6 +17,9 @@ from kosumi.mcts.tree import (
     edges_of,
 )
 from kosumi.mcts.utility import mean_outcome
+
+if TYPE_CHECKING:
+    from kosumi.mcts.node import Node
 
 _LONGEST_VARIATION = 20
 _BOUND_ERRORS = 1.96  # `least_win_rate` is so many standard errors below the mean.
@@ -54,6 +58,16 @@ class SearchResult:
     moves: tuple[MoveResult, ...] = dataclasses.field(repr=False)
     """Every legal move: the best first, then by visits, then by prior."""
 
+    @property
+    def tree(self) -> "Node":
+        """The root of the search's tree. Later searches do not change it."""
+        if "_view" not in vars(self):
+            raise KosumiError("a copied or stored result has no tree")
+        return vars(self)["_view"].root
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_view"}
+
 
 class TopMoves(NamedTuple):
     """The move that would be played now, compared with the most visited of the others."""
@@ -62,6 +76,11 @@ class TopMoves(NamedTuple):
     first: int
     second: int
     gap: float  # The first move's mean result, from -1 to 1, minus the second's.
+
+
+def attach_tree(result: SearchResult, view: object) -> None:
+    """Give a result its `TreeView`. That is no field, so results remain plain data."""
+    vars(result)["_view"] = view
 
 
 def rank_of(move: MoveResult) -> tuple[int, float]:

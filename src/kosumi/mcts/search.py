@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Self
 
 from kosumi.game.game import MOST_MOVES, Game, Position, position_of
+from kosumi.jit.kernels import Struct
 from kosumi.jit.rng import new_rng
 from kosumi.mcts.avoided_moves import AvoidedMoves, mark_avoided
 from kosumi.mcts.garbage_collection import make_room, prune
@@ -75,6 +76,15 @@ class Search:
     def clear_cache(self) -> None:
         self._parameters.cache["checksum"] = 0
 
+    @property
+    def kernel_settings(self) -> Struct:
+        """The settings as kernels read them."""
+        return self._parameters.settings
+
+    def visits_kept(self, game: Game) -> int:
+        """Return how many visits the tree already has for the position of this game."""
+        return int(self.tree.nodes[self._reusable_node(game, position_of(game))].visits)
+
     def top_moves(self) -> TopMoves:
         """Compare the two best moves so far. This may be called while the search runs."""
         return TopMoves(*read_top_moves(self.tree, self._parameters.settings))
@@ -129,11 +139,14 @@ class Search:
             trial.top_moves()
             self._is_warm = True
 
+    def _reusable_node(self, game: Game, position: Position) -> int:
+        if not self.settings.reuse_tree or self._root_position is None:
+            return NO_NODE
+        return reusable_node(self.tree, self._root_position, game, position)
+
     def _set_root(self, game: Game, avoided: tuple[AvoidedMoves, ...]) -> None:
         position, root = position_of(game), self.tree.roots[0]
-        node = NO_NODE
-        if self.settings.reuse_tree and self._root_position is not None:
-            node = reusable_node(self.tree, self._root_position, game, position)
+        node = self._reusable_node(game, position)
         # Avoided moves count their plies from the root, so their tree serves only the same search.
         if node == NO_NODE or avoided != self._avoided or (avoided and node != root.node):
             clear_tree(self.tree)

@@ -26,6 +26,7 @@ _NAMES = {
     "policy": f"temperature choices symmetry {_MODEL} {_ANY}",
     "alphabeta": f"depth seconds lag memory_mb {_ANY}",
     "random": _ANY,
+    "python": "visits seconds lag resign_below resign_after",
     "gnugo": "level",
 }
 SETTINGS_BY_METHOD = {method: names.split() for method, names in _NAMES.items()}

@@ -17,10 +17,12 @@ from kosumi.players.spec import (
     ALPHABETA,
     GTP_PROCESS,
     POLICY,
+    PYTHON,
     RANDOM,
     STRONGEST,
     PlayerSettings,
     PlayerSpec,
+    check_files,
     parse_player,
 )
 
@@ -41,6 +43,15 @@ def with_model_contents(spec: PlayerSpec) -> PlayerSpec:
     return dataclasses.replace(spec, file=_file_for(spec.settings)) if spec.settings.model else spec
 
 
+def check_player(spec: PlayerSpec) -> None:
+    """Refuse a player whose files are missing or damaged. This runs a player's Python file."""
+    check_files(spec.settings)
+    if spec.kind == PYTHON:
+        from kosumi.players.python import source_of
+
+        source_of(spec)
+
+
 def make_player(spec: PlayerSpec) -> Player:
     """Return a player that is ready to move: its kernels are loaded, or its program is running."""
     if spec.settings.book is None:
@@ -56,6 +67,10 @@ def _player_without_book(spec: PlayerSpec) -> Player:
         return GtpProcess(spec.command)
     if spec.kind == RANDOM:
         return RandomPlayer(spec.settings.seed)
+    if spec.kind == PYTHON:
+        from kosumi.players.python import python_player
+
+        return python_player(spec)
     if spec.kind == ALPHABETA:
         from kosumi.players.alphabeta import AlphaBetaPlayer
 

@@ -50,9 +50,11 @@ def _load_passing_kernels(model: Model) -> None:
 class SearchPlayer(Player):
     """Searches for as long as its limits allow, and then resigns, passes or plays the best move."""
 
-    def __init__(self, model: Model, settings: PlayerSettings) -> None:
+    def __init__(
+        self, model: Model, settings: PlayerSettings, search: Search | None = None
+    ) -> None:
         self._model, self._settings = model, settings
-        self.search = _new_search(model, settings)
+        self.search = search or _new_search(model, settings)
         self._resignation = Resignation(settings.resign_below, settings.resign_after)
         self.search.warm_up()
         _load_passing_kernels(model)

@@ -6,6 +6,7 @@ does not load Numba, so a mistake is reported before anything slow starts.
 
 import dataclasses
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -27,7 +28,8 @@ from kosumi.players.applicable_settings import (
 from kosumi.players.levels import LEVELS, is_level, nearest_level
 
 STRONGEST, POLICY, RANDOM, ALPHABETA = "kosumi", "policy", "random", "alphabeta"
-GTP_PROCESS, GNU_GO = "gtp", "gnugo"
+GTP_PROCESS, GNU_GO, PYTHON = "gtp", "gnugo", "python"
+_PYTHON_PLAYER = re.compile(r"(?P<player>(?P<path>.+\.py)(?::(?P<name>\w*))?)(?::(?P<rest>.*))?")
 # The methods from before deep networks, with their titles.
 CLASSIC = {
     RANDOM: "Random moves",
@@ -130,10 +132,12 @@ class PlayerSpec:
     """All that is needed to build a player. It is plain data, so it can go to another process."""
 
     label: str  # The player's name in results and records.
-    kind: str  # The name of a built-in player, or GTP_PROCESS.
+    kind: str  # The name of a built-in player, GTP_PROCESS or PYTHON.
     settings: PlayerSettings
     command: tuple[str, ...] = ()  # The command line of a GTP program.
     file: ModelFile | None = None  # The model's contents, for a machine that lacks its path.
+    # For PYTHON: a file and a name in it. Within one process, the function or Engine itself.
+    source: object = None
 
 
 def parse_player(
@@ -156,10 +160,12 @@ def parse_player(
         check_names(name, GNU_GO, own)
         command = _gnu_go_command(own.get("level", "10"), rules)
         return PlayerSpec(text, GTP_PROCESS, PlayerSettings(), command)
-    kind, implied = _resolve_name(name)
+    source = _python_source(name)
+    kind, implied = (PYTHON, {}) if source else _resolve_name(name)
+    preset = _PRESETS.get(kind, PlayerSettings())
     given = {key: value for key, value in (flags or {}).items() if value is not None}
-    uses_uct = (given | own).get("selection", _PRESETS[kind].selection) == "uct"
-    method = kind if kind in (POLICY, ALPHABETA, RANDOM) else "uct" if uses_uct else "puct"
+    uses_uct = (given | own).get("selection", preset.selection) == "uct"
+    method = kind if kind in (POLICY, ALPHABETA, RANDOM, PYTHON) else "uct" if uses_uct else "puct"
     must_apply = [*own, *(key for key in given if key not in SHARED_FLAGS)]
     check_names(name, method, must_apply)
     if in_match:
@@ -171,11 +177,23 @@ def parse_player(
     ):  # A flag may lower a level's visits, not raise them.
         visits = change(PlayerSettings(), {"visits": given["visits"]}).visits
         implied = implied | {"visits": min(implied["visits"], visits or implied["visits"])}
-    settings = change(_PRESETS[kind], given | implied | own)
+    settings = change(preset, given | implied | own)
     if is_level(name) and "model" not in own and is_katago_file(model_path(settings.model)):
         settings = dataclasses.replace(settings, model=None)  # Its rank would not hold otherwise.
     check_conditions(name, settings, must_apply)
-    return PlayerSpec(text, kind, settings)
+    return PlayerSpec(text, kind, settings, source=source)
+
+
+def _python_source(player: str) -> tuple[Path, str] | None:
+    """Return the file and the name in `FILE.py:NAME`, or None for another kind of player."""
+    if not (found := _PYTHON_PLAYER.fullmatch(player)):
+        return None
+    path = found["path"]
+    if not _is_file(path):
+        raise KosumiError(f"{path}: no such file")
+    if not found["name"]:
+        raise KosumiError(f"{path}: name its function or Engine too, as in {path}:NAME")
+    return Path(path).expanduser().absolute(), found["name"]
 
 
 def _resolve_name(name: str) -> tuple[str, dict[str, Any]]:
@@ -190,7 +208,7 @@ def _resolve_name(name: str) -> tuple[str, dict[str, Any]]:
         return STRONGEST, {"model": os.path.expanduser(name)}  # noqa: PTH111
     raise KosumiError(
         f"unknown player {name!r}: choose from {', '.join(_PRESETS)}, {GNU_GO}, a rank, "
-        "a model, or gtp:COMMAND"
+        "a model, FILE.py:NAME, or gtp:COMMAND"
     )
 
 
@@ -198,6 +216,8 @@ def _split_player(text: str) -> tuple[str, str]:
     """Split the name from what follows its colon. A model's path may have colons of its own."""
     name, _, rest = text.partition(":")
     if name not in (*_PRESETS, GTP_PROCESS, GNU_GO):
+        if python := _PYTHON_PLAYER.fullmatch(text):
+            return python["player"], python["rest"] or ""
         for end in (at for at, letter in enumerate(f"{text}:") if letter == ":"):
             if _is_file(text[:end]):
                 return text[:end], text[end + 1 :]
