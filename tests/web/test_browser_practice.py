@@ -36,7 +36,7 @@ def test_the_mistakes_of_a_review_are_practised(page):
     prompt, parts = page.locator("#card-prompt"), ("#board", "#card-prompt", "#card-actions")
     expect(prompt).to_contain_text("Black to play")
     expect(page.locator("#card-source")).to_contain_text(f"Move 5 of {MARKUP}")
-    expect_on_screen(page, *parts)
+    expect_on_screen(page, *parts, "#theme")
     click(page, "H9")
     expect(page.locator("#card-text")).to_contain_text("the move of the game")
     expect(page.locator("#deck-facts")).to_contain_text("comes back in 10 minutes")
