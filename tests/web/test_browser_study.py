@@ -162,6 +162,7 @@ def test_a_region_of_a_game_is_marked_and_played_out(page):
     for corner in ("F4", "A1"):
         click(page, corner)
     expect(page.locator("#estimate")).to_contain_text("White dies, starting at B1")
+    assert points_of(page, ".highlight circle") == ["A2", "B2", "C2", "D1", "D2"]
     press(page, "#play-problem")
     expect(page.locator("#prompt")).to_have_text("Black to play.")
     click(page, "A1")

@@ -61,7 +61,7 @@ def problem_view(
             zoom |= {point for _, point in [*game.setup, *game.moves]}
             zoom |= {editor.move_of(each) for each in tree.nodes.values() if solution}
     return {
-        "problem": problem and {"region": sorted(problem.region)},
+        "problem": problem and {"region": sorted(problem.region), "stones": sorted(problem.stones)},
         "is_whole_board": choice.is_whole_board,
         "has_solution": bool(solution and not choice.corners),
         "answer": [editor.move_of(each) for each in answer if each.is_move],

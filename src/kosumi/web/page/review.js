@@ -142,7 +142,7 @@ export class ReviewPanel {
       dot(colour),
       html("span", {}, `${number}. ${played[0]} `, html("b", { class: "loss" }, `−${points(points_lost)}`)),
       run.length > 1 ? html("span", { class: "quiet" }, ` ×${run.length}`) : "",
-      html("small", {}, this.#review.reason_titles[reason?.kind] ?? `In the ${finding.phase}`),
+      html("small", {}, capitalised(this.#review.reason_titles[reason?.kind] ?? `in the ${finding.phase}`)),
     );
     return html("li", { class: colour, "data-move": number }, show, html("button", { onclick: () => this.onRetry(finding) }, "Try again"));
   }

@@ -165,6 +165,8 @@ export class StudyPanel {
     const isEditing = Boolean(this.record.tool) || this.problem.isMarking; // The engine's moves would be in the way.
     const [marked, next] = [markedPoints(view.markup), view.branches.map(([, name]) => ({ name, kind: "next" }))];
     board.showMarks([...(isEditing ? [] : this.analysis.marks(view).filter(({ name }) => !marked.has(name))), ...next]);
+    // A region of a game may hold several groups, so the stones that the answer is about are shown.
+    if (view.problem && view.place.corners && !isEditing) board.highlight(view.problem.stones.filter(board.stoneAt));
     board.showOwnership(this.analysis.ownership(view));
     const line = view.analysis?.moves.find(({ move }) => move === this.#hovered)?.variation;
     board.showVariation(isEditing ? [] : (line ?? view.answer), view.to_play);
