@@ -2,8 +2,19 @@
 
 import re
 
-from browsing import click, downloaded, expect_on_screen, new_game, place_of, press, stones, upload
-from helpers import BLUNDER, played, run, serving
+import pytest
+from browsing import (
+    SCREENS,
+    click,
+    downloaded,
+    expect_on_screen,
+    new_game,
+    place_of,
+    press,
+    stones,
+    upload,
+)
+from helpers import played, run, serving
 from playwright.sync_api import expect
 from sgfmill import sgf
 from sgfmill.sgf_grammar import parse_sgf_collection
@@ -16,6 +27,35 @@ MARKED = (
     "(;SZ[9];B[ee]N[The centre]TE[1]C[All the marks]TR[aa]SQ[ba]CR[ca]MA[da]SL[ea]TB[ab]TW[bb]"
     "LB[eg:A long label]AR[ai:cg]LN[ia:ic]DD[hh:ii](;W[cc])(;W[gc]C[the other way]DD[]))"
 )
+
+
+@pytest.fixture(scope="module")
+def windows(browser):
+    """One page for each screen. The tests share them, since a new one costs more than a test."""
+    pages = {screen: browser.new_page(**options) for screen, options in SCREENS.items()}
+    for screen, page in pages.items():
+        page.has_touch, page.faults = screen == "phone", []
+        page.set_default_timeout(180_000)  # The kernels may have to be compiled.
+        page.on("pageerror", lambda error, page=page: page.faults.append(error))
+    yield pages
+    for page in pages.values():
+        page.close()
+
+
+@pytest.fixture
+def page(windows, screen, server):
+    """The board, as a new visitor finds it on each screen."""
+    (page := windows[screen]).goto(server.address)
+    expect(page.locator("#new-dialog")).to_be_visible()
+    yield page
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
+    page.goto("about:blank")
+    faults, page.faults = page.faults, []
+    assert not faults
+
+
+def only_on(screen):
+    return pytest.mark.parametrize("screen", [screen])
 
 
 def study(page, record):
@@ -32,12 +72,14 @@ def points_of(page, selector):
     return found.evaluate_all("all => all.map(each => each.dataset.point)")
 
 
-def test_the_study_shows_what_the_book_knows(visit, tmp_path):
+@only_on("desktop")
+def test_the_study_shows_what_the_book_knows(page, tmp_path):
     games = [write_sgf(played(moves), RE=result) for moves, result in BOOK_GAMES.items()]
     (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
     run("book", tmp_path / "games.sgf", "--out", tmp_path / "book")
     with serving(tmp_path / "saved", 0, "--book", tmp_path / "book") as server:
-        study(page := visit(server.address), "(;SZ[9])")
+        page.goto(server.address)
+        study(page, "(;SZ[9])")
         expect(page.locator("#book-opening td")).to_have_text([re.compile("^G7 "), "2", "50%"])
         page.click("#book-opening [data-move=G7]")
         expect(page.locator("#number")).to_have_text("Move 1")
@@ -193,8 +235,9 @@ def test_analysis_and_how_it_thinks_fill_the_main_board(page):
         expect(page.locator("#board .variation g").nth(1)).to_be_visible()
 
 
-def test_a_first_tap_on_a_small_board_is_shown_and_asks_for_a_second(visit):
-    study(page := visit(screen="phone"), "(;SZ[19]AB[dd])")
+@only_on("phone")
+def test_a_first_tap_on_a_small_board_is_shown_and_asks_for_a_second(page):
+    study(page, "(;SZ[19]AB[dd])")
     for point, verb in [("D16", "choose"), ("Q4", "play")]:
         page.touchscreen.tap(*place_of(page, point, 19))
         expect(page.locator("#board .tap-hint")).to_have_text(f"Tap again to {verb} {point}")
@@ -203,27 +246,27 @@ def test_a_first_tap_on_a_small_board_is_shown_and_asks_for_a_second(visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-def test_a_waiting_download_and_a_half_typed_comment_outlast_a_lost_connection(visit):
-    page = visit()
-    page.add_init_script(
-        """window.WebSocket = class extends WebSocket {
-          constructor(address) {
-            super(address);
-            this.addEventListener("message", ({ data }) => {
-              if (window.wasCut || !data.includes('"wants_download": true')) return;
-              window.wasCut = true;
-              this.send = () => {};
-              const box = document.querySelector("#comment");
-              box.value = "typed into the void";
-              box.dispatchEvent(new Event("input"));
-              this.close();
-            });
+@only_on("desktop")
+def test_a_waiting_download_and_a_half_typed_comment_outlast_a_lost_connection(page):
+    page.evaluate(
+        """() => {
+          const { send } = WebSocket.prototype;
+          function cutOnceTheDownloadWaits({ data }) {
+            if (window.wasCut || !data.includes('"wants_download": true')) return;
+            window.wasCut = true;
+            this.send = () => {};
+            const box = document.querySelector("#comment");
+            box.value = "typed into the void";
+            box.dispatchEvent(new Event("input"));
+            this.close();
           }
-        };"""
+          WebSocket.prototype.send = function (text) {
+            this.addEventListener("message", cutOnceTheDownloadWaits);
+            send.call(this, text);
+          };
+        }"""
     )
-    page.reload()
-    study(page, BLUNDER)
-    expect(page.locator("#mistakes li").first).to_contain_text("5. H9")
+    study(page, reviewed_blunder())
     expect(page.locator("#review-again")).to_be_visible()
     with page.expect_download() as download:
         page.evaluate(
@@ -234,8 +277,8 @@ def test_a_waiting_download_and_a_half_typed_comment_outlast_a_lost_connection(v
     assert page.evaluate("window.wasCut")
 
 
-def test_a_collection_goes_past_a_bad_game_and_a_study_keeps_its_place(visit):
-    page = visit()
+@only_on("desktop")
+def test_a_collection_goes_past_a_bad_game_and_a_study_keeps_its_place(page):
     new_game(page)
     study(page, "(;SZ[9])(;SZ[99])(;SZ[9]PB[two];B[dd];W[ff])")
     page.click("#later-game")
@@ -256,8 +299,9 @@ def test_a_collection_goes_past_a_bad_game_and_a_study_keeps_its_place(visit):
     assert (page.url, downloaded(page).count(b"SZ[")) == (address, 3)
 
 
-def test_a_variation_opens_from_its_button_and_a_repair_is_shown(visit):
-    study(page := visit(), "(;SZ[9](;B[cc])(;B[gg]C[the other way])")
+@only_on("desktop")
+def test_a_variation_opens_from_its_button_and_a_repair_is_shown(page):
+    study(page, "(;SZ[9](;B[cc])(;B[gg]C[the other way])")
     expect(page.locator("#warnings")).to_contain_text("game.sgf")
     page.locator("#branches").get_by_text("G3").click()
     expect(page.locator("#comment")).to_have_value("the other way")
