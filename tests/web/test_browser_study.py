@@ -73,19 +73,21 @@ def points_of(page, selector):
 
 
 @only_on("desktop")
-def test_the_study_shows_what_the_book_knows(page, tmp_path):
+def test_the_file_that_the_command_names_opens_with_what_the_book_knows(page, tmp_path):
     games = [write_sgf(played(moves), RE=result) for moves, result in BOOK_GAMES.items()]
     (tmp_path / "games.sgf").write_text("".join(games), encoding="utf-8")
     run("book", tmp_path / "games.sgf", "--out", tmp_path / "book")
-    with serving(tmp_path / "saved", 0, "--book", tmp_path / "book") as server:
+    (named := tmp_path / "mine.sgf").write_bytes(b"(;SZ[9])")
+    with serving(tmp_path / "saved", 0, "--book", tmp_path / "book", named) as server:
         page.goto(server.address)
-        study(page, "(;SZ[9])")
+        page.uncheck("#show-analysis")
         expect(page.locator("#book-opening td")).to_have_text([re.compile("^G7 "), "2", "50%"])
         page.click("#book-opening [data-move=G7]")
         expect(page.locator("#number")).to_have_text("Move 1")
         expect(page.locator("#book-corner [data-move]")).to_have_count(1)
         click(page, "A1")
         expect(page.locator("#book")).to_contain_text("not in the opening book")
+    assert named.read_bytes() == b"(;SZ[9])"
 
 
 def test_the_review_leads_from_the_summary_to_a_move_and_its_reason(page):

@@ -53,8 +53,8 @@ export class AnalysisPanel {
   /** Return the discs of the engine's moves. */
   marks({ analysis }) {
     return (analysis?.moves ?? []).map((each, rank, moves) => {
-      const words = [Math.min(99, Math.round(100 * each.win_rate)), signed(each.lead, Math.abs(each.lead) < 9.95 ? 1 : 0)];
-      return { name: each.move, kind: kindOf(each, rank, moves), words: words.slice(0, this.board.isCramped ? 1 : 2) };
+      const [chance, lead] = [Math.round(100 * each.win_rate), signed(each.lead, Math.abs(each.lead) < 9.95 ? 1 : 0)];
+      return { name: each.move, kind: kindOf(each, rank, moves), words: this.board.isCramped ? [Math.min(99, chance)] : [chance, lead] };
     });
   }
 
