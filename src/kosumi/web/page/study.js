@@ -1,6 +1,6 @@
 // The panel for studying a record. It decides which of its parts may draw on the board.
 
-import { AnalysisPanel, ProblemCard } from "./analysis.js";
+import { AnalysisPanel } from "./analysis.js";
 import { showBook } from "./book.js";
 import { on, send } from "./connection.js";
 import { offerGame } from "./dialogs.js";
@@ -10,6 +10,7 @@ import { FindingCard } from "./finding.js";
 import { InsightPanel } from "./insight.js";
 import { drawMarkup, markedPoints } from "./markup.js";
 import { rememberPlace } from "./place.js";
+import { ProblemCard } from "./problem.js";
 import { RecordPanel } from "./record.js";
 import { ReviewPanel } from "./review.js";
 
