@@ -102,7 +102,7 @@ def test_a_network_in_bf16_has_nearly_the_gradient_that_it_has_in_float():
 
 
 @pytest.mark.parametrize("has_amx", [False, True])
-def test_bf16_is_chosen_only_for_large_layers_on_amx(monkeypatch, has_amx):
+def test_bf16_is_chosen_only_for_large_batches_on_amx(monkeypatch, has_amx):
     monkeypatch.setattr(precision, "has_amx", lambda: has_amx)
     shipped, cpu = Precision.of(PolicyValueNetwork(Architecture()), "auto"), torch.device("cpu")
-    assert [shipped.is_bf16(cpu, size) for size in (5, 19)] == [False, has_amx]
+    assert [shipped.is_bf16(cpu, rows * 19 * 19) for rows in (8, 128)] == [False, has_amx]

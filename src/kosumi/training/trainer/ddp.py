@@ -46,7 +46,7 @@ class DdpGroup:
         self._rank, self.size = distributed.get_rank(), distributed.get_world_size()
         self.is_leader = self._rank == _LEADER
         self._loss: Any = None
-        self._precision = Precision("auto", 0)
+        self._precision = Precision("auto")
         self._loss_functions: list[LossFunction] = []
 
     def share_network(self, network: nn.Module, precision: Precision) -> None:
@@ -102,8 +102,9 @@ class DdpGroup:
             parameter.data.copy_(part.view_as(parameter))
         rows = len(batch[0])
         first, end = rows * self._rank // self.size, rows * (self._rank + 1) // self.size
-        with self._precision.context(self.device, batch):
-            loss = self._loss(loss_function, batch._make(each[first:end] for each in batch))
+        its_rows = batch._make(each[first:end] for each in batch)
+        with self._precision.context(self.device, its_rows):
+            loss = self._loss(loss_function, its_rows)
         share = loss * ((end - first) / rows)
         (self.size * share).backward()  # DDP averages the gradients, and we want their sum.
         distributed.all_reduce(total := share.detach().clone())

@@ -185,7 +185,7 @@ class Learner(Generic[_Network]):
         def differentiate(part: int) -> tuple[Tensor, ...]:
             first, end = rows * part // parts, rows * (part + 1) // parts
             its_rows = batch._make(each[first:end] for each in batch)
-            with self._precision.context(self.device, batch):
+            with self._precision.context(self.device, its_rows):
                 loss = loss_function(self.network, its_rows)["loss"]
             loss = loss * ((end - first) / rows)
             return loss.detach(), *torch.autograd.grad(loss, parameters, materialize_grads=True)

@@ -7,6 +7,7 @@ a run repeats exactly.
 
 import contextlib
 import functools
+import math
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -14,35 +15,42 @@ from torch import nn
 
 from kosumi.jit.vectors import INSTRUCTIONS
 from kosumi.training.networks.layers import Convolution
+from kosumi.training.networks.modules import ModuleNetwork
 
 PrecisionName = Literal["auto", "float32", "bf16"]
 
-# On AMX, bf16 beats the Winograd kernels once the channels times the board's width reach this.
-_LEAST_WORK_FOR_AMX = 400
+# Each call in bf16 has a fixed cost. So on AMX it is quicker only once a layer's output has enough
+# numbers. It takes more of them to beat our Winograd kernels than to beat PyTorch's own float32.
+_NUMBERS_TO_BEAT_WINOGRAD, _NUMBERS_TO_BEAT_PYTORCH = 400_000, 200_000
+_FEWEST_CHANNELS = 32  # A row of AMX's tiles holds so many.
 
 
 class Precision(NamedTuple):
     """A stage's `schedule.precision`, with what "auto" needs to know of its network."""
 
     name: PrecisionName
-    channels: int  # Of kosumi's own convolutions, or 0 if the network has none.
+    points_for_amx: float = math.inf  # AMX gains once a thread's boards have so many points in all.
 
     @staticmethod
     def of(network: nn.Module, name: PrecisionName) -> "Precision":
+        """A user's own module may not bear bf16, so "auto" never gives it that on a CPU."""
         widths = [len(each.weight) for each in network.modules() if isinstance(each, Convolution)]
-        return Precision(name, max(widths, default=0))
+        channels, numbers = max(widths, default=0), _NUMBERS_TO_BEAT_WINOGRAD
+        if isinstance(network, ModuleNetwork) and not network.architecture.own_module:
+            channels, numbers = network.architecture.channels, _NUMBERS_TO_BEAT_PYTORCH
+        return Precision(name, numbers / channels if channels >= _FEWEST_CHANNELS else math.inf)
 
-    def is_bf16(self, device: torch.device, size: int) -> bool:
-        """Return whether batches of this board size are learned in bf16."""
+    def is_bf16(self, device: torch.device, points: int) -> bool:
+        """Return whether to learn in bf16 from boards that have so many points in all."""
         if self.name != "auto":
             return self.name == "bf16"
         if device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return device.type == "cpu" and self.channels * size >= _LEAST_WORK_FOR_AMX and has_amx()
+        return device.type == "cpu" and points >= self.points_for_amx and has_amx()
 
     def context(self, device: torch.device, batch: Any) -> contextlib.AbstractContextManager[Any]:
-        """Return the context in which to compute the loss of a batch."""
-        if self.is_bf16(device, batch[0].shape[1]):
+        """Return the context in which to compute the loss of a batch, whose planes come first."""
+        if self.is_bf16(device, batch[0].shape[:3].numel()):
             return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
         return contextlib.nullcontext()
 
