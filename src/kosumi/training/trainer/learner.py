@@ -66,11 +66,8 @@ class Learner(Generic[_Network]):
         self.averaged = copy.deepcopy(network).requires_grad_(False).eval()
         learned = {name: each for name, each in network.named_parameters() if each.requires_grad}
         self._parameters: list[Tensor] = list(learned.values())
-        # Batch norm's statistics are averaged like the weights.
-        self._latest, self._averages = (
-            [each for each in (*one.parameters(), *one.buffers()) if each.is_floating_point()]
-            for one in (network, self.averaged)
-        )
+        self._averages: list[Tensor] = [self.averaged.get_parameter(name) for name in learned]
+        self._buffers = list(zip(self.averaged.buffers(), network.buffers(), strict=True))
         self._schedule, self._earlier_steps = schedule, earlier_steps
         self._precision = Precision.of(network, schedule.precision)
         self._steps = torch.zeros((), dtype=torch.int64)
@@ -92,7 +89,7 @@ class Learner(Generic[_Network]):
                 self._optimiser.state[parameter]["momentum_buffer"] = momentum
         has_graphs = on_cuda and not (ddp or whole_batches)
         self._graphs = CudaGraphs(device, high_priority=True) if has_graphs else None
-        self._backward = ddp.backward if ddp else self._backward_in_threads
+        self._ddp = ddp
         if ddp:
             ddp.share_network(self.network, self._precision)
         self._device_batches: dict[torch.Size, Any] = {}
@@ -152,7 +149,9 @@ class Learner(Generic[_Network]):
         # The decay changes at every step, so the average is updated outside the graph.
         decay = self._schedule.average_decay_at(total_steps)
         update_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
-        update_average(self._averages, self._latest, None)
+        update_average(self._averages, self._parameters, None)
+        for kept, latest in self._buffers:  # Batch norm's statistics are running averages already.
+            kept.copy_(latest)
         return loss
 
     def _on_device(self, batch: Any) -> Any:
@@ -177,8 +176,10 @@ class Learner(Generic[_Network]):
         self._optimiser.step()
         return torch.stack([loss.float(), norm])
 
-    def _backward_in_threads(self, loss_function: LossFunction, batch: Any) -> Tensor:
+    def _backward(self, loss_function: LossFunction, batch: Any) -> Tensor:
         """Set the parameters' gradients and return the loss. Each thread takes some of the rows."""
+        if self._ddp:
+            return self._ddp.backward(loss_function, batch)
         parameters, rows = self._parameters, len(batch[0])
         parts = max(1, min(self._threads, rows // _FEWEST_ROWS))
 
