@@ -13,7 +13,12 @@ from kosumi import KosumiError
 from kosumi.cli import training as commands
 from kosumi.nn.model import Model
 from kosumi.nn.model_file import JOINT, ModelFile
-from kosumi.training.export.model_files import initial_network, load_policy_value
+from kosumi.rollout.policy import PatternPolicies
+from kosumi.training.export.model_files import (
+    export_policy_value,
+    initial_network,
+    load_policy_value,
+)
 from kosumi.training.networks.alphago_zero import AlphaGoZeroNetwork
 from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.losses import LossWeights
@@ -129,6 +134,7 @@ def test_neither_a_model_nor_a_run_folder_runs_code(own_run, tmp_path, monkeypat
     (folder / "mine.py").write_text("open('ran', 'w')\nNet = loss = print", encoding="utf-8")
     honest = ModelFile.read("model.zip")
     assert "mine" not in str(honest.networks)
+    assert not any(b"mine.py" in member for member in honest.members.values())
     networks = {JOINT: honest.networks[JOINT] | {"module": f"{folder / 'mine.py'}:Net"}}
     dataclasses.replace(honest, networks=networks).write(folder / "model.zip")
 
@@ -156,6 +162,19 @@ def test_a_faulty_network_is_refused_before_it_trains(tmp_path, result, cause):
     (tmp_path / "net.py").write_text(FAULTY.format(result=result), encoding="utf-8")
     with pytest.raises(KosumiError, match=cause):
         initial_network(None, Architecture(module=f"{tmp_path / 'net.py'}:Net", size=4))
+
+
+def test_a_network_with_attention_can_be_exported(tmp_path):
+    code = FAULTY.format(result="dict(policy=policy, value=value)").replace(
+        "self.layer(planes.flatten(1))",
+        "self.layer(self.mix(planes.flatten(2).transpose(1, 2)).flatten(1))",
+    )
+    layer = "self.mix = torch.nn.TransformerEncoderLayer(planes, 2, 8, batch_first=True)"
+    code = code.replace("__init__()", f"__init__(); {layer}")
+    (tmp_path / "net.py").write_text(code, encoding="utf-8")
+    network = initial_network(None, Architecture(module=f"{tmp_path / 'net.py'}:Net", size=4))
+    file = export_policy_value(network.requires_grad_(False), PatternPolicies.untrained(), [], {})
+    assert Model(file).capabilities.sizes == (4,)
 
 
 @pytest.mark.parametrize(

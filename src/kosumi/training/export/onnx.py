@@ -33,6 +33,7 @@ def to_onnx(role: str, network: nn.Module, example: dict[str, Array], any_size: 
     if any_size:
         axes["planes"] |= {1: "size", 2: "size"}
         axes["policy"][1], axes["ownership"][1] = "moves", "points"
+    torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no form of its fused attention.
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes a fraction of a second, where the newer one takes many.
         torch.onnx.export(
