@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -156,6 +157,15 @@ def test_the_graph_puts_a_dot_on_the_lead_at_each_mistake():
     assert (dot["cx"], dot["cy"], len(line)) == ("100.0", "3.0", 9)
     assert line[1:3] == ["50.0,60.0", "100.0,3.0"]
     assert [text.text for text in graph.iter("text")] == ["B+20", "W+20"]
+
+
+def test_the_badges_of_deciding_moves_do_not_cover_each_other():
+    best = dict(zip(range(1, 6), ["C10", "F10", "J10", "M10", "P10"], strict=True))
+    judge = ScriptedJudge(dict.fromkeys(best, 5), is_strong=True, best=best)
+    graph = ElementTree.fromstring(graph_of(reviewed(quiet_game(70), judge), has_links=True))
+    badges = [(float(x.get("cx")), float(x.get("cy"))) for x in graph.iterfind("a/circle[@r='9']")]
+    assert len(badges) == 5
+    assert min(math.dist(*pair) for pair in itertools.combinations(badges, 2)) > 18
 
 
 @pytest.mark.parametrize("length", [0, 5])

@@ -27,7 +27,7 @@ def test_the_graph_can_be_read_and_its_dots_lead_to_their_moves(browser, screen,
         press(page, ".graph a[href='#move-40']")  # This one is folded away at first.
         expect(page.locator("details:has(#move-40) svg").first).to_be_in_viewport()
         press(page, "details:has(#move-40) .back")
-        press(page, ".graph a[href='#move-10']")
+        press(page, ".graph a[href='#move-10'] .rank")
         expect(page.locator("section h3")).to_be_in_viewport()
 
         press(page, "#black")
