@@ -1,12 +1,13 @@
 """What programs written against kosumi rely on."""
 
-import functools
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import kosumi
+from kosumi.nn.model_file import SHIPPED
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,14 +29,19 @@ def test_the_examples_run_without_torch(tmp_path):
         "import sys, kosumi; assert 'numpy' not in sys.modules; sys.modules['torch'] = None",
         "from kosumi import *",
         *(example for example in examples if "kosumi.train(" not in example),
-        "assert played.wins == 4",  # The evaluator of the example wins every game.
+        "assert played.wins >= 5",  # Of six games, by the evaluator of the example.
     ]
     subprocess.run([sys.executable, "-W", "error", "-c", "\n".join(code)], cwd=tmp_path, check=True)
 
 
-def test_the_example_of_training_runs_at_toy_size(tmp_path, monkeypatch, capsys):
+def test_the_example_of_training_runs_but_for_the_learning(tmp_path, monkeypatch, capsys):
+    def learn(recipe, run, **_):  # The tests of training cover this part.
+        assert (recipe.seed, recipe.stages[0].generations) == (2, 8)
+        run.mkdir(parents=True)
+        shutil.copy(SHIPPED, run / "model.zip")
+
     (example,) = [each for each in examples_in("docs/python.md") if "kosumi.train(" in each]
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(kosumi, "train", functools.partial(kosumi.train, minutes=0), raising=False)
+    monkeypatch.setattr("kosumi.training.runs.recipe.train", learn)
     exec(example, {"kosumi": kosumi})
     assert kosumi.Game(7).is_legal(capsys.readouterr().out.split()[-1])

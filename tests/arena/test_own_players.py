@@ -59,6 +59,18 @@ def test_an_engine_gets_the_visits_and_keeps_its_own_tree():
     assert engine.step(start).visits == 1
 
 
+def test_an_evaluator_decides_when_to_pass_but_fills_no_eye():
+    def never_pass(games):
+        return np.tile([1] * 25 + [0], (len(games), 1)), np.zeros(len(games))
+
+    def centre(game):
+        return "C3" if game.is_legal("C3") and len(game.moves) < 2 else "pass"
+
+    (game,) = match(centre, Engine(evaluator=never_pass), size=5, games=1, visits=1).games
+    assert (game.result, game.is_over) == ("W+32.5", True)
+    assert np.count_nonzero(np.asarray(game) == 0) >= 2
+
+
 @pytest.mark.parametrize(("move", "cause"), [("Z9", "not on a 5x5"), (12, "returned 12")])
 def test_a_bad_move_forfeits_and_says_why(capsys, move, cause):
     result = match(lambda game: move, "random", size=5, games=2, opening_moves=0)

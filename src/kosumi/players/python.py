@@ -7,8 +7,11 @@ from kosumi.base.user_code import load_from_file
 from kosumi.game.game import Game
 from kosumi.game.validation import quoted
 from kosumi.mcts.engine import Engine, search_like
+from kosumi.mcts.function_search import FunctionSearch
+from kosumi.mcts.result import SearchResult
 from kosumi.players.player import MoveLimits, Player
 from kosumi.players.search import SearchPlayer
+from kosumi.players.simple import sensible_moves
 from kosumi.players.spec import PlayerSpec, settings_in
 
 
@@ -25,12 +28,24 @@ class FunctionPlayer(Player):
         return move
 
 
+class EvaluatorPlayer(SearchPlayer):
+    """Plays the best move of a search with the user's evaluator, unless that fills its own eye.
+
+    The usual rules for passing would not do. They need the search's lead to overrule the count.
+    """
+
+    def _move_or_pass(self, game: Game, result: SearchResult, seconds: float) -> str:
+        allowed = {*sensible_moves(game), "pass"}
+        return next((move.move for move in result.moves if move.move in allowed), "pass")
+
+
 def python_player(spec: PlayerSpec) -> Player:
-    """Return the player for what the user has written. An engine plays as kosumi's own do."""
+    """Return the player for what the user has written."""
     source = source_of(spec)
     if isinstance(source, Engine):
         search = search_like(source)
-        return SearchPlayer(search.model, spec.settings, search)
+        kind = EvaluatorPlayer if isinstance(search, FunctionSearch) else SearchPlayer
+        return kind(search.model, spec.settings, search)
     return FunctionPlayer(source)
 
 

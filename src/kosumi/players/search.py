@@ -85,7 +85,7 @@ class SearchPlayer(Player):
             limits.callback.show(result)
         if self._resignation.is_due(game, result):
             return RESIGN
-        return move_or_pass(game, self._select_move(result), self.search, spare_seconds)
+        return self._move_or_pass(game, self._select_move(result), spare_seconds)
 
     def prepare(self, game: Game) -> None:
         self._model.check_size(game.size)
@@ -94,6 +94,9 @@ class SearchPlayer(Player):
     def ponder(self, game: Game, stop: Stop) -> None:
         if self._settings.reuse_tree and not game.is_over:
             self.search.run(game, None, _LONGEST_PONDER, stop)
+
+    def _move_or_pass(self, game: Game, result: SearchResult, seconds: float) -> str:
+        return move_or_pass(game, result, self.search, seconds)
 
     def _select_move(self, result: SearchResult) -> SearchResult:
         """Return the result with the move to play as its `best_move`. Subclasses may differ."""
