@@ -1,0 +1,1 @@
+"""What the notebooks share and do not teach: drawing, playing many games, and the checks."""
