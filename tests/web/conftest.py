@@ -1,3 +1,4 @@
+import functools
 import inspect
 import json
 import os
@@ -52,16 +53,28 @@ def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
     require(program, "Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="session")
+def window_for(browser):
+    """Gives a blank page that holds a window of each screen open. A new window costs a second."""
+    return functools.cache(lambda screen: browser.new_context(**SCREENS[screen]).new_page())
 
 
 @pytest.fixture
-def visit(browser, server):
+def visit(browser, window_for, server):
     """Opens pages. None may raise an error or ask another host for anything."""
     pages, faults = [], []
 
     def visit(address=server.address, screen="desktop", **options):
-        pages.append(page := browser.new_page(**SCREENS[screen] | options))
+        if pages or options:
+            page = browser.new_page(**SCREENS[screen] | options)
+        else:
+            page = (window := window_for(screen)).context.new_page()
+            storage = {"origin": address.rstrip("/"), "storageTypes": "local_storage"}
+            window.context.new_cdp_session(page).send("Storage.clearDataForOrigin", storage)
+        pages.append(page)
         page.has_touch = screen == "phone"
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))
