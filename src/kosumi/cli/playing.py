@@ -152,7 +152,7 @@ def play(
     file: Annotated[
         Path | None,
         Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="A record, a collection, a problem or a review to open. It is never changed.",
         ),
     ] = None,
