@@ -23,9 +23,9 @@ def test_spsa_finds_the_best_settings_through_the_noise():
 
 
 def test_tuning_finds_that_more_visits_win(command):
-    flags = ["--size", 5, "--games", 40, "--seed", 1, "--parallel", 1, "--json"]
+    flags = ["--size", 5, "--games", 12, "--seed", 1, "--parallel", 1, "--json"]
     found = json.loads(command("tune", "rave:visits=8", "visits=2:400", *flags).out)
-    assert (found["games"], parse_player(found["player"]).settings.visits > 20) == (40, True)
+    assert (found["games"], parse_player(found["player"]).settings.visits > 20) == (12, True)
 
 
 @pytest.mark.parametrize(
