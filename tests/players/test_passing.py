@@ -7,6 +7,7 @@ from helpers import finished, played
 
 from kosumi import Game, SearchSettings
 from kosumi.mcts.search import Search
+from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.players.levels import LEVELS
 from kosumi.players.passing import move_or_pass
 from kosumi.players.registry import make_player
@@ -77,6 +78,30 @@ def test_a_search_that_has_found_a_win_plays_on_only_if_passing_loses(model, kom
 def test_a_defence_goes_before_a_dame_only_if_the_search_saw_a_threat(model, lead, expected):
     game = finished(add=[("black", "D1")], remove=["E1"], rules="japanese")
     assert move_or_pass(game, *wanting(model, game, "C2", lead=lead - 1)) == expected
+
+
+class EvenJudge(StubEvaluator):
+    """A strong network that knows who owns what, and finds every position even."""
+
+    capabilities = StubEvaluator.capabilities._replace(is_strong_judge=True)
+
+    def __init__(self, inner):
+        self.inner, self.encoder = inner, inner.encoder
+
+    def evaluate(self, inputs, rows, policy=True, value=True):
+        outputs = self.inner.evaluate(inputs, rows)
+        return outputs._replace(value=0 * outputs.value)
+
+
+@pytest.mark.parametrize(
+    ("win_rate", "lead", "expected"), [(0.5, 0.3, "E1"), (0.6, 0.3, "C2"), (0.5, 1.0, "C2")]
+)
+def test_a_strong_network_gives_up_neither_chances_nor_a_point_to_the_count(
+    model, win_rate, lead, expected
+):
+    game = finished(add=[("black", "D1")], remove=["E1"])
+    judge = model.with_evaluator(EvenJudge(model.evaluator))
+    assert move_or_pass(game, *wanting(judge, game, "C2", win_rate=win_rate, lead=lead)) == expected
 
 
 @pytest.mark.parametrize("level", list(LEVELS)[:-1])

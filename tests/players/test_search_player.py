@@ -6,8 +6,11 @@ import pytest
 from helpers import played
 
 from kosumi import Game, SearchSettings
+from kosumi.game.clock import Clock, TimeControl
 from kosumi.mcts.search import Search
+from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.players import time_management
+from kosumi.players.player import MoveLimits
 from kosumi.players.registry import make_player
 from kosumi.players.search import SearchPlayer
 from kosumi.players.spec import parse_player
@@ -38,6 +41,17 @@ def test_an_early_stop_ends_a_search_whose_move_is_decided(stub_model, monkeypat
     monkeypatch.setattr(time_management, "time", clock)
     player.choose(Game(9))
     assert clock.monotonic() in (range(200, 230) if early_stop == "on" else [400])
+
+
+def test_on_a_clock_a_slow_network_is_left_time_to_decide_on_a_pass(stub_model, monkeypatch):
+    slow = StubEvaluator()
+    slow.capabilities = slow.capabilities._replace(is_strong_judge=True)
+    player = SearchPlayer(stub_model.with_evaluator(slow), parse_player("kosumi:visits=4").settings)
+    monkeypatch.setattr("timeit.repeat", lambda *_, **__: [0.1])  # The seconds of an evaluation.
+    limits, run = [], player.search.run
+    monkeypatch.setattr(player.search, "run", lambda *a, **k: limits.append(a) or run(*a, **k))
+    player.choose(Game(9), MoveLimits(Clock(TimeControl(period=5))))
+    assert 2.5 < limits[0][2] < 5 - 10 * 0.1
 
 
 def test_win_rates_follow_komi(model):

@@ -38,6 +38,9 @@ SECONDS_TO_COUNT = 1.5e-4  # About how long a quick count takes for each point o
 _MOST_PASSES = 3  # An opponent who has passed so often is not asked to settle small things.
 _LEAD_ERROR = 0.15  # The error of a search's lead near the end, in widths of the board.
 _TRIAL_VISITS = 48  # For the short search that tries a move out.
+# A strong network is slow, but it needs fewer visits, and its figures are worth following closely.
+_STRONG_TRIAL_VISITS, _STRONG_LEAD_ERROR, _WIN_RATE_ERROR = 4, 0.75, 0.03
+EVALUATIONS_TO_DECIDE = 14  # With a strong network: one look, a count in eight ways, and a trial.
 
 
 def move_or_pass(
@@ -56,7 +59,8 @@ def move_or_pass(
             return best.move
     counts = seconds / (SECONDS_TO_COUNT * game.size**2)  # A thorough count takes ten quick ones.
     effort = THOROUGH if ends_game and counts > 10 else QUICK if counts > 1 else HURRIED
-    visits = 1 if effort is HURRIED else _TRIAL_VISITS
+    visits = _STRONG_TRIAL_VISITS if search.model.capabilities.is_strong_judge else _TRIAL_VISITS
+    visits = 1 if effort is HURRIED else visits
     counted = score_position(with_agreed_dead_stones(game), search.model, effort)
     if ends_game and _accepts_pass(game, counted, best):
         move = "pass"
@@ -113,8 +117,14 @@ def _search_overrules(
         return best.least_win_rate > 0.5 > sign(board.to_play) * counted.margin
     if counted.open and counted.score.owners[point] != board.to_play:
         return True  # It may be a ko threat.
-    # A search cannot see the one point that a needless defence costs, but it sees a real threat.
-    return -search.run(after_move(game, move), visits).lead < best.lead - _LEAD_ERROR * game.size
+    reply, network = search.run(after_move(game, move), visits), search.model.capabilities
+    points_lost, win_rate_lost = best.lead + reply.lead, best.win_rate - (1 - reply.win_rate)
+    if (network.is_strong_judge or not network.has_lead) and win_rate_lost > _WIN_RATE_ERROR:
+        return True
+    # A small network cannot see the point that a needless defence costs, but it sees a real threat.
+    return points_lost > (
+        _STRONG_LEAD_ERROR if network.is_strong_judge else _LEAD_ERROR * game.size
+    )
 
 
 def _cleanup_move(

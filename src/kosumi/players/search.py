@@ -1,6 +1,7 @@
 """The player that chooses its moves by tree search."""
 
 import math
+import timeit
 
 from kosumi.board.geometry import BLACK, sign
 from kosumi.board.tactics import is_eye
@@ -11,7 +12,7 @@ from kosumi.mcts.result import SearchResult
 from kosumi.mcts.search import Search
 from kosumi.mcts.settings import DEFAULT_SECONDS, Stop
 from kosumi.nn.model import Model
-from kosumi.players.passing import SECONDS_TO_COUNT, move_or_pass
+from kosumi.players.passing import EVALUATIONS_TO_DECIDE, SECONDS_TO_COUNT, move_or_pass
 from kosumi.players.player import RESIGN, MoveLimits, Player
 from kosumi.players.resignation import Resignation
 from kosumi.players.spec import PlayerSettings
@@ -56,6 +57,7 @@ class SearchPlayer(Player):
         self._model, self._settings = model, settings
         self.search = search or _new_search(model, settings)
         self._resignation = Resignation(settings.resign_below, settings.resign_after)
+        self._evaluation_seconds: dict[int, float] = {}  # By board size.
         self.search.warm_up()
         _load_passing_kernels(model)
 
@@ -67,7 +69,9 @@ class SearchPlayer(Player):
         if limits.clock:
             budget = limits.clock.budget(empty_points, game.size**2, settings.lag)
             spare_seconds = budget.usual / 2
-            seconds = budget.most if seconds is None else min(seconds, budget.most)
+            most = max(budget.most / 2, budget.most - self._seconds_after_search(game))
+            budget = TimeBudget(min(budget.usual, most), most)
+            seconds = most if seconds is None else min(seconds, most)
         elif seconds is None and settings.visits is None:
             seconds = DEFAULT_SECONDS
         if seconds is not None and (limits.clock or empty_points < _EMPTIEST_END * game.size**2):
@@ -86,6 +90,16 @@ class SearchPlayer(Player):
         if self._resignation.is_due(game, result):
             return RESIGN
         return self._move_or_pass(game, self._select_move(result), spare_seconds)
+
+    def _seconds_after_search(self, game: Game) -> float:
+        """Return how long a strong network, which may be very slow, needs to decide on a pass."""
+        if not self._model.capabilities.is_strong_judge:
+            return 0.0
+        if game.size not in self._evaluation_seconds:
+            position = position_of(game)
+            times = timeit.repeat(lambda: self._model.value(position), number=1, repeat=2)
+            self._evaluation_seconds[game.size] = min(times)
+        return EVALUATIONS_TO_DECIDE * self._evaluation_seconds[game.size]
 
     def prepare(self, game: Game) -> None:
         self._model.check_size(game.size)
