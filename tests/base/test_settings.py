@@ -4,7 +4,7 @@ import inspect
 import math
 import pkgutil
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pytest
@@ -94,7 +94,7 @@ def test_no_field_of_any_settings_takes_an_absurd_value():
 
 def test_a_search_ends_with_any_one_number_at_its_limit(stub_model):
     for field in dataclasses.fields(SearchSettings):
-        if field.type in (float, float | None):
+        if float in (field.type, *get_args(field.type)):
             least, most = field.metadata["range"]
             for value in (least, most or 10**9):
                 settings = SearchSettings(memory_mb=4, batch=4, **{field.name: value})

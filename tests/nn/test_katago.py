@@ -212,7 +212,7 @@ def test_the_network_brings_its_own_settings_and_the_users_overrule_them(tmp_pat
     assert not model.capabilities.is_strong_judge
     theirs, ours = (Search(each, SearchSettings()).settings for each in (model, stub_model))
     assert theirs.c_puct > ours.c_puct
-    given = SearchSettings(c_puct=0, prior_temperature=2, early_stop=False)
+    given = SearchSettings(c_puct=0, fpu_reduction=None, prior_temperature=2, early_stop=False)
     assert Search(model, given).settings == given
 
 

@@ -12,10 +12,13 @@ import functools
 import os
 import types
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.validation import TYPE_NAMES, InvalidValueError, validate
+
+Auto: TypeAlias = Literal["auto"]
+"""A field whose type includes this can be left for the program to choose."""
 
 _Settings = TypeVar("_Settings")
 
@@ -73,8 +76,8 @@ def change(settings: _Settings, values: Mapping[str, Any], others: Iterable[str]
 
 def _parsed(value: Any, kind: Any) -> Any:
     """Read text as a value of type `kind`. What cannot be read is left for `_checked` to refuse."""
-    base = _without_none(kind)
-    if base is not kind and value == "none":
+    base = _base_type(kind)
+    if types.NoneType in get_args(kind) and value == "none":
         return None
     if get_origin(base) is tuple and isinstance(value, list | tuple):
         return tuple(_parsed(item, get_args(base)[0]) for item in value)
@@ -86,7 +89,7 @@ def _parsed(value: Any, kind: Any) -> Any:
 
 def _checked(field: dataclasses.Field, kind: Any, value: Any) -> Any:
     """Return `value` as the type `kind`, or raise an error that says what the field takes."""
-    base = _without_none(kind)
+    base = _base_type(kind)
     if isinstance(value, os.PathLike) and base is str:
         value = os.fspath(value)
     elif getattr(value, "ndim", None) == 0:  # A NumPy number.
@@ -124,7 +127,7 @@ def _refusal(field: dataclasses.Field, allowed: str, value: object) -> InvalidVa
     return InvalidValueError(f"{field.name} must be {allowed}, not {shown}", field.name)
 
 
-def _without_none(kind: Any) -> Any:
-    """Return `X` for the type `X | None`, and any other type as it is."""
-    is_optional = get_origin(kind) in (Union, types.UnionType) and len(get_args(kind)) == 2
-    return get_args(kind)[0] if is_optional and get_args(kind)[1] is types.NoneType else kind
+def _base_type(kind: Any) -> Any:
+    """Return `X` for a union of `X` with None or `Auto`, and any other type as it is."""
+    others = [each for each in get_args(kind) if each not in (types.NoneType, Auto)]
+    return others[0] if get_origin(kind) in (Union, types.UnionType) and len(others) == 1 else kind

@@ -28,10 +28,11 @@ class FunctionSearch(Search):
             raise KosumiError(
                 'symmetry="all" needs an evaluator that takes planes: name an encoder'
             )
+        temperature = settings.prior_temperature
         settings = dataclasses.replace(
             settings,
             cache=False,
-            prior_temperature=settings.prior_temperature or 1.0,
+            prior_temperature=1.0 if temperature == "auto" else temperature,
             symmetry="none" if evaluator.takes_games else settings.symmetry,
         )
         self._evaluator = evaluator

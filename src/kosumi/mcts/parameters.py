@@ -49,6 +49,7 @@ class SearchParameters(NamedTuple):
 
 
 def new_parameters(settings: SearchSettings, model: Model, cache_bytes: int) -> SearchParameters:
+    """Pack settings that have been through `for_network`, so that none is "auto" any more."""
     flat = struct(_SETTINGS)
     for name in _NUMBERS:
         flat[name] = getattr(settings, name) or 0

@@ -7,7 +7,8 @@ In position s it takes the move a with the highest Q(s,a) + u(s,a) (Silver et al
 
 is a bonus for exploring it. P is the move's prior probability, from the policy network, and N
 counts visits. So the search begins with the moves that the policy likes, and comes to prefer those
-that turn out well.
+that turn out well. kosumi adds 1 to the sum, as most engines do. Otherwise u would be 0 for every
+move at a new node, and the priors could not choose the first.
 
 A move that has not been tried has no Q. The paper takes it for a draw, which is 0. By default
 kosumi uses KataGo's first-play urgency (Wu 2019) instead, which expects it to be a little worse
@@ -37,8 +38,8 @@ from kosumi.mcts.virtual_loss import with_virtual_losses
 
 @inline
 def exploration_weight(node: Node, settings: Struct) -> float:
-    """Return the factor of u that all of a node's moves share: c_puct sqrt(Σ_b N(s,b))."""
-    # The first visit to a node expanded it, and each of the others went on to a child.
+    """Return the factor of u that all of a node's moves share: c_puct sqrt(1 + Σ_b N(s,b))."""
+    # The 1 is the visit that expanded the node. The simulation that is selecting does not count.
     return settings.c_puct * np.sqrt(max(node.visits + node.virtual_losses - 1, 1))
 
 

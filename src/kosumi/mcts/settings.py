@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from kosumi.base.errors import KosumiError
-from kosumi.base.settings import between, check_fields
+from kosumi.base.settings import Auto, between, check_fields
 
 DEFAULT_SECONDS = 1.0  # For a search with no limit of its own.
 MOST_DEPTH = 60  # The deepest that alpha-beta may search.
@@ -23,21 +23,21 @@ def never() -> bool:
 class SearchSettings:
     """How to search. The defaults are the strongest known, and may change with the model.
 
-    `c_puct`, `prior_temperature` and `early_stop` are by default those that suit the network.
+    A setting that is "auto" takes the value that suits the kind of network.
     """
 
     rollout_weight: float = between(0.0, 0, 1)
     """The paper's λ. 0 trusts the value network alone, 1 the rollouts alone."""
-    c_puct: float | None = between(None, 0)
+    c_puct: float | Auto = between("auto", 0)
     """The weight of exploration in PUCT. A higher value spreads the visits over more moves."""
-    fpu_reduction: float | None = between(0.2, 0)
+    fpu_reduction: float | Auto | None = between("auto", 0)
     """How much worse than its position an untried move is taken to be. None makes it a draw."""
     score_weight: float = between(0.4, 0)
     """The most that points add to the utility, in which a win is 1. With 0 they do not matter."""
     caution: float | None = between(2.0, 0)
     """Play the move with the best utility minus so many standard errors, or the most visited."""
     priors: Literal["network", "tree", "uniform"] = "network"
-    prior_temperature: float | None = between(None, 0.01)
+    prior_temperature: float | Auto = between("auto", 0.01)
     """The paper's β. A lower value sharpens the priors. A result shows them without it."""
     expansion_threshold: int = between(0, 0, 10**6)
     """The visits that a leaf gets before it is expanded."""
@@ -48,7 +48,7 @@ class SearchSettings:
     """How often a learned rollout plays the reply that the tree prefers."""
     symmetry: Literal["random", "all", "none"] = "random"
     """Evaluate under one random symmetry, average all eight, or take the board as it lies."""
-    early_stop: bool | None = None
+    early_stop: bool | Auto = "auto"
     """Whether a player with `seconds` moves as soon as more time would not change its move."""
     virtual_loss: float = between(1.0, 0)
     """How many losses an unfinished simulation counts for, to send the others elsewhere."""

@@ -1,5 +1,6 @@
 """A worker of the distributed search, which evaluates leaves and plays their rollouts."""
 
+import dataclasses
 import secrets
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from kosumi.game.packed_rules import PACKED_RULES
 from kosumi.jit.kernels import Array, Struct, copy_struct, kernel, struct
 from kosumi.jit.rng import new_rng
 from kosumi.mcts.leaf_evaluation import rolled_out_area
+from kosumi.mcts.network_defaults import for_network
 from kosumi.mcts.parameters import SearchParameters, new_parameters
 from kosumi.mcts.settings import SearchSettings
 from kosumi.mcts.simulation import LONGEST_PATH, LeafBatch, new_playout
@@ -66,8 +68,9 @@ def prepare_worker(
     """
     model, rng = Model(file, int8, device), new_rng(secrets.randbits(63))
     board = struct(BOARD)
+    settings = for_network(SearchSettings(), model.capabilities)
     by_rollouts = {
-        rollouts: new_parameters(SearchSettings(rollouts=rollouts), model, 0)
+        rollouts: new_parameters(dataclasses.replace(settings, rollouts=rollouts), model, 0)
         for rollouts in ("learned", "uniform")
     }
 
