@@ -146,6 +146,8 @@ def test_neither_a_model_nor_a_run_folder_runs_code(own_run, tmp_path, monkeypat
         commands.average(["model.zip", "model.zip"], tmp_path / "mean.zip")
     with pytest.raises(KosumiError, match="must name a module"):
         api.train("quick", tmp_path / "on", start="model.zip")
+    with pytest.raises(KosumiError, match="give the recipe that it was begun with"):
+        api.train("quick", folder)
     assert not (folder / "ran").exists()
 
 

@@ -19,6 +19,7 @@ from kosumi.players.spec import parse_player
 from kosumi.training.runs.metrics import read_entries
 from kosumi.training.runs.rating import Rater, RatingSettings
 from kosumi.training.runs.recipe import read_recipe, train
+from kosumi.training.runs.run import Run
 
 
 def same_weights(first, second):
@@ -131,6 +132,22 @@ def test_a_missing_checkpoint_costs_no_model(zero_run, tmp_path):
     with pytest.raises(KosumiError, match=r"self-play\.safetensors: missing"):
         train(read_recipe(str(recipe)), folder)
     assert same_weights(folder, zero_run)
+
+
+def test_an_older_checkpoint_costs_no_model(zero_run, short_run, tmp_path):
+    """A run went on elsewhere, and its models are brought back to the folder where it began."""
+    folder = shutil.copytree(short_run, tmp_path / "run")
+    for path in (zero_run / "run.json", *zero_run.glob("*.zip")):
+        shutil.copy(path, folder)
+    train(read_recipe(str(zero_run.parent / "zero.toml")), folder, minutes=0)
+    assert same_weights(folder, zero_run)
+
+
+def test_a_run_that_is_moved_in_its_first_network_stage_keeps_its_patterns(model, tmp_path):
+    model.file.write(tmp_path / "supervised.zip")
+    state = types.SimpleNamespace(closed_stages=["patterns"])
+    kept = Run(tmp_path, 0, None, state, "supervised").patterns()
+    assert kept.rollout_weights.any()
 
 
 def test_rated_models_are_kept_as_far_as_they_fit(tmp_path):

@@ -148,7 +148,8 @@ class Run:
         """Return the rollout and tree policies: this run's, its start model's, or blank ones."""
         if (self.folder / PATTERNS).exists():
             return PatternPolicies.from_bytes((self.folder / PATTERNS).read_bytes())
-        if model := self.latest_model():
+        own = self.folder / f"{self.stage}.zip"  # A run that was moved may have no other model.
+        if model := ModelFile.read(own) if own.exists() else self.latest_model():
             return PatternPolicies.from_bytes(model.member(PATTERNS))
         return PatternPolicies.untrained()
 
@@ -224,9 +225,12 @@ def _check_same_run(
     begun = len(state.closed_stages) + 1
     if _fixed_settings(state.recipe, begun) != _fixed_settings(recipe, begun):
         way_on = f" and --from {folder / MODEL}" if (folder / MODEL).exists() else ""
+        # The folder's copy of a recipe that names code would run files from that folder.
+        names_code = ".py:" in json.dumps(state.recipe)
+        same = "that it was begun with" if names_code else folder / RECIPE
         raise KosumiError(
             f"{folder}: begun with other settings, which {STATE} lists. "
-            f"To resume it, give the recipe {folder / RECIPE}. "
+            f"To resume it, give the recipe {same}. "
             f"To go on with these, use a new folder{way_on}"
         )
     if games and games != state.games and Store.exists(folder / "games"):

@@ -230,6 +230,15 @@ class Learner(Generic[_Network]):
         return {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}
 
 
+def steps_in(checkpoint: Path) -> float:
+    """Return a checkpoint's steps. A damaged one gets infinity, and is left for `load` to name."""
+    try:
+        with safetensors.safe_open(checkpoint, "pt") as file:
+            return int(file.get_tensor("optimiser.steps"))
+    except (safetensors.SafetensorError, RuntimeError, ValueError):
+        return math.inf
+
+
 def _prepare_thread() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # Arithmetic on denormal numbers is very slow.

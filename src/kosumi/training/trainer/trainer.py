@@ -29,7 +29,7 @@ from kosumi.training.runs.run import Published, Run
 from kosumi.training.runs.stage import Stage, counted
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.devices import CPU
-from kosumi.training.trainer.learner import WITHOUT_A_CHECKPOINT, Learner
+from kosumi.training.trainer.learner import WITHOUT_A_CHECKPOINT, Learner, steps_in
 from kosumi.training.trainer.schedule import Schedule
 from kosumi.training.trainer.tensors import LossFunction, Tensors, tensors_of
 
@@ -94,7 +94,8 @@ class FittingStage(NetworkStage):
 class Trainer(Generic[_Network]):
     """Trains a stage's network. If the stage has a checkpoint, it goes on from there.
 
-    If the checkpoint is missing, it goes on from the policy-value network that it last published.
+    It goes on from the policy-value network that it last published if the checkpoint is missing,
+    or is behind that, as when a run's models have been brought back from another machine.
 
     `start` is the model that the network's weights came from, if any. Its counts of steps,
     positions and time are carried on.
@@ -120,13 +121,15 @@ class Trainer(Generic[_Network]):
         self.state: dict[str, Any] = {}  # What the stage wants kept in the checkpoint.
         self.restored: ModelFile | None = None  # The model that stands in for a lost checkpoint.
         published = run.state.published.get(stage.name)
-        if self._checkpoint.exists():
+        saved_steps = steps_in(self._checkpoint) if self._checkpoint.exists() else 0
+        has_model = (run.folder / f"{stage.name}.zip").exists()
+        if published and published.steps > saved_steps and has_model:
+            self._restore(published)
+        elif self._checkpoint.exists():
             self.state = self.learner.load(self._checkpoint)
             self.learner.optimiser_began_at = self.state.get("optimiser_began_at", 0)
             budget.resume(self.state)
             say(f"Resuming at position {self.positions:,}.")
-        elif published and published.steps and (run.folder / f"{stage.name}.zip").exists():
-            self._restore(published)
         elif any(e["stage"] == stage.name and e.get("positions") for e in read_entries(run.folder)):
             raise KosumiError(f"{self._checkpoint}: missing. {WITHOUT_A_CHECKPOINT}")
 
@@ -136,8 +139,9 @@ class Trainer(Generic[_Network]):
         self.learner.restore(weights, published.steps)
         self.state = dict(published.counts) | {"optimiser_began_at": published.steps}
         self._budget.resume({"seconds": published.seconds, "cpu_seconds": published.cpu_seconds})
+        lack = "The checkpoint is older" if self._checkpoint.exists() else "There is no checkpoint"
         self._run.warn(
-            f"There is no checkpoint, so the stage goes on from its model at position "
+            f"{lack}, so the stage goes on from its model at position "
             f"{self.positions:,}, with a new optimiser."
         )
 
