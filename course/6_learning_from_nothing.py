@@ -75,7 +75,9 @@ network = Network()
 # %% [markdown]
 # ## Self-play
 #
-# Each move is chosen by the search of notebook 5, with $\lambda = 0$. Its visits define a policy
+# Each move is chosen by the search of notebook 5, with $\lambda = 0$. But here, unlike in the
+# paper, an untried move has a $Q$ a little below that of its position, and not 0.
+# The search's visits define a policy
 #
 # $$\pi(a \mid s) \propto N(s, a)^{1/\tau}$$
 #
