@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import BLUNDER
+from studies import SOLVED_PROBLEM, reviewed_blunder
 from tabs import FINISHED, STUDY, UNFINISHED, moves_in, snapshot
 
 LOST, ANN, OPEN = "Lost to kosumi 1d", "Ann against Bo", "Unfinished game against kosumi 13k"
@@ -97,6 +98,41 @@ def test_the_review_of_an_unfinished_game_is_not_kept(new_page, folder):
     assert (page.all("review")[-1]["share_done"], set(snapshot(folder))) == (1, set(before))
     page.do("open", name=UNFINISHED).do("play", move="J1").do("study_game")
     assert page.all("view")[-1]["number"] == 4
+
+
+def test_notes_on_an_unfinished_game_are_kept_and_do_not_cut_its_later_review_short(new_page):
+    page = new_page().do("open").do("study_game").do("set_comment", route=[], text="My plan")
+    page.do("open", name=UNFINISHED).do("play", move="J1").do("resign").do("study_game")
+    assert page.all("view")[-1]["number"] == 4
+    (copy,) = page.listed("name", words="copy")
+    assert b"C[My plan]" in page.saved_games.read(copy)
+
+
+def test_a_file_that_is_opened_again_gets_a_new_entry_only_after_an_edit(new_page, folder):
+    record = "(;SZ[5]PB[Cy]C[Two\nlines];B[cc];W[bb])"
+    (page := new_page().upload(record)).settle()
+    name, before = page.name, snapshot(folder)
+    page.do("open", name=FINISHED).upload(record).tab.think()
+    assert (page.name, page.all("review")[-1]["is_finished"]) == (name, True)
+    assert snapshot(folder) == before
+    page.do("set_comment", route=[], text="Mine").upload(record)
+    assert (page.all("view")[-1]["comment"], len(page.listed(words="cy"))) == ("Two\nlines", 2)
+
+
+@pytest.mark.parametrize("has_own_review", [False, True])
+def test_a_file_that_is_opened_again_keeps_only_its_own_review_by_another_judge(
+    new_page, folder, has_own_review
+):
+    (folder / f"{STUDY}.sgf").write_bytes(reviewed_blunder())
+    page = new_page().upload(reviewed_blunder().decode() if has_own_review else BLUNDER)
+    page.tab.think()
+    assert (page.name, page.all("review")[-1]["is_finished"]) == (STUDY, has_own_review)
+
+
+def test_the_entry_of_a_problem_does_not_give_its_answer(new_page):
+    page = new_page().upload(SOLVED_PROBLEM)
+    (points,) = page.listed("points", words="a problem")
+    assert (points[-19:-14], page.listed(words="answer")) == ("...OX", [])
 
 
 def test_a_study_that_was_left_early_keeps_the_review_of_its_next_visit(new_page, folder):

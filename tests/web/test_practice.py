@@ -52,7 +52,7 @@ def test_the_user_says_once_who_they_are(new_tab, deck):
 def test_a_nameless_player_is_never_taken_for_the_user(new_tab, deck):
     review_on(page := new_tab(), "PB[Black]")
     page.do("choose_user", colour="black", is_user=True)
-    assert review_on(new_tab({13: 20}), "PB[Black]") == {"Black": 0}
+    assert review_on(new_tab({13: 20}), "PB[Black]GN[Another game]") == {"Black": 0}
 
 
 def test_the_users_own_moves_against_the_engine_join_unasked(new_tab, deck):

@@ -100,7 +100,7 @@ def test_moves_tried_in_a_problem_can_be_stepped_through_but_are_not_its_main_li
     assert (len(editor.game.moves), editor.tree.record.moves) == (2, [])
 
 
-def test_no_nodes_or_strokes_of_a_tree_overlap_and_the_main_line_is_the_top_row():
+def test_no_nodes_of_a_tree_overlap_and_the_main_line_is_the_top_row():
     tree, rng = tree_of("(;SZ[19])"), random.Random(2)
     for point in points(19)[:150]:
         tree.add_move(rng.choice(list(tree.nodes.values())[-12:]), "black", point)
@@ -113,7 +113,17 @@ def test_no_nodes_or_strokes_of_a_tree_overlap_and_the_main_line_is_the_top_row(
     for each in list(view.values())[1:]:
         (column, row), (parent_column, parent_row) = each["at"], each["from"]
         assert (column, row >= parent_row) == (parent_column + 1, True)
-        assert not places & {(parent_column, between) for between in range(parent_row + 1, row)}
+        if parent_row:  # Only a stroke from the main line may pass other lines.
+            assert not places & {(parent_column, between) for between in range(parent_row + 1, row)}
+
+
+def test_many_short_variations_share_the_rows_near_the_main_line():
+    tree = tree_of("(;SZ[19]" + ";B[];W[]" * 30 + ")")
+    for node in list(tree.root.onward())[:-1:2]:
+        for point in ("A1", "A2", "A3", "A4"):
+            node = tree.add_move(node, "black", point)
+    places = layout_of(tree.root).values()
+    assert (len(set(places)), max(row for _, row in places)) == (len(tree.nodes), 3)
 
 
 def test_of_a_huge_tree_only_the_nodes_near_the_present_one_are_sent(monkeypatch):

@@ -186,9 +186,11 @@ def test_a_closed_tab_stops_its_review(new_page, folder):
     assert b"KSR" not in snapshot(folder)[page.name][0]
 
 
-def test_the_file_from_the_command_line_opens_in_the_first_tab_only(new_page):
+def test_the_file_from_the_command_line_opens_in_the_first_new_tab_only(new_page):
     first = new_page()
     first.shared.given_files.append(("game.sgf", BLUNDER.encode()))
+    (left_open := new_page()).do("open", is_reconnecting=True).tab.close()
+    assert left_open.name == UNFINISHED
     assert first.do("open").all("view")[-1]["players"]["black"] == "Ann"
     assert new_page().do("open").name == UNFINISHED
 

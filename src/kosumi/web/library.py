@@ -1,6 +1,8 @@
 """The library: finding saved games and studies, deleting them, and bringing them back."""
 
+import contextlib
 import itertools
+import re
 import zlib
 from collections.abc import Iterator
 
@@ -11,6 +13,8 @@ from kosumi.web.summary import Summary
 
 _DELETED = "deleted"  # The subfolder for deleted files, and the filter that lists them.
 _MOST_SEARCHED_TO_RESUME = 200
+# A stored review, or a line break. Adding a review moves the breaks after it.
+_REVIEW_OR_BREAK = re.compile(rb"KSR\[[^\\\]]*(?:\\.[^\\\]]*)*\]|\n", re.DOTALL)
 
 
 class Library:
@@ -73,6 +77,17 @@ class Library:
                     return summary.name
                 if not summary.name.endswith(COPY_SUFFIX):  # Recounting a game is not playing.
                     break
+        return ""
+
+    def study_of(self, record: bytes) -> str:
+        """Return the name of a study that is `record` with at most a review added, or else ""."""
+        unbroken = record.replace(b"\n", b"")
+        for name in filter(is_own_name, self.saved_games.change_times()):
+            with contextlib.suppress(KosumiError):
+                saved = self.saved_games.read(name)
+                is_same = saved == record or _REVIEW_OR_BREAK.sub(b"", saved) == unbroken
+                if is_same and not name.endswith(REVIEW_SUFFIX):
+                    return name
         return ""
 
     def delete(self, name: str) -> str:

@@ -90,7 +90,7 @@ class StudySession(Session):
                 "collection": {"number": self._index + 1, "count": len(games)},
                 "has_review": bool(self.review),
                 "has_moves": bool(self.tree.record.moves),
-                "model": self._context.judge.file.title,
+                "model": self._judge_title,
                 "exercise": exercise and exercise.view(),
                 "is_analysis_on": is_analysis_on,
                 "is_insight_on": self._shows_insight,
@@ -112,6 +112,18 @@ class StudySession(Session):
         text = annotation.annotated(self.tree, review) if review else self.tree.as_sgf()
         self._collection.games[self._index].exported = text
         return b"".join(game.exported for game in self._collection.games)
+
+    def take_reviews_from(self, earlier: Collection) -> None:
+        """Take over an earlier study of the same games, which differs only in its reviews.
+
+        The open game is reviewed again if that study had another judge and the file has no review.
+        """
+        has_own_review = bool(self.review and self.review.is_finished)
+        for game, reviewed in zip(self._collection.games, earlier.games, strict=True):
+            game.saved = reviewed.saved
+        self._load_first_of(range(len(earlier.games)))
+        if not has_own_review and self.review and self.review.judge != self._judge_title:
+            self._begin_review()
 
     # Moving through the record.
 
@@ -371,6 +383,10 @@ class StudySession(Session):
 
     def _problem_at(self, game: Game) -> Problem | None:
         return None if self._problems.is_whole_board else self._problems.problem_at(game)
+
+    @property
+    def _judge_title(self) -> str:
+        return self._context.judge.file.title
 
     @property
     def _shows_insight(self) -> bool:

@@ -10,6 +10,8 @@ from kosumi.game.notation import COLOUR_NAMES, other, point_names
 from kosumi.records.formats import Entry, entries_in
 from kosumi.records.record import Record
 from kosumi.records.sgf import Node, main_line, text_of
+from kosumi.records.solution import is_problem_file
+from kosumi.records.tree import MoveTree
 from kosumi.web.game_state import STATE_PROPERTY, GameState, read_state
 from kosumi.web.saved_games import COPY_SUFFIX, is_own_name
 from kosumi.web.session import SYMBOLS
@@ -34,12 +36,15 @@ class Summary:
         self._record: Record | None = None
         self._root: Node = {}
         self._is_one_node = False
+        self._is_problem = False  # If so, its moves and its comment may give the answer away.
         if isinstance(first, Entry):
             self._root = first.tree.sequence[0]
             self._is_one_node = len(main_line(first.tree)) == 1
             with contextlib.suppress(KosumiError):
                 self._record = first.record()
                 self.state = read_state(self._fact(STATE_PROPERTY)) if self.is_game else None
+                if not self.state and len(self._record.setup) > self._record.handicap:
+                    self._is_problem = is_problem_file(MoveTree(first))
 
     @property
     def is_game(self) -> bool:
@@ -53,6 +58,11 @@ class Summary:
             moves = self._record.moves[self.state.given_moves :]
             return all(COLOUR_NAMES[mover] != self.state.choices.colour for mover, _ in moves)
         return self._is_one_node and not self.is_collection and self._root.keys() <= _BARE_KEYS
+
+    @property
+    def moves(self) -> list[tuple[int, int]]:
+        """The moves of the main line, as `Record` has them."""
+        return list(self._record.moves) if self._record else []
 
     @property
     def level(self) -> str:
@@ -78,7 +88,8 @@ class Summary:
             return f"{self._fact('PB') or 'Black'} against {self._fact('PW') or 'White'}"
         if not is_own_name(self.name):
             return self.name
-        names = filter(None, map(self._fact, ("GN", "EV", "N", "C")))
+        last = "A problem" if self._is_problem else self._fact("C")
+        names = filter(None, [*map(self._fact, ("GN", "EV", "N")), last])
         return textwrap.shorten(next(names, "A study")[:200], 60, placeholder="…")
 
     @property
@@ -87,7 +98,8 @@ class Summary:
         if not (record := self._record):
             return ["damaged"]
         moves, is_own = len(record.moves), is_own_name(self.name)
-        facts = [f"{record.size}×{record.size}", f"{moves} move{'s' * (moves != 1)}"]  # noqa: RUF001
+        length = "with its solution" if self._is_problem else f"{moves} move{'s' * (moves != 1)}"
+        facts = [f"{record.size}×{record.size}", length]  # noqa: RUF001
         facts += [f"handicap {record.handicap}"] if record.handicap else []
         if self.state:
             facts += [f"as {self.state.choices.colour.title()}", self._fact("RE")]
@@ -100,10 +112,10 @@ class Summary:
 
     @functools.cached_property
     def points(self) -> str:
-        """The last position of the main line, as `board_view` writes it, or "" if it is illegal."""
+        """The last position, or a problem's first, as `board_view` writes it. "" if illegal."""
         with contextlib.suppress(KosumiError):
-            if self._record:
-                game = self._record.replay(self._record.likely_rules, 0)
+            if record := self._record:
+                game = record.replay(record.likely_rules, 0, 0 if self._is_problem else None)
                 stones = (game.stone_at(point) or "" for point in point_names(game.size))
                 return "".join(SYMBOLS.get(stone, ".") for stone in stones)
         return ""

@@ -38,10 +38,18 @@ from kosumi.web.library import Library, files_of
 from kosumi.web.messages import LARGEST_UPLOAD, dispatch
 from kosumi.web.practice_session import PracticeSession
 from kosumi.web.record_editor import EMPTY_BOARD
-from kosumi.web.saved_games import REVIEW_SUFFIX, SavedGames, is_own_name, new_name, time_in
+from kosumi.web.saved_games import (
+    COPY_SUFFIX,
+    REVIEW_SUFFIX,
+    SavedGames,
+    is_own_name,
+    new_name,
+    time_in,
+)
 from kosumi.web.session import Session, TabContext
 from kosumi.web.session_file import Access, SessionFile
 from kosumi.web.study_session import StudySession
+from kosumi.web.summary import Summary
 
 PRACTICE = "~practice"  # This stands in for a file's name while the deck is practised.
 
@@ -98,16 +106,19 @@ class Tab:
 
     # Opening a session.
 
-    def do_open(self, name: str = "", is_continuing: bool = False) -> None:
+    def do_open(
+        self, name: str = "", is_continuing: bool = False, is_reconnecting: bool = False
+    ) -> None:
         """Open a saved game or study.
 
         With no name, open the file from the command line, or else the last game if it is
         unfinished. `is_continuing` says that this tab was working on the file until it was reloaded
         or lost its connection. Then a study stays editable, and a game's clock runs on at once.
+        A tab that `is_reconnecting` leaves the command line's file to the one that opens for it.
         """
         exists = self._saved_games.has(name) or self._saved_games.is_draft(name)
         if not (name or self._session):
-            self._open_first()
+            self._open_first(is_reconnecting)
         elif name == PRACTICE:
             practice = PracticeSession(self._context, self._shared.deck)
             self._start(practice, SessionFile(self._saved_games, PRACTICE, Access.NOTHING))
@@ -117,10 +128,10 @@ class Tab:
         elif name not in ("", self._file.name):
             self._open(name, is_continuing, self._is_in_use_elsewhere(name))
 
-    def _open_first(self) -> None:
-        if self._shared.given_files:
+    def _open_first(self, is_reconnecting: bool) -> None:
+        if self._shared.given_files and not is_reconnecting:
             name, data = self._shared.given_files.pop()
-            self._start_study(data, name)
+            self._study_file(data, name)
         elif (name := self._library.unfinished_game()) and not self._is_in_use_elsewhere(name):
             self._open(name, is_continuing=False, is_taken=False)
 
@@ -152,7 +163,8 @@ class Tab:
 
     def do_new_study(self, size: int) -> None:
         """Start a study from an empty board."""
-        self._start_study(write_sgf(Game(size), GN=EMPTY_BOARD).encode(), "The board")
+        board = write_sgf(Game(size), GN=EMPTY_BOARD).encode()
+        self._start(StudySession(self._context, Collection(board, "The board")))
 
     def do_upload(self, name: str, data: str) -> None:
         """Study a file that the user has dropped or pasted. `data` is in Base64."""
@@ -163,28 +175,44 @@ class Tab:
             raise KosumiError(f"{name}: the upload is damaged") from None
         if len(record) > LARGEST_UPLOAD:
             raise KosumiError(f"{name}: it is larger than the limit of {LARGEST_UPLOAD >> 20} MB")
-        self._start_study(record, name)
+        self._study_file(record, name)
 
     def do_study_game(self) -> None:
         """Study the open game or practice position, starting at its last move.
 
         A finished game has one study, which is kept beside it. Any other is of passing interest,
-        so it stays a draft unless the user edits it.
+        so it stays a draft unless the user edits it. If the game has gone on since then, that study
+        becomes an entry of its own.
         """
         if not isinstance(session := self._session, GameSession | PracticeSession):
             return
         name = (self._file.name if is_own_name(self._file.name) else new_name()) + REVIEW_SUFFIX
+        record = session.exported()
+        is_outdated = self._saved_games.has(name) and (
+            self._library.summary(name).moves != Summary(name, record).moves
+        )
+        if is_outdated:
+            self._saved_games.move(name, self._saved_games, new_name() + COPY_SUFFIX)
         if not self._saved_games.has(name):
             is_over = isinstance(session, GameSession) and session.is_over
             is_kept = is_over and self._saved_games.has(name.removesuffix(REVIEW_SUFFIX))
             write = self._saved_games.write if is_kept else self._saved_games.write_draft
-            write(name, session.exported())
+            write(name, record)
         self.do_open(name)
+        if is_outdated:
+            self._send({"notice": "Your earlier study had other moves. It is kept under “Open”."})
         if isinstance(self._session, StudySession):
             self._session.do_step(10**6)
 
-    def _start_study(self, data: bytes, name: str) -> None:
-        self._start(StudySession(self._context, Collection(data, name)))
+    def _study_file(self, data: bytes, name: str) -> None:
+        """Study a user's file. If the library has an unedited study of it, that one is opened."""
+        study = StudySession(self._context, Collection(data, name))
+        if not (known := self._library.study_of(study.saved())):
+            return self._start(study)
+        saved = self._saved_games.read(known)
+        access = Access.NOTHING if self._is_in_use_elsewhere(known) else Access.EDITS
+        study.take_reviews_from(Collection(saved, name))
+        self._start(study, SessionFile(self._saved_games, known, access, saved, has_written=True))
 
     def _start(self, session: Session, file: SessionFile | None = None) -> None:
         """Replace the open session. Unless it comes from a file, it gets a new one."""

@@ -1,10 +1,12 @@
 """The picture of a record's variations, as the page draws it.
 
-Time runs from left to right, with a column for each node. The main line is the top row, and each
-variation takes the first row below its parent's that is free for all its length.
+Time runs from left to right, with a column for each node. The main line is the top row. A plain
+variation of it, such as a review adds by the dozen, takes the first row that has room. Any other
+goes below all that its columns hold, so that the strokes of a branching tree do not cross.
 """
 
 import heapq
+import itertools
 
 from kosumi.records.tree import SgfNode
 from kosumi.web.messages import Message
@@ -40,6 +42,7 @@ def layout_of(root: SgfNode) -> Layout:
     """Give each node a place, except for the empty ones that only mark the end of a game."""
     places: Layout = {}
     free_rows: dict[int, int] = {}  # For each column, the row from which it is empty.
+    taken: set[tuple[int, int]] = set()
     waiting = [(root, 0)]
     while waiting:
         first, start = waiting.pop()
@@ -47,10 +50,15 @@ def layout_of(root: SgfNode) -> Layout:
         # The parent's column is kept free too, for the stroke that comes down from the parent.
         columns = range(start - 1, start + len(line))
         row = max(free_rows.get(column, 0) for column in columns)
-        free_rows |= dict.fromkeys(columns, row + 1)
+        parent, is_plain = first.parent, all(len(node.children) < 2 for node in line)
+        if parent and is_plain and places[parent][1] == 0:
+            rows = itertools.count(1 + max(places.get(each, (0, 0))[1] for each in parent.children))
+            row = next(r for r in rows if taken.isdisjoint((column, r) for column in columns))
+        taken |= {(column, row) for column in columns}
+        free_rows |= {column: max(row + 1, free_rows.get(column, 0)) for column in columns}
         for column, node in enumerate(line, start):
             places[node] = (column, row)
-            # The last fork is laid out first, so that no strokes cross.
+            # The last fork is laid out first, so that few strokes cross.
             waiting += [
                 (child, column + 1) for child in node.children[:0:-1] if not child.is_end_mark
             ]

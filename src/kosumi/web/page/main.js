@@ -22,6 +22,7 @@ let view = null; // What the server last sent. It is null until a game or study 
 let isCovered = false; // What the server has been told about dialogs.
 let isFirstVisit = true;
 let unfinishedGame = ""; // The name of a game that this tab has left to look at something else.
+let hasConnected = false;
 let lastClicked = null;
 
 function showClocks(times) {
@@ -66,9 +67,9 @@ function show() {
 }
 
 /** Open the file that the address names, or else the last game if it is unfinished. */
-function openFromAddress() {
+function openFromAddress(is_reconnecting = false) {
   const name = decodeURIComponent(location.hash.slice(1));
-  send("open", { name, is_continuing: Boolean(name === place.name && place.is_continuing) });
+  send("open", { name, is_continuing: Boolean(name === place.name && place.is_continuing), is_reconnecting });
 }
 
 function onKey(event) {
@@ -98,7 +99,7 @@ function setTheme(theme) {
 }
 
 on("hello", ({ is_ready }) => is_ready || showBanner("Preparing the engine. The first time can take a minute."));
-on("ready", openFromAddress);
+on("ready", () => (openFromAddress(hasConnected), (hasConnected = true)));
 on("lost", () => {
   showBanner("kosumi has stopped, or cannot be reached. This page continues as soon as “kosumi play” is running again.");
   show(); // This removes a stone that the server never confirmed.
@@ -150,7 +151,7 @@ $("#theme").onclick = () => {
 };
 addEventListener("keydown", onKey);
 addEventListener("click", ignoreSecondClick, { capture: true });
-addEventListener("hashchange", openFromAddress);
+addEventListener("hashchange", () => openFromAddress());
 setTheme(stored("theme"));
 setUpDialogs();
 setUpOffers();

@@ -8,9 +8,11 @@ const RADIUS = 8;
 
 const centre = ([column, row]) => [(column + 0.5) * PITCH, (row + 0.5) * PITCH];
 
+/** A stroke that passes other rows runs between two columns, so that it touches none of their nodes. */
 function branch({ at, from }) {
   const [[x, y], [parentX, parentY]] = [centre(at), centre(from)];
-  return `M${parentX} ${parentY}V${Math.max(parentY, y - PITCH)}L${x} ${y}`;
+  const descent = y > parentY ? `l${PITCH / 2} ${PITCH / 2}V${y - PITCH / 2}` : "";
+  return `M${parentX} ${parentY}${descent}L${x} ${y}`;
 }
 
 function nodeShape({ node, at, kind, has_note }) {
