@@ -24,7 +24,7 @@ def test_kernels_run_with_nowhere_to_write(tmp_path):
 
 
 def test_copies_that_start_at_once_share_a_cache_and_mend_its_damage(tmp_path):
-    environment = os.environ | HASTY | {"KOSUMI_CACHE_DIR": str(tmp_path)}
+    environment = os.environ | {"KOSUMI_CACHE_DIR": str(tmp_path)}
 
     def kernels_after_a_start():
         copies = [subprocess.Popen(SCORE, env=environment, stdout=subprocess.PIPE) for _ in "ab"]
