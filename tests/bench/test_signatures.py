@@ -9,7 +9,7 @@ from kosumi.nn.model import Model
 def test_the_signatures_are_as_published(model):
     """If a change is meant to alter one of them, show a match for it and update this."""
     assert signatures(model) == {
-        "puct": "aaba19885486",
+        "puct": "8a236f555107",
         "uct": "e0e054975ccb",
         "self_play": "b5c41c3de9f0",
         "training": "8b140c05b2c0",
