@@ -1,15 +1,12 @@
 """Downloading models, against a server on this machine."""
 
 import errno
-import hashlib
-import http.server
 import os
 import sys
-import threading
 
 import pytest
 from helpers import run
-from nn.katago_networks import write_network
+from nn.model_server import serving_network
 
 from kosumi import KosumiError, ModelError
 from kosumi.cli.models import models, offer_stronger_judge
@@ -21,29 +18,9 @@ from kosumi.players.spec import parse_player
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """It offers the model "tiny". It sends `content`, whatever length it has promised."""
-    network = write_network(tmp_path).read_bytes()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            served.requests += 1
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(network)))
-            self.end_headers()
-            self.wfile.write(served.content)
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.content, served.requests, served.folder = network, 0, tmp_path / "models"
-        url, digest = f"http://127.0.0.1:{served.server_port}/", hashlib.sha256(network).hexdigest()
-        offer = catalogue.Offer("A tiny network", url, len(network), digest, "Free to all")
-        monkeypatch.setattr(catalogue, "OFFERS", {"tiny": offer})
-        monkeypatch.setenv("KOSUMI_MODELS_DIR", str(served.folder))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    with serving_network(tmp_path, monkeypatch, "Free to all") as served:
+        monkeypatch.setattr(catalogue, "OFFERS", {"tiny": served.offer})
         yield served
-        served.shutdown()
 
 
 def test_a_model_is_downloaded_only_on_request_and_then_has_a_name(server, capsys):

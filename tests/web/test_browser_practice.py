@@ -1,14 +1,12 @@
 """Practice, the teaching game and the offer of a stronger judge, in a real browser."""
 
-import hashlib
-import http.server
 import socket
 import threading
 
 import pytest
 import uvicorn
 from browsing import MARKUP, click, expect_on_screen, new_game, play, press, upload
-from nn.katago_networks import write_network
+from nn.model_server import serving_network
 from playwright.sync_api import expect
 from review.scripted_judge import ScriptedJudge
 from studies import reviewed_blunder
@@ -54,32 +52,10 @@ def test_the_mistakes_of_a_review_are_practised(page):
 @pytest.fixture
 def makers(tmp_path, monkeypatch):
     """Offers a tiny network as the judge. It holds back the last byte until `may_finish` is set."""
-    network = write_network(tmp_path).read_bytes()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            served.requests += 1
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(network)))
-            self.end_headers()
-            self.wfile.write(served.content[:-1])
-            served.may_finish.wait()
-            self.wfile.write(served.content[-1:])
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.content, served.requests, served.may_finish = network, 0, threading.Event()
-        url, digest = f"http://127.0.0.1:{served.server_port}/", hashlib.sha256(network).hexdigest()
-        offer = catalogue.Offer("A tiny network", url, len(network), digest, "MIT, by its makers")
-        monkeypatch.setitem(catalogue.OFFERS, catalogue.JUDGE, offer)
-        monkeypatch.setenv("KOSUMI_MODELS_DIR", str(tmp_path / "models"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    with serving_network(tmp_path, monkeypatch, "MIT, by its makers") as served:
+        served.may_finish.clear()
+        monkeypatch.setitem(catalogue.OFFERS, catalogue.JUDGE, served.offer)
         yield served
-        served.may_finish.set()
-        served.shutdown()
 
 
 @pytest.fixture
