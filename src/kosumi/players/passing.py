@@ -40,7 +40,9 @@ _LEAD_ERROR = 0.15  # The error of a search's lead near the end, in widths of th
 _TRIAL_VISITS = 48  # For the short search that tries a move out.
 # A strong network is slow, but it needs fewer visits, and its figures are worth following closely.
 _STRONG_TRIAL_VISITS, _STRONG_LEAD_ERROR, _WIN_RATE_ERROR = 4, 0.75, 0.03
-EVALUATIONS_TO_DECIDE = 14  # With a strong network: one look, a count in eight ways, and a trial.
+# The evaluations that a strong network needs after its search: one of ownership, eight for the
+# count, those of the trial search, and one to spare.
+EVALUATIONS_TO_DECIDE = 1 + 8 + _STRONG_TRIAL_VISITS + 1
 
 
 def move_or_pass(
