@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from kosumi.jit.amx import enable_amx
 from kosumi.nn.backends.numba.int8 import Int8Layers, convolve_in_int8
+from kosumi.nn.backends.numba.int8_amx import AmxLayers, convolve_on_amx
 from kosumi.nn.backends.numba.winograd import Epilogue
+from kosumi.training.networks import amx
 from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.pooling import GroupPooling, Groups
 from kosumi.training.networks.resnet import PolicyValueNetwork
@@ -74,17 +77,51 @@ def test_the_convolution_in_int8_is_exact_on_whole_numbers(size, inputs, outputs
     expected = (sums.permute(0, 2, 3, 1) + biases[:, None, None] + added).relu()
 
     filters = weights.float().permute(2, 3, 1, 0).reshape(1, 9, inputs, outputs).numpy()
-    layers = Int8Layers.with_workspace(size, *Int8Layers.arranged(filters))
-    result = np.full((3, size, size, outputs), np.nan, np.float32)
-    epilogue = Epilogue(biases.numpy(), added.numpy(), result)
-    convolve_in_int8(layers, 0, boards.float().numpy(), epilogue, result[:2])
-    np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
-    assert np.isnan(result[2]).all()
+    results = []
+    for kind, kernel in [
+        (Int8Layers, convolve_in_int8),
+        *[(AmxLayers, convolve_on_amx)] * enable_amx(),
+    ]:
+        layers = kind.with_workspace(size, *kind.arranged(filters))
+        results.append(result := np.full((3, size, size, outputs), np.nan, np.float32))
+        epilogue = Epilogue(biases.numpy(), added.numpy(), result)
+        kernel(layers, 0, boards.float().numpy(), epilogue, result[:2])
+        np.testing.assert_allclose(result[:2], expected, rtol=1e-5, atol=1e-4)
+        assert np.isnan(result[2]).all()
+    np.testing.assert_array_equal(results[0], results[-1])
 
 
-def test_a_network_in_bf16_has_nearly_the_gradient_that_it_has_in_float():
+@pytest.mark.skipif(not amx.has_amx(), reason="the processor has no AMX")
+@pytest.mark.parametrize(
+    ("size", "channels", "skips"),
+    [(19, [64, 64, 64], True), (9, [32, 96], False), (2, [32, 32], True), (6, [32] * 4, False)],
+)
+def test_the_convolution_in_bf16_is_exact_on_small_whole_numbers(size, channels, skips):
+    def sparse(share, *shape):  # So sparse that bf16 holds every sum exactly.
+        return (torch.randn(shape).sign() * (torch.rand(shape) < share)).requires_grad_()
+
+    torch.manual_seed(size)
+    shapes = zip(channels[1:], channels, strict=False)
+    weights = [sparse(0.02, *shape, 3, 3) for shape in shapes]
+    biases = [sparse(0.5, 3, each) for each in channels[1:]]
+    boards = ordinary = sparse(0.5, 3, channels[0], size, size)
+    for weight, bias in zip(weights, biases, strict=True):
+        sums = torch.nn.functional.conv2d(ordinary, weight, padding=1) + bias[:, :, None, None]
+        ordinary = (sums + boards if skips and weight is weights[-1] else sums).relu()
+    by_result = sparse(0.5, *ordinary.shape)
+    ours, theirs = (
+        (output, *torch.autograd.grad(output, [boards, *weights, *biases], by_result))
+        for output in (amx.convolve(boards.bfloat16(), weights, biases, skips).float(), ordinary)
+    )
+    for our, their in zip(ours, theirs, strict=True):
+        assert their.any()
+        assert torch.equal(our, their)
+
+
+@pytest.mark.parametrize("channels", [16, 32])
+def test_a_network_in_bf16_has_nearly_the_gradient_that_it_has_in_float(channels):
     torch.manual_seed(0)
-    network = PolicyValueNetwork(Architecture(blocks=2, channels=16, pool_every=2))
+    network = PolicyValueNetwork(Architecture(blocks=2, channels=channels, pool_every=2))
     for parameter in network.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     planes = torch.cat([torch.rand(4, 7, 7, 32) < 0.2, torch.randint(6, (4, 7, 7, 2))], 3).byte()

@@ -1,4 +1,4 @@
-"""Intel's Advanced Matrix Extensions (AMX), which multiply whole tiles of bytes in one instruction.
+"""Intel's Advanced Matrix Extensions (AMX), which multiply two small matrices in one instruction.
 
 There are eight tile registers, named by a constant from 0 to 7. Here each has 16 rows of 64 bytes.
 """
@@ -22,6 +22,7 @@ TILE_SHAPES = np.zeros(64, np.uint8)
 """The argument of `configure_tiles`: palette 1, then each tile's bytes in a row, then its rows."""
 TILE_SHAPES[0], TILE_SHAPES[16:32:2], TILE_SHAPES[48:56] = 1, TILE_BYTES, TILE_ROWS
 
+_PRODUCTS = {types.uint8: "tdpbusd", types.uint16: "tdpbf16ps"}
 _ARCH_PRCTL, _REQUEST_PERMISSION, _TILE_DATA = 158, 0x1023, 18  # Linux's numbers for them.
 
 
@@ -63,13 +64,15 @@ def zero_tile(_: Any, tile: Any) -> Any:
 
 
 @operation
-def add_tile_product(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    """`add_tile_product(TOTAL, UNSIGNED, SIGNED)` adds a product of bytes to a tile of int32.
+def add_tile_product(_: Any, total: Any, left: Any, right: Any, like: Any) -> Any:
+    """`add_tile_product(TOTAL, LEFT, RIGHT, like)` adds a matrix product to a tile.
 
-    A row of SIGNED has, for each of 16 columns, the weights of four terms.
+    If the array `like` holds uint8, it multiplies unsigned by signed bytes, and the sums are int32.
+    If it holds uint16, the factors are bf16 and the sums are float32. A row of RIGHT has four bytes
+    for each of 16 columns, which are the weights of four terms or of two.
     """
-    tiles = [total, unsigned, signed]
-    return types.void(*tiles), lambda _, builder, *__: _call(builder, "tdpbusd", tiles)
+    tiles, name = [total, left, right], _PRODUCTS[like.dtype]
+    return types.void(*tiles, like), lambda _, builder, *__: _call(builder, name, tiles)
 
 
 def _transfer(name: str) -> Any:

@@ -36,15 +36,17 @@ _FUSED = ["contract"]  # A product and a sum may be one instruction.
 _TO_READ_FROM_SECOND_CACHE = 0, 2, 1  # The arguments of LLVM's prefetch.
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):  # type: ignore[misc]
+    """Numba's type for a vector of so many registers."""
+
     def __init__(self, registers: int) -> None:
         self.registers = registers
         super().__init__(f"Vector({registers})")
 
 
-@register_model(_VectorType)
+@register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _VectorType) -> None:
+    def __init__(self, manager: Any, kind: VectorType) -> None:
         super().__init__(manager, kind, ir.ArrayType(REGISTER, kind.registers))
 
 
@@ -107,7 +109,7 @@ def zeros(_: Any, registers: Any) -> Any:
     """`zeros(REGISTERS)` is a vector of zeros. The number of registers must be a constant."""
     if not isinstance(registers, types.IntegerLiteral):
         return None
-    kind = _VectorType(registers.literal_value)
+    kind = VectorType(registers.literal_value)
     return kind(registers), lambda context, *_: context.get_constant_null(kind)
 
 

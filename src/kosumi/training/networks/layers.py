@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from kosumi.training.networks import winograd
+from kosumi.training.networks import amx, winograd
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
@@ -66,15 +66,21 @@ class Convolution(_Standardised):
 def convolve(
     boards: Tensor, layers: Sequence[Any], shift: Tensor | None = None, skips: bool = False
 ) -> Tensor:
-    """Apply each `Convolution` in turn, by Winograd's method where that is quicker.
+    """Apply each `Convolution` in turn, in kosumi's own kernels where those are quicker.
 
     `shift`, with shape [rows, channels], is added before the first ReLU. With `skips` the layers
     form a residual block: their input is added before the last ReLU.
     """
-    if all(each.gain is not None and winograd.is_quicker(boards, each.weight) for each in layers):
-        biases = [each.bias for each in layers]
-        biases[0] = biases[0] if shift is None else biases[0] + shift
-        return winograd.convolve(boards, [each.standard_weight() for each in layers], biases, skips)
+    for kernels in (winograd, amx):
+        if all(
+            each.gain is not None and kernels.is_quicker(boards, each.weight) for each in layers
+        ):
+            weights, biases = (
+                [each.standard_weight() for each in layers],
+                [each.bias for each in layers],
+            )
+            biases[0] = biases[0] if shift is None else biases[0] + shift
+            return kernels.convolve(boards, weights, biases, skips)
     added: list[list[Tensor]] = [[] for _ in layers]
     added[0] += [] if shift is None else [shift[:, None, None].permute(0, 3, 1, 2)]
     added[-1] += [boards] if skips else []

@@ -115,7 +115,12 @@ class _AddToPoints(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         numbers, result = context.saved_tensors
-        by_points = torch.ops.aten.threshold_backward(gradients[0], result, 0).contiguous()
+        if result.dtype == torch.bfloat16:  # PyTorch's own operation is slow for these.
+            by_points = torch.empty_like(result)
+            flat = (_array(each).ravel() for each in (gradients[0], result, by_points))
+            pooling_bf16.keep_where_positive(*flat)
+        else:
+            by_points = torch.ops.aten.threshold_backward(gradients[0], result, 0).contiguous()
         return by_points, None, _sums(by_points, numbers, context.groups)
 
 
@@ -128,13 +133,11 @@ def _sums(points: Tensor, numbers: Tensor, groups: int) -> Tensor:
 
 def _shifted(shifts: Tensor, numbers: Tensor, points: Tensor, is_gradient: bool) -> Tensor:
     """Add each group's shift to its points: in place to a gradient, or else with a ReLU."""
-    by_group = _array(shifts), numbers.numpy()
-    if points.dtype == torch.bfloat16:
-        result = points if is_gradient else points.clone()  # These have had a ReLU already.
-        pooling_bf16.add_in_place(*by_group, _array(result), not is_gradient)
-    else:
-        result = points if is_gradient else torch.empty_like(points)
-        pooling.add_to_points(*by_group, _array(points), _array(result), not is_gradient)
+    result = points if is_gradient else torch.empty_like(points)
+    kernels = pooling_bf16 if points.dtype == torch.bfloat16 else pooling
+    kernels.add_to_points(
+        _array(shifts), numbers.numpy(), _array(points), _array(result), not is_gradient
+    )
     return result
 
 

@@ -1,4 +1,4 @@
-"""The two kernels of pooling over groups, for points whose channels are in bf16.
+"""The kernels of pooling over groups, for points whose channels are in bf16.
 
 `nn/backends/numba/pooling.py` has those for float32. NumPy has no bf16, so here the points
 come as uint16: a bf16 number is the upper half of a float32. The groups' sums stay in float32.
@@ -30,11 +30,21 @@ def sum_by_group(points: Array, numbers: Array, sums: Array) -> None:
 
 
 @kernel
-def add_in_place(shifts: Array, numbers: Array, points: Array, rectifies: bool) -> None:
-    """Add its group's shift to each point that is in one, and apply a ReLU to it if asked."""
+def add_to_points(
+    shifts: Array, numbers: Array, points: Array, result: Array, rectifies: bool
+) -> None:
+    """Add each group's row of `shifts` to its points. `result` may be `points` itself."""
     least = np.float32(0 if rectifies else -np.inf)
     for point, group in enumerate(numbers):
-        if group:
-            shift, target = shifts[group], points[point]
-            for channel in range(len(target)):
-                target[channel] = _rounded(max(_widened(target[channel]) + shift[channel], least))
+        shift, source, target = shifts[group], points[point], result[point]
+        share = np.float32(group > 0)
+        for channel in range(len(target)):
+            total = _widened(source[channel]) + share * shift[channel]
+            target[channel] = _rounded(max(total, least))
+
+
+@kernel
+def keep_where_positive(gradient: Array, outputs: Array, result: Array) -> None:
+    """Take a gradient back through the ReLU that gave `outputs`. All three arrays are flat."""
+    for at in range(len(result)):
+        result[at] = gradient[at] * np.uint16(outputs[at] != 0)

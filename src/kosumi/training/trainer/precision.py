@@ -6,22 +6,23 @@ a run repeats exactly.
 """
 
 import contextlib
-import functools
 import math
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import nn
 
-from kosumi.jit.vectors import INSTRUCTIONS
+from kosumi.training.networks.amx import has_amx, has_kernels_for
 from kosumi.training.networks.layers import Convolution
 from kosumi.training.networks.modules import ModuleNetwork
 
 PrecisionName = Literal["auto", "float32", "bf16"]
 
 # Each call in bf16 has a fixed cost. So on AMX it is quicker only once a layer's output has enough
-# numbers. It takes more of them to beat our Winograd kernels than to beat PyTorch's own float32.
-_NUMBERS_TO_BEAT_WINOGRAD, _NUMBERS_TO_BEAT_PYTORCH = 400_000, 200_000
+# numbers. How many depends on whose kernels do the work in each precision.
+_NUMBERS_FOR_OUR_KERNELS = 80_000  # Ours in both.
+_NUMBERS_TO_BEAT_PYTORCH = 200_000  # PyTorch's in both.
+_NUMBERS_TO_BEAT_WINOGRAD = 400_000  # PyTorch's in bf16, and ours in float32.
 _FEWEST_CHANNELS = 32  # A row of AMX's tiles holds so many.
 
 
@@ -35,7 +36,10 @@ class Precision(NamedTuple):
     def of(network: nn.Module, name: PrecisionName) -> "Precision":
         """A user's own module may not bear bf16, so "auto" never gives it that on a CPU."""
         widths = [len(each.weight) for each in network.modules() if isinstance(each, Convolution)]
-        channels, numbers = max(widths, default=0), _NUMBERS_TO_BEAT_WINOGRAD
+        channels = max(widths, default=0)
+        numbers = (
+            _NUMBERS_FOR_OUR_KERNELS if has_kernels_for(channels) else _NUMBERS_TO_BEAT_WINOGRAD
+        )
         if isinstance(network, ModuleNetwork) and not network.architecture.own_module:
             channels, numbers = network.architecture.channels, _NUMBERS_TO_BEAT_PYTORCH
         return Precision(name, numbers / channels if channels >= _FEWEST_CHANNELS else math.inf)
@@ -53,9 +57,3 @@ class Precision(NamedTuple):
         if self.is_bf16(device, batch[0].shape[:3].numel()):
             return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
         return contextlib.nullcontext()
-
-
-@functools.cache
-def has_amx() -> bool:
-    """Return whether the processor has Intel's matrix unit, and the system lets PyTorch use it."""
-    return "amx-bf16" in INSTRUCTIONS and torch.cpu._init_amx()

@@ -41,13 +41,11 @@ class Int8Layers(NamedTuple):
     @staticmethod
     def arranged(weights: Array) -> tuple[Array, ...]:
         """Quantise and pack filters of the shape [layers, 9, inputs, outputs]."""
-        layers, _, _, outputs = weights.shape
-        units = abs(weights).max((1, 2)).clip(min=_TINY) / np.float32(WEIGHT_LEVELS)
-        levels = np.rint(weights / units[:, None, None]).astype(np.int8)
-        quads = levels.reshape(layers, -1, QUAD, outputs).swapaxes(2, 3).copy()
+        levels, units = quantised_filters(weights)
+        quads = levels.reshape(len(levels), -1, QUAD, levels.shape[3]).swapaxes(2, 3).copy()
         filters = aligned_zeros(*quads.shape[:3]).view(np.int32)
         filters[:] = quads.view(np.int32)[..., 0]
-        return filters, np.ascontiguousarray(units)
+        return filters, units
 
     @staticmethod
     def with_workspace(size: int, filters: Array, units: Array) -> "Int8Layers":
@@ -62,6 +60,12 @@ class Int8Layers(NamedTuple):
         )
 
 
+def quantised_filters(weights: Array) -> tuple[Array, Array]:
+    """Return [layers, 9, inputs, outputs] as int8, and what a weight of 1 stands for by output."""
+    units = abs(weights).max((1, 2)).clip(min=_TINY) / np.float32(WEIGHT_LEVELS)
+    return np.rint(weights / units[:, None, None]).astype(np.int8), np.ascontiguousarray(units)
+
+
 @kernel
 def convolve_in_int8(
     layers: Int8Layers, layer: int, boards: Array, epilogue: Epilogue, result: Array
@@ -69,7 +73,7 @@ def convolve_in_int8(
     """Convolve `boards` with one layer, and apply a ReLU. The epilogue must have biases."""
     registers = result.shape[3] // LANES
     for row in range(len(boards)):
-        unit = _round_board(boards[row], layers.framed)
+        unit = round_board(boards[row], layers.framed)
         for output in range(len(layers.factors)):
             layers.factors[output] = unit * layers.units[layer, output]
         done = 0
@@ -86,7 +90,7 @@ def convolve_in_int8(
 
 
 @inline
-def _round_board(board: Array, framed: Array) -> float:
+def round_board(board: Array, framed: Array) -> float:
     """Quantise a board into `framed`, and return what a byte of 1 stands for."""
     size, _, channels = board.shape
     # Floats that are not negative have the order of their bits, and whole numbers vectorise.
@@ -128,15 +132,16 @@ def _convolve_panel(
         factors = load(layers.factors, column, zero)
         bias = load(epilogue.biases, row * outputs + column, zero)
         to = (row * area + point) * outputs + column
-        _put(add(scaled(a, factors), bias), epilogue.added, result, to)
+        put_rectified(add(scaled(a, factors), bias), epilogue.added, result, to)
         if point + 1 < area:  # A square leaves 0 or 1 over whole blocks.
-            _put(add(scaled(b, factors), bias), epilogue.added, result, to + outputs)
-            _put(add(scaled(c, factors), bias), epilogue.added, result, to + 2 * outputs)
-            _put(add(scaled(d, factors), bias), epilogue.added, result, to + 3 * outputs)
+            put_rectified(add(scaled(b, factors), bias), epilogue.added, result, to + outputs)
+            put_rectified(add(scaled(c, factors), bias), epilogue.added, result, to + 2 * outputs)
+            put_rectified(add(scaled(d, factors), bias), epilogue.added, result, to + 3 * outputs)
 
 
 @inline
-def _put(total: Vector, added: Array, result: Array, to: int) -> None:
+def put_rectified(total: Vector, added: Array, result: Array, to: int) -> None:
+    """Store a convolution's sums after the skip connection, if there is one, and a ReLU."""
     if len(added):
         total = add(total, load(added, to, total))
     store(result, to, where_positive(total, total))

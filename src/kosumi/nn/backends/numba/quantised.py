@@ -5,25 +5,14 @@ with one scale and a zero point that fit its own range, so nothing is ever clipp
 each channel is multiplied by a fixed factor that its weights are divided by, so that a few large
 channels do not use up the whole range (SmoothQuant, Xiao et al. 2023).
 
-The bytes are stored with a frame of zeros, and each row shares its right frame with the left frame
-of the next. The patches of consecutive points then lie at a constant step, as AMX needs. The
-results for the frame's own places are computed too, and thrown away.
+The bytes lie in a frame, as `tiles.py` describes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.jit.amx import (
-    TILE_BYTES,
-    TILE_ROWS,
-    TILE_SHAPES,
-    add_tile_product,
-    configure_tiles,
-    load_tile,
-    store_tile,
-    zero_tile,
-)
+from kosumi.jit.amx import TILE_BYTES, TILE_SHAPES, configure_tiles
 from kosumi.jit.kernels import Array, inline, kernel
 from kosumi.jit.vector_math import (
     broadcast,
@@ -36,22 +25,19 @@ from kosumi.jit.vector_math import (
     times,
 )
 from kosumi.jit.vectors import (
-    CACHE_LINE,
     LANES,
     QUAD,
     add_byte_products,
     aligned_zeros,
     load,
-    prefetch,
     scaled,
     store,
     zeros,
 )
+from kosumi.nn.backends.numba.tiles import PANEL, PLACES, multiply_patches, packed_bytes
 
-PANEL = 2 * LANES  # So many outputs are worked out together.
 _WEIGHT_LEVELS, _BOARD_LEVELS = 127, 255
-_AMX_ROWS, _VNNI_ROWS = 2 * TILE_ROWS, 6
-_TILE_QUADS = TILE_BYTES // QUAD
+_VNNI_ROWS = 6
 _TINY = 1e-12
 
 
@@ -68,7 +54,7 @@ class QuantisedWorkspace(NamedTuple):
     framed: Array  # uint8[places, inputs]
     places: Array  # int64[points]: where each point lies in `framed`.
     points: Array  # The point whose patch begins at each place, or -1.
-    sums: Array  # int32[_AMX_ROWS, PANEL]
+    sums: Array  # int32[PLACES, PANEL]
     factors: Array  # [outputs]: on the board in hand, an output is sum * factor + offset.
     offsets: Array
 
@@ -81,24 +67,22 @@ def quantise_layer(weights: Array, largest_inputs: Array) -> QuantisedLayer:
     balanced = weights / np.maximum(factors, _TINY)[:, None]
     units = abs(balanced).max((0, 1, 2)).clip(min=_TINY) / _WEIGHT_LEVELS
     levels = np.rint(balanced / units).astype(np.int8).reshape(width, -1, outputs)
-    levels = np.pad(levels, ((0, 0), (0, -levels.shape[1] % TILE_BYTES), (0, 0)))
-    quads = levels.reshape(width, -1, QUAD, outputs // PANEL, PANEL).transpose(3, 0, 1, 4, 2).copy()
     floats = (array.astype(np.float32) for array in (factors, units, levels.sum((0, 1))))
-    return QuantisedLayer(quads.view(np.int32)[..., 0], *floats)
+    return QuantisedLayer(packed_bytes(levels), *floats)
 
 
 def new_workspace(size: int, width: int, inputs: int, outputs: int) -> QuantisedWorkspace:
     reach = width // 2
     rows, columns = np.divmod(np.arange(size * size), size)
     corners = rows * (size + reach) + columns
-    points = np.full(corners[-1] + _AMX_ROWS, -1)
+    points = np.full(corners[-1] + PLACES, -1)
     points[corners] = np.arange(size * size)
     places = len(points) + (width + 1) * (size + reach) + TILE_BYTES // inputs
     return QuantisedWorkspace(
         aligned_zeros(places, inputs // QUAD).view(np.uint8),
         corners + reach * (size + reach + 1),
         points,
-        aligned_zeros(_AMX_ROWS, PANEL).view(np.int32),
+        aligned_zeros(PLACES, PANEL).view(np.int32),
         aligned_zeros(outputs),
         aligned_zeros(outputs),
     )
@@ -111,38 +95,19 @@ def convolve_by_amx(
     """Set `result` to the convolution of `board`, [points, channels], or add that to it."""
     _quantise_board(board, layer, workspace)
     configure_tiles(TILE_SHAPES)
-    filters, framed, sums, step = layer.filters, workspace.framed, workspace.sums, board.shape[1]
-    panels, lines, quads, _ = filters.shape
-    line_step = (int(np.sqrt(len(board))) + lines // 2) * step
-    blocks = len(workspace.points) // _AMX_ROWS
-    fetches = 2 * TILE_ROWS // blocks + 1  # The next panel is fetched while this one is at work.
-    for panel in range(panels):
-        ahead = (panel + 1) * lines * quads * PANEL
-        for first in range(0, blocks * _AMX_ROWS, _AMX_ROWS):
-            zero_tile(0)
-            zero_tile(1)
-            zero_tile(2)
-            zero_tile(3)
-            for line in range(lines):
-                for quad in range(0, quads, _TILE_QUADS):
-                    at = first * step + line * line_step + quad * QUAD
-                    weights = ((panel * lines + line) * quads + quad) * PANEL
-                    load_tile(4, framed, at, step)
-                    load_tile(6, filters, weights, PANEL * QUAD)
-                    add_tile_product(0, 4, 6)
-                    load_tile(7, filters, weights + LANES, PANEL * QUAD)
-                    add_tile_product(1, 4, 7)
-                    load_tile(5, framed, at + TILE_ROWS * step, step)
-                    add_tile_product(2, 5, 6)
-                    add_tile_product(3, 5, 7)
-                    for _ in range(fetches):
-                        prefetch(filters, ahead)
-                        ahead += CACHE_LINE
-            store_tile(0, sums, 0, PANEL * QUAD)
-            store_tile(1, sums, LANES, PANEL * QUAD)
-            store_tile(2, sums, TILE_ROWS * PANEL, PANEL * QUAD)
-            store_tile(3, sums, TILE_ROWS * PANEL + LANES, PANEL * QUAD)
-            _write_sums(workspace, first, _AMX_ROWS, panel * PANEL, adds, result)
+    filters, framed, sums = layer.filters, workspace.framed, workspace.sums
+    line_places, blocks = (
+        int(np.sqrt(len(board))) + filters.shape[1] // 2,
+        len(workspace.points) // PLACES,
+    )
+    fetches = PLACES // blocks + 1  # The next panel is fetched while this one is at work.
+    for panel, weights in enumerate(filters):
+        ahead = (panel + 1) * weights.size
+        for first in range(0, blocks * PLACES, PLACES):
+            ahead = multiply_patches(
+                framed, first, line_places, weights, sums, filters, ahead, fetches
+            )
+            _write_sums(workspace, first, PLACES, panel * PANEL, adds, result)
 
 
 @kernel
@@ -155,7 +120,7 @@ def convolve_by_vnni(
     (panels, lines, quads, _), step, zero = filters.shape, framed.shape[1], zeros(2)
     line_step = (int(np.sqrt(len(board))) + lines // 2) * step
     for panel in range(panels):
-        for first in range(0, len(workspace.points) - _AMX_ROWS + 1, _VNNI_ROWS):
+        for first in range(0, len(workspace.points) - PLACES + 1, _VNNI_ROWS):
             a = b = c = d = e = f = zero
             for line in range(lines):
                 for quad in range(lines * step):

@@ -1,7 +1,7 @@
 """The backend that runs kosumi's own residual network in compiled kernels.
 
 It computes the same as the PyTorch module in `training/networks/resnet.py`. Its convolutions are in
-int8 (`int8.py`) or in float (`winograd.py`), and everything else is in float.
+int8 (`int8.py`, `int8_amx.py`) or in float (`winograd.py`), and everything else is in float.
 """
 
 import io
@@ -16,6 +16,7 @@ from kosumi.base.errors import ModelError
 from kosumi.features.default import KOMI, KOMI_UNIT, MIDDLE_WIDTH, WIDTH, WIDTH_UNIT
 from kosumi.features.encoder import ENCODERS, Inputs
 from kosumi.features.groups import NUMBERINGS
+from kosumi.jit.amx import enable_amx
 from kosumi.jit.kernels import Array, inline, kernel, kernel_for_class, with_cached_dispatch
 from kosumi.jit.vectors import LANES, aligned_zeros
 from kosumi.nn.architecture import (
@@ -30,6 +31,7 @@ from kosumi.nn.architecture import (
     POLICY_AT_POINT,
 )
 from kosumi.nn.backends.numba.int8 import Int8Layers, convolve_in_int8
+from kosumi.nn.backends.numba.int8_amx import AmxLayers, convolve_on_amx
 from kosumi.nn.backends.numba.pooling import PoolingWorkspace, pool_groups
 from kosumi.nn.backends.numba.weights import Weights, arrange, whole_registers
 from kosumi.nn.backends.numba.winograd import (
@@ -45,7 +47,9 @@ from kosumi.nn.outputs import LEAD, WIN, NetworkOutputs, new_outputs
 
 _TILES_TOGETHER = 64  # So many go through all the layers before the next, and stay in the cache.
 
-_convolution_for = kernel_for_class({FloatLayers: convolve_in_float, Int8Layers: convolve_in_int8})
+_convolution_for = kernel_for_class(
+    {FloatLayers: convolve_in_float, Int8Layers: convolve_in_int8, AmxLayers: convolve_on_amx}
+)
 
 
 class _Workspace(NamedTuple):
@@ -61,7 +65,7 @@ class _Workspace(NamedTuple):
     summary: Array
     by_board: Array
     pooling: PoolingWorkspace
-    stem: Any  # FloatLayers or Int8Layers.
+    stem: Any  # FloatLayers, Int8Layers or AmxLayers.
     blocks: Any  # Likewise: two layers for each.
 
 
@@ -85,7 +89,7 @@ class KernelEvaluator(Evaluator):
         self, stored: bytes, encoder: str, capabilities: Capabilities, is_int8: bool = False
     ) -> None:
         self.encoder, self.capabilities, self.is_int8 = encoder, capabilities, is_int8
-        self._layers: Any = Int8Layers if is_int8 else FloatLayers
+        self._layers: Any = (AmxLayers if enable_amx() else Int8Layers) if is_int8 else FloatLayers
         try:
             self._weights, filters = arrange(np.load(io.BytesIO(stored)), ENCODERS[encoder])
         except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
