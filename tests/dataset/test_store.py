@@ -6,7 +6,7 @@ from helpers import played, random_game
 
 from kosumi import KosumiError
 from kosumi.dataset import store as stores
-from kosumi.dataset.endings import label_endings
+from kosumi.dataset.endings import ENDING, label_endings
 from kosumi.dataset.prepared import prepare_games, unpack_prepared
 from kosumi.dataset.store import Store, pack
 from kosumi.records.sgf import write_sgf
@@ -85,7 +85,7 @@ def test_workers_and_threads_change_neither_the_store_nor_its_endings(
 def test_prepared_games_are_whole_or_refused(collection, tmp_path, array, field, value, cause):
     path, places = tmp_path / "games.npz", (tmp_path / "store", tmp_path / "endings")
     count, duplicates, causes = prepare_games(
-        [collection], path, PatternPolicies.untrained(), map, 1
+        [collection], path, lambda store: np.zeros(len(store.games), ENDING), map
     )
     assert (count, duplicates, len(causes)) == (9, 0, 2)
     ours, theirs = unpack_prepared(path, *places), pack([collection], tmp_path / "packed")

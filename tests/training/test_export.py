@@ -9,6 +9,7 @@ from helpers import played, random_game
 
 from kosumi import KosumiError
 from kosumi.features.encoder import ENCODERS, encode, new_inputs
+from kosumi.features.planes import encode_positions
 from kosumi.game.game import position_of
 from kosumi.nn import loading
 from kosumi.nn.loading import load_evaluator
@@ -21,20 +22,34 @@ from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.resnet import PolicyValueNetwork
 
 
-@pytest.mark.parametrize("size", [5, 19])
-def test_onnx_agrees_with_pytorch_even_with_added_blocks(model, size):
+@pytest.mark.parametrize(("size", "added_channels"), [(5, 0), (19, 16), (9, 70)])
+def test_a_network_with_added_blocks_and_channels_answers_as_before(model, size, added_channels):
     *_, game = random_game(size, size * size // 2, seed=1)
     inputs, position = new_inputs(model.file.encoder, 2, size), position_of(game)
     for row in range(2):
         encode(position.board, position.rules, row, inputs, row)
     stored = Architecture(**model.file.networks["joint"])
-    network = initial_network(model.file, dataclasses.replace(stored, blocks=stored.blocks + 2))
+    shape = {"blocks": stored.blocks + 2, "channels": stored.channels + added_channels}
+    network = initial_network(model.file, dataclasses.replace(stored, **shape))
     with torch.no_grad():
         outputs = network(torch.from_numpy(inputs.planes), torch.from_numpy(inputs.scalars))
     answers = load_evaluator(model.file, int8=False).evaluate(inputs, 2)
     np.testing.assert_allclose(answers.policy, outputs.policy, atol=0.01)
     np.testing.assert_allclose(answers.value[:, 0], 2 * outputs.win.sigmoid() - 1, atol=0.01)
     np.testing.assert_allclose(answers.ownership, outputs.ownership.tanh(), atol=0.01)
+
+
+def test_every_added_channel_can_learn(model):
+    torch.manual_seed(0)
+    stored = Architecture(**model.file.networks["joint"])
+    network = initial_network(model.file, dataclasses.replace(stored, channels=stored.channels + 8))
+    inputs = encode_positions(stored.encoder, [position_of(played("E5 E4 D5 D4 C3 F5"))], 8)
+    optimiser, stem = torch.optim.SGD(network.parameters(), 1e-3), network.stem.weight
+    for _ in range(2):  # The old channels must first begin to heed the new ones.
+        optimiser.zero_grad()
+        network(*map(torch.from_numpy, inputs[1:3])).policy.square().mean().backward()
+        optimiser.step()
+    assert stem.grad[stored.channels :].flatten(1).any(1).all()
 
 
 def test_a_network_that_gains_pooling_over_groups_answers_as_before(model):

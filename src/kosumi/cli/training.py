@@ -167,25 +167,24 @@ def prepare(
 ) -> None:
     """Prepare game records for training, in one compact file.
 
-    It reads the records and estimates how each game ended. With the file in --games, `kosumi train`
-    begins to learn at once, which matters on a rented machine.
+    It reads the records, and the shipped model judges how each game ended. With the file in
+    --games, `kosumi train` has better labels and begins to learn at once.
 
     Example: kosumi prepare pro.tar.xz kgs.tar.xz --out games.npz
     """
     from kosumi.dataset.prepared import SUFFIX, prepare_games
-    from kosumi.nn.model_file import PATTERNS
-    from kosumi.rollout.policy import PatternPolicies
+    from kosumi.nn.loading import load_evaluator
+    from kosumi.scoring.record_endings import judge_endings
     from kosumi.workers.pool import LocalWorkers
 
     if out.suffix != SUFFIX:
         raise KosumiError(f"{out}: the name of a file of prepared games must end in {SUFFIX}")
-    policies, cores = (
-        PatternPolicies.from_bytes(ModelFile.read().member(PATTERNS)),
-        threads or usable_cores(),
-    )
+    judge, cores = load_evaluator(ModelFile.read()), threads or usable_cores()
     with locked(out), LocalWorkers(cores) as workers:
         _refuse_existing(out)
-        count, duplicates, causes = prepare_games(games, out, policies, workers.run, cores)
+        count, duplicates, causes = prepare_games(
+            games, out, lambda store: judge_endings(store, judge, cores), workers.run
+        )
     for cause in causes:
         say(f"Left out {cause}")
     print(

@@ -4,6 +4,8 @@ A game has only one result, which teaches a network little, whereas ownership gi
 every point (Wu 2019, section 4.1). Records do not say who owns what, so we play each final position
 out several times. Rollouts often misjudge life and death, so we average only the half of them that
 agree best with the recorded result.
+
+With a trained network, `scoring/record_endings.py` makes better labels.
 """
 
 import math

@@ -1,11 +1,11 @@
 """Prepared games: one compact file with records that are already read, checked and labelled.
 
-Reading a large collection and estimating its endings takes minutes. With this file that is done
-once, at home, and a run on a rented machine can begin to learn at once.
+Reading a large collection and judging its endings takes minutes. With this file that is done once,
+at home, and a run on a rented machine can begin to learn at once.
 """
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,36 +15,29 @@ from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
 from kosumi.board.geometry import BLACK, EMPTY, MAX_SIZE, MIN_SIZE, POINTS, WHITE
 from kosumi.board.stones import BOARD
-from kosumi.dataset.endings import ENDING, ROLLOUTS, label_endings
+from kosumi.dataset.endings import ENDING
 from kosumi.dataset.store import GAME, RunJobs, Store, is_legal, pack, write_store
 from kosumi.game.packed_rules import pack_rules
 from kosumi.game.rules import LENIENT
 from kosumi.jit.kernels import Array, struct
-from kosumi.rollout.policy import PatternPolicies
 
 SUFFIX = ".npz"
 _FORMAT = ArrayFormat("a file of prepared games", "prepared_format", 1)
 
 
 def prepare_games(
-    paths: Iterable[Path], out: Path, policies: PatternPolicies, run_jobs: RunJobs, threads: int
+    paths: Iterable[Path], out: Path, label: Callable[[Store], Array], run_jobs: RunJobs
 ) -> tuple[int, int, list[str]]:
-    """Write the records under `paths` to `out`. `policies` play the rollouts for their endings.
+    """Write the records under `paths` to `out`. `label` returns their endings.
 
     Returns how many games it has, how many duplicates were left out, and why others were.
     """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        store, labelled = pack(paths, Path(name), run_jobs), Path(name, "endings.bin")
+        store = pack(paths, Path(name), run_jobs)
         causes = store.unusable_games()
         if not len(store.games):
             raise KosumiError(": ".join(["there is no usable game", *causes[:1]]))
-        label_endings(store, policies, ROLLOUTS, lambda: 0, 0, labelled, threads)
-        arrays = {
-            "games": store.games,
-            "moves": store.moves,
-            "endings": np.fromfile(labelled, ENDING),
-        }
-        _FORMAT.write(out, arrays)
+        _FORMAT.write(out, {"games": store.games, "moves": store.moves, "endings": label(store)})
         return len(store.games), store.duplicates, causes
 
 

@@ -23,9 +23,11 @@ from kosumi.training.export.gptq import round_weights
 from kosumi.training.export.onnx import named_inputs, quantise, to_onnx
 from kosumi.training.networks import own_code
 from kosumi.training.networks.architecture import ALPHAGO_ZERO, Architecture
+from kosumi.training.networks.growing import copy_into
 from kosumi.training.networks.layers import folded
 from kosumi.training.networks.modules import JointNetwork, ModuleNetwork, named_outputs, new_network
 from kosumi.training.networks.policy import ENCODER, AlphaGoShape, PolicyNetwork
+from kosumi.training.networks.resnet import PolicyValueNetwork
 from kosumi.training.networks.value import ValueNetwork
 
 _Network = TypeVar("_Network", bound=nn.Module)
@@ -113,7 +115,7 @@ def _description(model: ModelFile) -> dict[str, Any]:
 def initial_network(model: ModelFile | None, architecture: Architecture) -> JointNetwork:
     """Return a network of this shape with the model's weights, or random ones if there is no model.
 
-    kosumi's own network may gain layers that the model lacks, which at first change no output.
+    kosumi's own network may have more layers or channels, which at first change no output.
     """
     network = new_network(architecture)
     if architecture.own_module:
@@ -130,15 +132,18 @@ def initial_network(model: ModelFile | None, architecture: Architecture) -> Join
             raise KosumiError(f"{refusal} must name a module with the same layers") from None
     stored = load_policy_value(model)
     grown = dataclasses.replace(
-        stored.architecture, blocks=max(stored.architecture.blocks, architecture.blocks)
+        stored.architecture,
+        blocks=max(stored.architecture.blocks, architecture.blocks),
+        channels=max(stored.architecture.channels, architecture.channels),
     )
     if (grown.encoder, architecture.encoder) == ("kosumi-1", "kosumi-2"):
         grown = dataclasses.replace(grown, encoder=architecture.encoder)
     if architecture != grown:
         raise KosumiError(
-            f"{refusal} may add blocks or pooling over groups, but must otherwise agree"
+            f"{refusal} may add blocks, channels or pooling over groups, but must otherwise agree"
         )
-    network.load_state_dict(stored.state_dict(), strict=False)
+    assert isinstance(network, PolicyValueNetwork) and isinstance(stored, PolicyValueNetwork)
+    copy_into(network, stored)
     return network
 
 
