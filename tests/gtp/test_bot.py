@@ -30,7 +30,7 @@ def test_flags_override_the_settings_of_the_files_player(tmp_path):
 
 
 def test_a_level_in_the_file_keeps_its_limit_under_a_looser_flag(tmp_path):
-    (path := tmp_path / "bot.toml").write_text('player = "4k"', encoding="utf-8")
+    (path := tmp_path / "bot.toml").write_text('player = "2d"', encoding="utf-8")
     its_own = bot.configure(path, {})[1].settings.visits
     assert bot.configure(path, {"visits": 10**6})[1].settings.visits == its_own
     assert bot.configure(path, {"visits": 2})[1].settings.visits == 2

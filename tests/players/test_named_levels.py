@@ -11,15 +11,15 @@ from kosumi.players.spec import parse_player
 @pytest.mark.parametrize(
     ("said", "level"),
     [
-        *(("beginner", "25k"), ("30 kyu", "25k"), ("16K", "17k")),
-        *(("1k", "2k"), ("1 dan", "kosumi:visits=200"), ("2d", "full")),
+        *(("beginner", "30k"), ("35 kyu", "30k"), ("16K", "17k")),
+        *(("1k", "2k"), ("4 dan", "kosumi:visits=200"), ("6d", "full")),
     ],
 )
 def test_any_rank_names_the_nearest_level(said, level):
     assert parse_player(said).settings == parse_player(level).settings
 
 
-@pytest.mark.parametrize("level", list(LEVELS)[:5])
+@pytest.mark.parametrize("level", [name for name in LEVELS if "temperature" in LEVELS[name]])
 def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
     player = make_player(parse_player(f"{level}:seed=1"))
     moves = {player.choose(played("Q16 D4", 19)) for _ in range(30)}
@@ -29,7 +29,7 @@ def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
 
 @pytest.mark.parametrize(("flag", "visits"), [(10, 10), (1000, 48), (None, 48)])
 def test_the_tighter_of_a_levels_visits_and_the_flags_holds(flag, visits):
-    assert parse_player("2k", {"visits": flag}).settings.visits == visits
+    assert parse_player("3d", {"visits": flag}).settings.visits == visits
 
 
 def test_a_level_is_a_flag_too():

@@ -50,7 +50,7 @@ def test_a_bad_player_is_refused(text, cause):
         ("kosumi:temperature=0", "c_puct"),
         ("kosumi:depth=4", "visits"),
         ("kosumi:trees=4", "threads"),
-        ("2k:choices=3", "visits"),
+        ("3d:choices=3", "visits"),
         ("random:c_puct=3", "seed"),
         ("random:selection=uct", "seed"),
         ("policy:visits=100", "temperature"),

@@ -69,7 +69,7 @@ def test_a_whole_game_through_to_the_count(visit):
 def test_a_first_game_explains_itself_and_suggests_the_next(page):
     form = page.locator("#new-dialog")
     komi, handicap = form.locator("[name=komi]"), form.locator("[name=handicap]")
-    expect(form.locator("[name=level]")).to_have_value("25k")
+    expect(form.locator("[name=level]")).to_have_value("30k")
     expect(form).to_contain_text(re.compile("Stones that Black starts.*Points that White", re.S))
     komi.fill("3")
     form.locator("[name=rules]").select_option("japanese")

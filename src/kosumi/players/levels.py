@@ -11,16 +11,21 @@ from typing import Any
 from kosumi.base.errors import KosumiError
 
 FULL = "full"
-# The settings of each level, weakest first. The ranks are estimated in docs/measurements.md.
+# The settings of each level, weakest first. docs/measurements.md compares them with people.
 LEVELS: dict[str, dict[str, Any]] = {
-    "25k": {"priors": "tree", "temperature": 2.5, "choices": 15},
-    "17k": {"priors": "tree", "temperature": 1.0, "choices": 10},
+    "30k": {"priors": "tree", "temperature": 2.5, "choices": 15},
+    "25k": {"priors": "tree", "temperature": 1.0, "choices": 10},
+    "17k": {"temperature": 2.4, "choices": 10},
     "13k": {"temperature": 1.8, "choices": 10},
     "8k": {"temperature": 1.15, "choices": 10},
-    "6k": {"temperature": 0.3, "choices": 10},
-    "4k": {"visits": 12},
-    "2k": {"visits": 48},
-    "1d": {"visits": 200},
+    "6k": {"temperature": 1.0, "choices": 10},
+    "4k": {"temperature": 0.85, "choices": 10},
+    "2k": {"temperature": 0.7, "choices": 10},
+    "1d": {"temperature": 0.5, "choices": 10},
+    "2d": {"visits": 12},
+    "3d": {"visits": 48},
+    "4d": {"visits": 200},
+    "5d": {"visits": 1600},
     FULL: {},
 }
 
