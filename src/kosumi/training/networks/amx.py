@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kosumi.jit.amx import enable_amx
+from kosumi.jit.amx import TILE_BYTES, enable_amx
 from kosumi.jit.kernels import Array
 from kosumi.jit.vectors import INSTRUCTIONS, LANES
 from kosumi.nn.backends.numba.tiles import PANEL
@@ -25,8 +25,8 @@ def has_amx() -> bool:
 
 
 def has_kernels_for(channels: int) -> bool:
-    """Return whether the kernels can take so many inputs or outputs."""
-    return channels % PANEL == 0
+    """Return whether the kernels can take so many inputs or outputs: whole rows of a tile."""
+    return channels * torch.bfloat16.itemsize % TILE_BYTES == 0
 
 
 def is_quicker(boards: Tensor, weight: Tensor) -> bool:
