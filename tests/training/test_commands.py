@@ -139,6 +139,11 @@ def test_an_average_has_the_mean_weights_and_an_int8_form(model, tmp_path, monke
     assert Model(mean, int8=True).evaluator.is_int8
     expected = (networks[0].stem.weight + networks[1].stem.weight) / 2
     torch.testing.assert_close(load_policy_value(mean).stem.weight, expected)
+    # The weights that the layer computes with are the mean too, though they are standardised.
+    expected = (networks[0].stem.standard_weight() + networks[1].stem.standard_weight()) / 2
+    torch.testing.assert_close(
+        load_policy_value(mean).stem.standard_weight(), expected, atol=0.03, rtol=0
+    )
     with pytest.raises(KosumiError, match="already exists"):
         commands.average(paths, out)
     with pytest.raises(KosumiError, match="differs from"):

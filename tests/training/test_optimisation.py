@@ -7,6 +7,7 @@ import safetensors.torch
 import torch
 
 from kosumi import KosumiError
+from kosumi.training.networks.layers import Dense
 from kosumi.training.trainer.learner import Learner
 from kosumi.training.trainer.schedule import Schedule
 
@@ -54,6 +55,22 @@ def test_sgd_and_the_average_follow_their_formulas():
         average += (weight - average) / (1 + 0.5 * step)
     assert network.weight.item() == pytest.approx(weight)
     assert learner.averaged.weight.item() == pytest.approx(average)
+
+
+def test_the_average_of_a_standardised_layer_is_that_of_the_weights_it_computes_with():
+    torch.manual_seed(0)
+    schedule = Schedule(rate=0.05, averaged_share=0.5, weight_decay=0)
+    learner, rows = Learner(Dense(200, 4, gain=1.0), schedule), torch.randn(300, 1, 200)
+    average = learner.network.standard_weight().detach()
+
+    def noise(network, batch):
+        return {"loss": network(batch.numbers).mean()}
+
+    for step, row in enumerate(rows, 1):
+        learner.learn(noise, Rows(row))
+        average += (learner.network.standard_weight().detach() - average) / (1 + 0.5 * step)
+    lengths = learner.averaged.standard_weight().norm(dim=1)
+    torch.testing.assert_close(lengths, average.norm(dim=1), rtol=0.04, atol=0)
 
 
 def test_alphago_zeros_sgd_has_momentum_and_drops_and_resumes_exactly(tmp_path):

@@ -20,6 +20,7 @@ from kosumi.selfplay.searched import SearchedGames, play_searched_games
 from kosumi.selfplay.settings import PlaySettings
 from kosumi.selfplay.starts import starts
 from kosumi.training.export.model_files import export_policy_value, load_policy_value
+from kosumi.training.networks.layers import GainCorrection
 
 _CALIBRATION_SIZES, _CALIBRATION_GAMES, _CALIBRATION_ROWS = (9, 19), 4, 50
 _CALIBRATION_PLAY = PlaySettings(visits=2, lopsided_share=0.25)
@@ -37,7 +38,9 @@ def average_models(models: Sequence[ModelFile]) -> ModelFile:
     mean = {
         name: torch.stack([each[name] for each in weights]).double().mean(0) for name in weights[0]
     }
+    lengths = torch.stack([GainCorrection(network).lengths() for network in networks]).mean(0)
     networks[0].load_state_dict(mean)
+    GainCorrection(networks[0]).apply(lengths)
     latest = max(models, key=_positions)
     policies = PatternPolicies.from_bytes(latest.member(PATTERNS))
     # The latest model's test results are not those of the mean.

@@ -97,6 +97,32 @@ def as_boards(planes: Tensor) -> Tensor:
     return boards.permute(0, 3, 1, 2)
 
 
+class GainCorrection:
+    """Keeps an average of several networks from amplifying the signal in each of its layers.
+
+    The mean of some vectors is shorter than they are. Standardising would stretch it back, by about
+    1% in each layer, and the whole network would be overconfident. So the gains must shrink too.
+    """
+
+    def __init__(self, network: nn.Module) -> None:
+        layers = (each for each in network.modules() if isinstance(each, _Standardised))
+        self._layers = [each for each in layers if each.gain is not None]
+
+    @torch.no_grad()
+    def lengths(self) -> Tensor:
+        """Return the length of the centred weights of each output, for all layers in one vector."""
+        rows = (layer.weight.flatten(1) for layer in self._layers)
+        lengths = [(each - each.mean(1, keepdim=True)).norm(dim=1) for each in rows]
+        return torch.cat(lengths) if lengths else torch.empty(0)
+
+    @torch.no_grad()
+    def apply(self, mean_lengths: Tensor) -> None:
+        """Correct the gains of an average, given the same average of its networks' `lengths`."""
+        if gains := [layer.gain for layer in self._layers if layer.gain is not None]:
+            factors = self.lengths() / mean_lengths
+            torch._foreach_mul_(gains, factors.split([len(gain) for gain in gains]))
+
+
 @torch.no_grad()
 def folded(network: _Network) -> _Network:
     """Return a copy that computes the same with plain weights, for play and for export."""

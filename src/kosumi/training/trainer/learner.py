@@ -18,6 +18,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
+from kosumi.training.networks.layers import GainCorrection
 from kosumi.training.trainer.cuda_graphs import CudaGraphs
 from kosumi.training.trainer.ddp import DdpGroup
 from kosumi.training.trainer.devices import CPU
@@ -67,6 +68,7 @@ class Learner(Generic[_Network]):
         learned = {name: each for name, each in network.named_parameters() if each.requires_grad}
         self._parameters: list[Tensor] = list(learned.values())
         self._averages: list[Tensor] = [self.averaged.get_parameter(name) for name in learned]
+        self._gains, self._averaged_gains = GainCorrection(network), GainCorrection(self.averaged)
         self._buffers = list(zip(self.averaged.buffers(), network.buffers(), strict=True))
         self._schedule, self._earlier_steps = schedule, earlier_steps
         self._precision = Precision.of(network, schedule.precision)
@@ -149,7 +151,9 @@ class Learner(Generic[_Network]):
         # The decay changes at every step, so the average is updated outside the graph.
         decay = self._schedule.average_decay_at(total_steps)
         update_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+        lengths = self._gains.lengths().lerp(self._averaged_gains.lengths(), decay)
         update_average(self._averages, self._parameters, None)
+        self._averaged_gains.apply(lengths)
         for kept, latest in self._buffers:  # Batch norm's statistics are running averages already.
             kept.copy_(latest)
         return loss
