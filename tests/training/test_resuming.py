@@ -8,7 +8,7 @@ import types
 
 import pytest
 import torch
-from training.test_recipes import ZERO, stop_at, weights
+from training.test_recipes import ZERO, records, stop_at, weights  # noqa: F401
 from training.test_rented_machine import terminate_at
 
 from kosumi import Game, KosumiError
@@ -90,6 +90,23 @@ def test_a_killed_run_resumes_to_the_same_weights(short_run, tmp_path, monkeypat
         train(read_recipe(str(recipe)), tmp_path)
     train(read_recipe(str(recipe)), tmp_path)
     assert same_weights(tmp_path, short_run)
+
+
+def test_bootstrapped_targets_are_the_same_after_a_stop(records, tmp_path, monkeypatch):  # noqa: F811
+    """SIGTERM writes a newer model, but the rest of the generation must not learn from that one."""
+    settings = {"generations": 2, "games": 8, "records_share": 0.5, "bootstrap": {"horizon": 1}}
+    (tmp_path / "zero.toml").write_text(ZERO, encoding="utf-8")
+    recipe = read_recipe(str(tmp_path / "zero.toml"))
+    recipe = dataclasses.replace(recipe, stages=[change(recipe.stages[0], settings)])
+    train(recipe, tmp_path / "whole", games=[records])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        terminate_at(patch, ModelFile.read(tmp_path / "whole" / "model.zip").training["steps"] - 3)
+        train(recipe, tmp_path / "stopped", games=[records])
+    assert not same_weights(tmp_path / "stopped", tmp_path / "whole")
+    train(recipe, tmp_path / "stopped", games=[records])
+    assert same_weights(tmp_path / "stopped", tmp_path / "whole")
+    with pytest.raises(KosumiError, match="needs kosumi's own network"):
+        change(recipe.stages[0], {"network": {"module": "alphago-zero"}})
 
 
 def test_a_run_resumes_after_a_full_disk(short_run, tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ def documented():
 def defaults(settings, prefix=""):
     for field in dataclasses.fields(settings):
         if dataclasses.is_dataclass(value := getattr(settings, field.name)):
-            yield from defaults(value, f"{field.name}.")
+            yield from defaults(value, f"{prefix}{field.name}.")
         else:
             yield prefix + field.name, value
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
+    MAX_AREA,
     PASS,
     POINTS,
     SYMMETRIES,
@@ -36,6 +37,7 @@ from kosumi.rollout.playout import PLAYOUT
 from kosumi.rollout.policy import PatternPolicies, Tables
 
 NO_TARGET = -1
+FINAL_OWNERSHIP = np.empty((0, MAX_AREA), np.int8)
 # The way of counting changes only how the end of a game is played. In a record that is the last
 # few moves. In self-play, which goes on to capture the dead stones, it is a share of the game.
 _LATE_MOVES, _LATE_SHARE = 20, 0.35
@@ -69,11 +71,22 @@ class Batch(NamedTuple):
     targets: Targets
 
 
+class _Source(NamedTuple):
+    """What a `Sampler` makes its batches from."""
+
+    corpus: Corpus
+    ownership: Array
+    tables: Tables
+
+
 class Sampler:
     """Draws uniformly from the positions of one board size in a corpus.
 
     `held_out` chooses the test games if True, the training games if False, and all if None. With
     `last_only`, each game gives only the position before its last move.
+
+    `ownership` is int8[moves, MAX_AREA], with a target for each position in the form of an ending's
+    map. By default every position of a game has that of the game's ending.
     """
 
     def __init__(
@@ -84,10 +97,11 @@ class Sampler:
         size: int,
         held_out: bool | None,
         last_only: bool = False,
+        ownership: Array = FINAL_OWNERSHIP,
     ) -> None:
         # Records are read-only. If other games were not, the kernel would be compiled twice.
         self._corpus, self._tables = Corpus(*map(_read_only, corpus)), policies.tables
-        self._encoder, self._size = encoder, size
+        self._encoder, self._size, self._ownership = encoder, size, _read_only(ownership)
         games = corpus.games
         wanted = games["width"] == size
         if held_out is not None:
@@ -127,7 +141,8 @@ class Sampler:
         spans = np.searchsorted(self._bounds, positions, side="right") - 1
         numbers = self._firsts[spans] + positions - self._bounds[spans]
         places = np.stack([self._games[spans], numbers], 1)
-        _fill_rows(struct(_WORKSPACE), self._corpus, places, augmentation, self._tables, rng, batch)
+        source = _Source(self._corpus, self._ownership, self._tables)
+        _fill_rows(struct(_WORKSPACE), source, places, augmentation, rng, batch)
         return batch
 
 
@@ -140,32 +155,29 @@ def _read_only(array: Array) -> Array:
 @kernel
 def _fill_rows(
     workspace: Struct,
-    corpus: Corpus,
+    source: _Source,
     places: Array,  # int64[rows, 2]: a game, and the number of a move in it.
     augmentation: Augmentation,
-    tables: Tables,
     rng: Array,
     batch: Batch,
 ) -> None:
     for row in range(len(places)):
-        _fill(
-            workspace, corpus, places[row, 0], places[row, 1], augmentation, tables, rng, batch, row
-        )
+        _fill(workspace, source, places[row, 0], places[row, 1], augmentation, rng, batch, row)
 
 
 @kernel
 def _fill(
     workspace: Struct,
-    corpus: Corpus,
+    source: _Source,
     game_number: int,
     number: int,
     augmentation: Augmentation,
-    tables: Tables,
     rng: Array,
     batch: Batch,
     row: int,
 ) -> None:
     """Fill one row of the batch with the position before move `number` of a game."""
+    corpus, ownership, tables = source
     game, ending = corpus.games[game_number], corpus.endings[game_number]
     board, rules, targets = workspace.board, workspace.rules, batch.targets
     size, symmetry = game.width, random_below(rng, SYMMETRIES)
@@ -205,6 +217,8 @@ def _fill(
             point = point_at(y, x)
             if played_on:
                 black = 1.0 * sign(workspace.owners[point])
+            elif len(ownership):
+                black = ownership[game.start + number, y * size + x] / FULL_OWNERSHIP
             else:
                 black = ending.ownership[y * size + x] / FULL_OWNERSHIP
             targets.ownership[row, index_of(point, size, symmetry)] = side * black

@@ -46,10 +46,13 @@ class DataLoader:
 
     def batch(self, rows: int, step: int) -> Batch:
         """Return the batch for a step of training."""
-        shares = np.array([each.positions for each in self.samplers.values()]) ** self.size_balance
-        rng = np.random.default_rng([self.seed, step])
-        size = rng.choice(list(self.samplers), p=shares / shares.sum())
+        size = self.draw_size(np.random.default_rng([self.seed, step]))
         return self.samplers[size].batch(rows, self.augmentation, self.seed, step)
+
+    def draw_size(self, rng: np.random.Generator) -> int:
+        """Return the board size for a batch."""
+        shares = np.array([each.positions for each in self.samplers.values()]) ** self.size_balance
+        return int(rng.choice(list(self.samplers), p=shares / shares.sum()))
 
     def examples(self, positions: int) -> Iterator[tuple[int, Batch]]:
         """Yield each size with batches of about this many positions in all, always the same."""

@@ -26,15 +26,12 @@ from kosumi.base.files import write_atomically
 from kosumi.base.progress import Progress
 from kosumi.base.settings import between
 from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
-from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
-from kosumi.dataset.samples import Batch
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.batched_games import RULES
 from kosumi.selfplay.resignation import NEVER, audit
 from kosumi.selfplay.searched import games_a_job
 from kosumi.selfplay.settings import PlaySettings
-from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.export.model_files import export_policy_value, has_shape, initial_network
 from kosumi.training.networks.architecture import Architecture
 from kosumi.training.networks.losses import LossWeights
@@ -45,19 +42,13 @@ from kosumi.training.runs.interrupts import deferred_interrupt
 from kosumi.training.runs.rating import Rater, RatingSettings
 from kosumi.training.runs.run import Resources, Run
 from kosumi.training.runs.stage import Stages, counted
-from kosumi.training.trainer.data_loader import (
-    USUAL_SIZE_BALANCE,
-    DataLoader,
-    is_drawn,
-    load_records,
-    samplers,
-)
-from kosumi.training.trainer.tensors import LossFunction
 from kosumi.training.trainer.trainer import JointStage, Trainer
+from kosumi.training.zero.bootstrapped_batches import BootstrapSettings
 from kosumi.training.zero.game_sources import GameSource, GenerationJob, GpuGames, WorkerGames
 from kosumi.training.zero.gating import gate, play_gate_match
 from kosumi.training.zero.overlap import OverlappedGames
 from kosumi.training.zero.replay_buffer import ReplayBuffer
+from kosumi.training.zero.training_data import TrainingData
 
 _SECONDS_BETWEEN_GENERATIONS = 10  # An estimate for exporting, testing and rating the network.
 _TEST_POSITIONS = 200
@@ -72,6 +63,7 @@ class SelfPlayStage(JointStage):
     losses: LossWeights = LossWeights(win=1.0, lead=0.5, ownership=1.5)
     play: PlaySettings = PlaySettings()
     rating: RatingSettings = RatingSettings()
+    bootstrap: BootstrapSettings = BootstrapSettings()
     sizes: tuple[int, ...] = (9,)
     """The board sizes, which the jobs take in turn. Repeat a size to give it more games."""
     visits: tuple[int, ...] = ()
@@ -91,7 +83,7 @@ class SelfPlayStage(JointStage):
     search_share: float = between(0.5, 0, 1)
     """The share of each value target that comes from the searches, and not from the result."""
     records_share: float = between(0.0, 0, 1)
-    """The share of the batches that come from `--games`. They teach only their moves."""
+    """The share of the batches that come from `--games`. See `training_data.py`."""
     other_counting: float = between(0.0, 0, 1)
     """The share of the positions that are shown as if territory were counted."""
     passed_out: float = between(0.0, 0, 1)
@@ -115,6 +107,8 @@ class SelfPlayStage(JointStage):
             raise KosumiError("visits must be a list with a number, at least 2, for each size")
         if self.network.size and {*self.sizes} != {self.network.size}:
             raise KosumiError(f"sizes must be [{self.network.size}], as network.size says")
+        if self.bootstrap.horizon and self.network.module:
+            raise KosumiError("bootstrap.horizon needs kosumi's own network, and not a module")
 
     @property
     def architecture(self) -> Architecture:
@@ -173,23 +167,7 @@ class _Loop:
             (size, dataclasses.replace(stage.play, visits=its_visits))
             for size, its_visits in zip(stage.sizes, visits, strict=True)
         ]
-        self._records = self._records_loader = None
-        if stage.records_share or stage.play.recorded_share:
-            self._records = load_records(run, size=network.architecture.size)
-            sizes = network.architecture.sizes
-            self._records_loader = DataLoader(
-                samplers=samplers(self._records, stage.network.encoder, False, sizes),
-                seed=run.seed,
-                augmentation=Augmentation(redrawn_komi=0.2, other_counting=0.3),
-                size_balance=USUAL_SIZE_BALANCE,
-            )
-            lacking = {*stage.sizes} - {*self._records.games["width"].tolist()}
-            for size in sorted(lacking) if stage.play.recorded_share else ():
-                run.warn(f"No record is on {size}x{size}, so all games there begin from scratch.")
-        # Records keep the policy broad. Their results depend on who played, so they are not used.
-        self._policy_losses = dataclasses.replace(
-            stage.losses, win=0, lead=0, ownership=0, function=None
-        )
+        self._data = TrainingData(stage, run, budget)
 
     def run(self) -> str:
         stage, state = self._stage, self._state
@@ -227,13 +205,15 @@ class _Loop:
         fresh = Corpus.join([games for number in files if (games := self._buffer.read(number))])
         # The network has not learned these games yet, so they serve as a test set.
         if fresh.training_positions:
-            metrics |= trainer.test(stage.losses.loss, self._loader(fresh), _TEST_POSITIONS)
+            metrics |= trainer.test(stage.losses.loss, self._data.loader(fresh), _TEST_POSITIONS)
         state["generation"] += 1
         state["jobs"] = files.stop
         state["games"] += len(fresh.games)
         state["lessons"] += fresh.training_positions
         steps = math.ceil(fresh.training_positions * stage.reuse / stage.batch)
+        state["learn_from"] = trainer.learner.steps
         state["learn_until"] = trainer.learner.steps + steps
+        self._data.keep_player(player)
         state["metrics"] = metrics | {"game_length": float(fresh.games["length"].mean())}
         self._keep_a_sample(fresh)
 
@@ -241,14 +221,13 @@ class _Loop:
         """Take the steps that the latest generation is worth, or those of them that are left."""
         stage, state, trainer = self._stage, self._state, self._trainer
         title = f"generation {state['generation']}, {state['games']:,} games"
-        window, losses = self._window(), []
-        loader, metrics = self._loader(window), state["metrics"]
-
-        def batch_at(step: int) -> tuple[LossFunction, Batch]:
-            if self._records_loader and is_drawn(step, stage.records_share):
-                return self._policy_losses.loss, self._records_loader.batch(stage.batch, step)
-            return stage.losses.loss, loader.batch(stage.batch, step)
-
+        window, losses, metrics = self._window(), [], state["metrics"]
+        if stage.bootstrap.horizon:
+            progress.update(f"{title}, evaluating")
+            steps = range(state["learn_from"], state["learn_until"])
+            batch_at = self._data.bootstrapped_batches(window, steps, state["generation"])
+        else:
+            batch_at = self._data.batches(window)
         with deferred_interrupt() as interrupts:
             for loss in trainer.take_steps(batch_at, state["learn_until"] - trainer.learner.steps):
                 losses.append(loss)
@@ -280,7 +259,7 @@ class _Loop:
 
     def _source(self, model: ModelFile) -> contextlib.AbstractContextManager[GameSource]:
         stage, resources, state = self._stage, self._run.resources, self._state
-        job = GenerationJob(self._boards, stage.games, self._records, self._run, self._buffer)
+        job = GenerationJob(self._boards, stage.games, self._data.records, self._run, self._buffer)
         network = self._trainer.learner.averaged
         if plays_on_gpu(stage, resources) and isinstance(network, PolicyValueNetwork):
             return GpuGames(job, model, network, state["jobs"])
@@ -294,17 +273,6 @@ class _Loop:
         stage = self._stage
         positions = min(stage.window, max(1, stage.window_share * self._state["lessons"]))
         return self._buffer.window(positions, before=self._state["jobs"])
-
-    def _loader(self, games: Corpus) -> DataLoader:
-        stage = self._stage
-        blended = blend_results(games, stage.search_share)
-        return DataLoader(
-            samplers=samplers(blended, stage.network.encoder, sizes=sorted({*stage.sizes})),
-            seed=self._run.seed,
-            augmentation=Augmentation(
-                other_counting=stage.other_counting, passed_out=stage.passed_out
-            ),
-        )
 
     def _publish(self, is_last: bool) -> ModelFile:
         model = self._export()
@@ -320,10 +288,10 @@ class _Loop:
         if trainer.restored and not self._state["learn_until"]:  # Its games may be gone too.
             return trainer.restored
         calibration, needs_int8 = [], not (stage.is_teacher or stage.network.module)
-        if self._records_loader and needs_int8:
-            calibration += self._records_loader.calibration()
+        if self._data.records_loader and needs_int8:
+            calibration += self._data.records_loader.calibration()
         if has_played and needs_int8:
-            calibration += self._loader(self._window()).calibration()
+            calibration += self._data.loader(self._window()).calibration()
         facts = trainer.facts(self_play_games=self._state["games"])
         return export_policy_value(trainer.learner.averaged, self._policies, calibration, facts)
 
