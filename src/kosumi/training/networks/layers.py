@@ -120,7 +120,7 @@ class GainCorrection:
         """Correct the gains of an average, given the same average of its networks' `lengths`."""
         if gains := [layer.gain for layer in self._layers if layer.gain is not None]:
             factors = self.lengths() / mean_lengths
-            torch._foreach_mul_(gains, factors.split([len(gain) for gain in gains]))
+            torch._foreach_mul_(gains, torch.split(factors, [len(gain) for gain in gains]))
 
 
 @torch.no_grad()
