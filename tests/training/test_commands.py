@@ -123,6 +123,7 @@ def test_runs_are_compared_by_their_time_or_else_by_their_positions(tmp_path, mo
 
 def test_an_average_has_the_mean_weights_and_an_int8_form(model, tmp_path, monkeypatch):
     monkeypatch.setattr(averaging, "_CALIBRATION_SIZES", (5,))
+    torch.manual_seed(0)
     networks = [PolicyValueNetwork(Architecture(blocks=1, channels=16)) for _ in range(2)]
     calibration = averaging._sample_positions(model.file, model.patterns)[:1]
     for positions, network in zip((20, 10), networks, strict=True):
@@ -139,11 +140,10 @@ def test_an_average_has_the_mean_weights_and_an_int8_form(model, tmp_path, monke
     assert Model(mean, int8=True).evaluator.is_int8
     expected = (networks[0].stem.weight + networks[1].stem.weight) / 2
     torch.testing.assert_close(load_policy_value(mean).stem.weight, expected)
-    # The weights that the layer computes with are the mean too, though they are standardised.
+    # Standardising would make the mean of two unrelated vectors 1.4 times too long.
     expected = (networks[0].stem.standard_weight() + networks[1].stem.standard_weight()) / 2
-    torch.testing.assert_close(
-        load_policy_value(mean).stem.standard_weight(), expected, atol=0.03, rtol=0
-    )
+    lengths = load_policy_value(mean).stem.standard_weight().flatten(1).norm(dim=1)
+    torch.testing.assert_close(lengths, expected.flatten(1).norm(dim=1), atol=0, rtol=0.02)
     with pytest.raises(KosumiError, match="already exists"):
         commands.average(paths, out)
     with pytest.raises(KosumiError, match="differs from"):
