@@ -15,8 +15,8 @@ FULL = "full"
 LEVELS: dict[str, dict[str, Any]] = {
     "30k": {"priors": "tree", "temperature": 2.5, "choices": 15},
     "25k": {"priors": "tree", "temperature": 1.0, "choices": 10},
-    "17k": {"temperature": 2.4, "choices": 10},
-    "13k": {"temperature": 1.8, "choices": 10},
+    "17k": {"temperature": 2.2, "choices": 10},
+    "13k": {"temperature": 1.65, "choices": 10},
     "8k": {"temperature": 1.15, "choices": 10},
     "6k": {"temperature": 1.0, "choices": 10},
     "4k": {"temperature": 0.85, "choices": 10},
