@@ -85,8 +85,8 @@ class Sampler:
     `held_out` chooses the test games if True, the training games if False, and all if None. With
     `last_only`, each game gives only the position before its last move.
 
-    `ownership` is int8[moves, MAX_AREA], with a target for each position in the form of an ending's
-    map. By default every position of a game has that of the game's ending.
+    `ownership` is int8[moves, MAX_AREA], and gives each position its own ownership target, scaled
+    as in `ENDING`. By default the target is the ownership at the end of the game.
     """
 
     def __init__(

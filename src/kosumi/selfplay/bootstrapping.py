@@ -43,10 +43,11 @@ def bootstrap(
     evaluator: Evaluator,
     rng: np.random.Generator,
 ) -> Bootstrapped:
-    """Draw games of one size, and give targets to at least so many of their positions.
+    """Draw games of one size, and give targets to at least `positions` of their positions.
 
-    Self-play games keep the policies, values and leads of their searches, and get only ownership.
-    Records get the move that was played, and bootstrap the rest. Held-out ones are never drawn.
+    In self-play games only the ownership is bootstrapped, and the other targets are the searches'.
+    In records the value and the lead are bootstrapped too, and the policy's target is the move that
+    was played. Held-out records are never drawn.
     """
     is_record, moves_ahead = not len(games.search_targets), max(1.0, horizon * size)
     usable = (games.games["width"] == size) & ~(games.games["held_out"] & is_record)

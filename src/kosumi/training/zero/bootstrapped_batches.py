@@ -1,7 +1,7 @@
 """A generation's batches, when their targets are bootstrapped. See `selfplay/bootstrapping.py`.
 
 The network that played the generation evaluates just the positions that are about to be learned.
-So the targets are always fresh, and each serves once.
+So the targets are always fresh, and each is learned from only once.
 """
 
 import collections
@@ -24,7 +24,7 @@ from kosumi.training.networks.losses import LossWeights
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.tensors import LossFunction
 
-_BATCHES_TOGETHER = 64  # So many batches share their games. With fewer, a batch is less varied.
+_BATCHES_TOGETHER = 64  # This many batches draw from one set of games, so each is well mixed.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class BootstrapSettings:
     """The `bootstrap` table of a stage."""
 
     horizon: float | None = between(None, 0.1, 1000)
-    """How many widths of the board the ownership looks ahead. With None, it is the final one."""
+    """How many moves ahead the targets look, in board widths. None turns bootstrapping off."""
     records_horizon: float = between(2.5, 0.1, 1000)
     """The same for all the targets of records, whose later moves are sounder than self-play's."""
     records_losses: LossWeights = LossWeights(policy=0.5, reply=0.1, win=0, lead=0, ownership=40)
@@ -58,7 +58,7 @@ class _PlannedBatch(NamedTuple):
 
 
 class BootstrappedBatches:
-    """So many batches from each of the `sources`, shuffled. The seed decides all of them."""
+    """The shuffled batches of a generation. `sources` pairs each source with its batch count."""
 
     def __init__(
         self,

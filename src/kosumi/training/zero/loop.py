@@ -83,7 +83,7 @@ class SelfPlayStage(JointStage):
     search_share: float = between(0.5, 0, 1)
     """The share of each value target that comes from the searches, and not from the result."""
     records_share: float = between(0.0, 0, 1)
-    """The share of the batches that come from `--games`. See `training_data.py`."""
+    """The share of the batches that come from `--games`, and not from self-play."""
     other_counting: float = between(0.0, 0, 1)
     """The share of the positions that are shown as if territory were counted."""
     passed_out: float = between(0.0, 0, 1)

@@ -36,7 +36,7 @@ class TrainingData:
         self.records_loader: DataLoader | None = None
         if stage.records_share or stage.play.recorded_share:
             self._load_records(budget)
-        # Records keep the policy broad. Their results depend on who played, so they are not used.
+        # Without bootstrapping, records teach only moves, since results depend on who played.
         self._policy_losses = dataclasses.replace(
             stage.losses, win=0, lead=0, ownership=0, function=None
         )
@@ -60,7 +60,7 @@ class TrainingData:
             player.write(self._player_path)
 
     def batches(self, window: Corpus) -> BatchAtStep:
-        """Return batches from the window and from the records, whose targets are the endings."""
+        """Return batches from the window and from the records, without bootstrapping."""
         stage, loader = self._stage, self.loader(window)
 
         def batch_at(step: int) -> tuple[LossFunction, Batch]:
