@@ -43,7 +43,7 @@ def test_every_added_channel_can_learn(model):
     torch.manual_seed(0)
     stored = Architecture(**model.file.networks["joint"])
     network = initial_network(model.file, dataclasses.replace(stored, channels=stored.channels + 8))
-    inputs = encode_positions(stored.encoder, [position_of(played("E5 E4 D5 D4 C3 F5"))], 8)
+    inputs = encode_positions(stored.encoder, [position_of(played("E5 E4 D5 D4 C3 F5"))], range(8))
     optimiser, stem = torch.optim.SGD(network.parameters(), 1e-3), network.stem.weight
     for _ in range(2):  # The old channels must first begin to heed the new ones.
         optimiser.zero_grad()

@@ -1,6 +1,7 @@
 """The inputs of any encoder as one array of named planes, for people and their own networks."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -56,14 +57,16 @@ def checked_batch(games: object) -> list[Game]:
     return batch
 
 
-def encode_positions(encoder: str, positions: Sequence[Position], symmetries: int = 1) -> Inputs:
-    """Encode positions of one size, each in as many rows as there are `symmetries`."""
-    inputs = new_inputs(encoder, len(positions) * symmetries, int(positions[0].board.width))
+def encode_positions(
+    encoder: str, positions: Sequence[Position], symmetries: Sequence[int] = (0,)
+) -> Inputs:
+    """Encode positions of one size, each with a row for each of the symmetries."""
+    inputs = new_inputs(encoder, len(positions) * len(symmetries), int(positions[0].board.width))
     write, mark_superko = _kernels_for(encoder)
-    for number, (board, rules, history) in enumerate(positions):
-        for symmetry in range(symmetries):
-            write(board, rules, symmetry, inputs, number * symmetries + symmetry)
-            mark_superko(board, rules, history, symmetry, inputs, number * symmetries + symmetry)
+    views = itertools.product(positions, symmetries)
+    for row, ((board, rules, history), symmetry) in enumerate(views):
+        write(board, rules, symmetry, inputs, row)
+        mark_superko(board, rules, history, symmetry, inputs, row)
     return inputs
 
 

@@ -31,11 +31,11 @@ class Evaluations:
 
 
 def evaluate_positions(
-    evaluator: Evaluator, positions: Sequence[Position], symmetries: int = 1
+    evaluator: Evaluator, positions: Sequence[Position], symmetries: Sequence[int] = (0,)
 ) -> NetworkOutputs:
     """Return the network's own outputs, with a row for each symmetry of each position."""
     inputs = encode_positions(evaluator.encoder, positions, symmetries)
-    return evaluator.evaluate(inputs, len(positions) * symmetries)
+    return evaluator.evaluate(inputs, len(positions) * len(symmetries))
 
 
 def evaluate_games(evaluator: Evaluator, games: Sequence[Game], symmetries: int = 1) -> Evaluations:
@@ -68,7 +68,8 @@ def _mean_outputs(
     if isinstance(evaluator, FunctionEvaluator) and evaluator.takes_games:
         outputs = evaluator.evaluate_games([game.copy() for game in games])
     else:
-        outputs = evaluate_positions(evaluator, [position_in(game) for game in games], symmetries)
+        positions = [position_in(game) for game in games]
+        outputs = evaluate_positions(evaluator, positions, range(symmetries))
     policy, value, ownership = (
         each.reshape(len(games), symmetries, -1)
         for each in (softmax(outputs.policy.astype(float)), outputs.value, outputs.ownership)

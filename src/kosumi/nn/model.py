@@ -8,14 +8,13 @@ import numpy as np
 
 from kosumi.base.errors import KosumiError, ModelError
 from kosumi.board.geometry import SYMMETRIES, sign, turned_indices
-from kosumi.features.encoder import new_inputs
 from kosumi.game.game import Position
 from kosumi.jit.kernels import Array
-from kosumi.nn.evaluation import ALL_SYMMETRIES, add_history, encode_symmetries
+from kosumi.nn.batch import evaluate_positions
 from kosumi.nn.evaluator import Capabilities, Evaluator
 from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import PATTERNS, ModelFile
-from kosumi.nn.outputs import LEAD, WIN, NetworkOutputs
+from kosumi.nn.outputs import LEAD, WIN
 from kosumi.rollout.policy import PatternPolicies
 
 
@@ -51,7 +50,8 @@ class Model:
     def ownership(self, position: Position, all_symmetries: bool = True) -> Array:
         """Predict who will own each point, as float32[size, size]: 1 for Black, -1 for White."""
         size = int(position.board.width)
-        outputs = self._evaluate(position, ALL_SYMMETRIES if all_symmetries else 0).ownership
+        symmetries = range(SYMMETRIES if all_symmetries else 1)
+        outputs = evaluate_positions(self.evaluator, [position], symmetries).ownership
         unturned = np.take_along_axis(outputs, turned_indices(size)[: len(outputs)], 1)
         return sign(position.board.to_play) * unturned.mean(0).reshape(size, size)
 
@@ -60,7 +60,8 @@ class Model:
 
         The policy's probabilities include those of illegal moves.
         """
-        size, outputs = int(position.board.width), self._evaluate(position, symmetry)
+        size = int(position.board.width)
+        outputs = evaluate_positions(self.evaluator, [position], [symmetry])
         odds = np.exp(outputs.policy[0] - outputs.policy[0].max())
         ownership = sign(position.board.to_play) * outputs.ownership[0]
         unturned = turned_indices(size)[symmetry].reshape(size, size)
@@ -68,14 +69,9 @@ class Model:
 
     def value(self, position: Position, symmetry: int = 0) -> tuple[float, float]:
         """Return Black's expected result, from -1 to 1, and Black's lead, from one evaluation."""
-        value = sign(position.board.to_play) * self._evaluate(position, symmetry).value[0]
+        outputs = evaluate_positions(self.evaluator, [position], [symmetry])
+        value = sign(position.board.to_play) * outputs.value[0]
         return float(value[WIN]), float(value[LEAD])
-
-    def _evaluate(self, position: Position, symmetry: int) -> NetworkOutputs:
-        inputs = new_inputs(self.evaluator.encoder, SYMMETRIES, int(position.board.width))
-        rows = encode_symmetries(position.board, position.rules, symmetry, inputs, 0)
-        add_history(*position, symmetry, inputs, 0)
-        return self.evaluator.evaluate(inputs, rows)
 
 
 @functools.lru_cache(maxsize=4)

@@ -12,15 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from kosumi.base.progress import Progress
-from kosumi.board.geometry import EMPTY, SIGNS, SYMMETRIES, sign, turned_indices
-from kosumi.board.stones import BOARD, Board
+from kosumi.board.geometry import EMPTY, SIGNS, SYMMETRIES
 from kosumi.dataset.endings import ENDING, FULL_OWNERSHIP
-from kosumi.dataset.store import Store, replay
-from kosumi.features.encoder import Inputs, encode, new_inputs
-from kosumi.game.packed_rules import PACKED_RULES, PackedRules
-from kosumi.jit.kernels import Array, kernel, struct
+from kosumi.dataset.store import Store
+from kosumi.jit.kernels import Array
 from kosumi.nn.evaluator import Evaluator
 from kosumi.nn.outputs import LEAD
+from kosumi.scoring.stored_positions import judge_positions
 
 _VIEWS = 2  # The last position and the one before it, so that each side has the move once.
 _GAMES_TOGETHER = 256
@@ -57,26 +55,11 @@ def judge_endings(store: Store, evaluator: Evaluator, threads: int = 1) -> Array
 
 def _judge(games: Array, moves: Array, evaluator: Evaluator) -> tuple[Array, Array]:
     """Return Black's lead and the ownership at the end of each game. All have one board size."""
-    size, rows = int(games["width"][0]), len(games) * _VIEWS
-    inputs, sides = new_inputs(evaluator.encoder, rows, size), np.empty(rows, np.float32)
-    _encode_ends(games, moves, struct(BOARD), struct(PACKED_RULES), inputs, sides)
-    outputs = evaluator.evaluate(inputs, rows)
-    turned = turned_indices(size)[np.arange(rows) % SYMMETRIES]
-    ownership = sides[:, None] * np.take_along_axis(outputs.ownership, turned, 1)
-    lead = sides * outputs.value[:, LEAD]
-    return lead.reshape(-1, _VIEWS).mean(1), ownership.reshape(len(games), _VIEWS, -1).mean(1)
-
-
-@kernel
-def _encode_ends(
-    games: Array, moves: Array, board: Board, rules: PackedRules, inputs: Inputs, sides: Array
-) -> None:
-    for row in range(len(sides)):
-        game = games[row // _VIEWS]
-        rules.komi, rules.territory = game.komi, game.territory
-        replay(board, game, moves, game.length - row % _VIEWS)
-        encode(board, rules, row % SYMMETRIES, inputs, row)
-        sides[row] = sign(board.to_play)
+    views, rows = games.repeat(_VIEWS), np.arange(len(games) * _VIEWS)
+    move_numbers = views["length"] - rows % _VIEWS
+    value, ownership = judge_positions(evaluator, views, moves, move_numbers, rows % SYMMETRIES)
+    lead = value[:, LEAD].reshape(-1, _VIEWS).mean(1)
+    return lead, ownership.reshape(len(games), _VIEWS, -1).mean(1)
 
 
 def _margins(games: Array, lead: Array) -> Array:

@@ -15,15 +15,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.board.geometry import MAX_AREA, POINTS, SIGNS, SYMMETRIES, turned_indices
-from kosumi.board.stones import BOARD, Board
+from kosumi.board.geometry import MAX_AREA, POINTS, SIGNS, SYMMETRIES
 from kosumi.dataset.corpus import SEARCH_TARGET, WHOLE_SHARE, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
-from kosumi.dataset.store import replay
-from kosumi.features.encoder import Inputs, encode, new_inputs
-from kosumi.game.packed_rules import PACKED_RULES, PackedRules
-from kosumi.jit.kernels import Array, Struct, kernel, struct
+from kosumi.jit.kernels import Array
 from kosumi.nn.evaluator import Evaluator
+from kosumi.scoring.stored_positions import judge_positions
+from kosumi.selfplay.value_targets import horizon_in_moves
 
 _EVALUATIONS_A_HORIZON = 3
 
@@ -49,7 +47,7 @@ def bootstrap(
     In records the value and the lead are bootstrapped too, and the policy's target is the move that
     was played. Held-out records are never drawn.
     """
-    is_record, moves_ahead = not len(games.search_targets), max(1.0, horizon * size)
+    is_record, moves_ahead = not len(games.search_targets), horizon_in_moves(horizon, size)
     usable = (games.games["width"] == size) & ~(games.games["held_out"] & is_record)
     stride = int(moves_ahead / _EVALUATIONS_A_HORIZON) | 1  # It is odd, so both sides get to move.
     parts = []
@@ -94,41 +92,15 @@ def _with_returns(
     """Work out the λ-returns of one game. A record's values and leads are set in place."""
     facts, ending, targets = game.games[0], game.endings[0], game.search_targets
     area, places = int(facts["width"]) ** 2, np.flatnonzero(targets["shares"][:, 0])
+    copies, symmetries = game.games.repeat(len(places)), rng.integers(SYMMETRIES, size=len(places))
     # Each row has Black's value and lead, and then the ownership.
-    sides = SIGNS[game.moves[places] // POINTS]
-    outputs = sides[:, None] * _evaluate(game, places, evaluator, rng)
+    outputs = np.hstack(judge_positions(evaluator, copies, game.moves, places, symmetries))
     result = SIGNS[facts["winner"]] or np.sign(ending["margin"])
     final = np.r_[result, ending["margin"], ending["ownership"][:area] / FULL_OWNERSHIP]
     returns = lambda_returns(outputs, places, final, decay)
     if is_record:
+        sides = SIGNS[game.moves[places] // POINTS]
         targets["win"][places], targets["lead"][places] = sides * returns[:, :2].T
     ownership = np.zeros((len(targets), MAX_AREA), np.int8)
     ownership[places, :area] = np.rint(FULL_OWNERSHIP * returns[:, 2:])
     return Bootstrapped(game, ownership)
-
-
-def _evaluate(game: Corpus, places: Array, evaluator: Evaluator, rng: np.random.Generator) -> Array:
-    """Return a row for each position, with the mover's value, lead and ownership of each point."""
-    size, symmetries = int(game.games["width"][0]), rng.integers(SYMMETRIES, size=len(places))
-    inputs = new_inputs(evaluator.encoder, len(places), size)
-    board, rules = struct(BOARD), struct(PACKED_RULES)
-    _encode_positions(game.games[0], game.moves, places, symmetries, board, rules, inputs)
-    outputs = evaluator.evaluate(inputs, len(places), policy=False)
-    ownership = np.take_along_axis(outputs.ownership, turned_indices(size)[symmetries], 1)
-    return np.hstack([outputs.value, ownership])
-
-
-@kernel
-def _encode_positions(
-    game: Struct,
-    moves: Array,
-    places: Array,
-    symmetries: Array,
-    board: Board,
-    rules: PackedRules,
-    inputs: Inputs,
-) -> None:
-    rules.komi, rules.territory = game.komi, game.territory
-    for row, place in enumerate(places):
-        replay(board, game, moves, place)
-        encode(board, rules, symmetries[row], inputs, row)

@@ -27,11 +27,17 @@ def blend_results(corpus: Corpus, search_share: float, horizon: float = 1.0) -> 
 
 
 @kernel
+def horizon_in_moves(horizon: float, width: int) -> float:
+    """Return 1 / (1 - λ), which is how many moves ahead a λ-return looks on average."""
+    return max(1.0, horizon * width)
+
+
+@kernel
 def _blend(games: Array, moves: Array, targets: Array, search_share: float, horizon: float) -> None:
     for game in games:
         # These are G for the value and for the lead, from Black's view. `pace` is 1 - λ.
         win, lead = 1.0 * sign(game.winner), 0.0 if np.isnan(game.margin) else 1.0 * game.margin
-        final_win, final_lead, pace = win, lead, 1 / max(1.0, horizon * game.width)
+        final_win, final_lead, pace = win, lead, 1 / horizon_in_moves(horizon, game.width)
         for at in range(game.start + game.length - 1, game.start - 1, -1):
             side = sign(colour_of(moves[at]))
             win += pace * (side * targets[at].win - win)

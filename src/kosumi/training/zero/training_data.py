@@ -43,16 +43,7 @@ class TrainingData:
 
     def loader(self, games: Corpus) -> DataLoader:
         """Return a loader for self-play games, with the searches' values mixed into the results."""
-        stage = self._stage
-        return DataLoader(
-            samplers=samplers(
-                self._blended(games), stage.network.encoder, sizes=sorted({*stage.sizes})
-            ),
-            seed=self._run.seed,
-            augmentation=Augmentation(
-                other_counting=stage.other_counting, passed_out=stage.passed_out
-            ),
-        )
+        return self._loader_of(self._blended(games))
 
     def keep_player(self, player: ModelFile) -> None:
         """Store the model that gives the targets, so that a resumed run gets the same ones."""
@@ -75,8 +66,8 @@ class TrainingData:
         stage, settings, resources = self._stage, self._stage.bootstrap, self._run.resources
         assert settings.horizon
         recorded = sum(is_drawn(step, stage.records_share) for step in steps)
-        games, loader = self._blended(window), self.loader(window)
-        own = Source(games, loader, settings.horizon, stage.losses.loss)
+        games = self._blended(window)
+        own = Source(games, self._loader_of(games), settings.horizon, stage.losses.loss)
         sources = [(own, len(steps) - recorded)]
         if self.records and self.records_loader:
             horizon, loss = settings.records_horizon, settings.records_losses.loss
@@ -87,6 +78,16 @@ class TrainingData:
 
     def _blended(self, games: Corpus) -> Corpus:
         return blend_results(games, self._stage.search_share, self._stage.bootstrap.horizon or 1.0)
+
+    def _loader_of(self, blended: Corpus) -> DataLoader:
+        stage = self._stage
+        return DataLoader(
+            samplers=samplers(blended, stage.network.encoder, sizes=sorted({*stage.sizes})),
+            seed=self._run.seed,
+            augmentation=Augmentation(
+                other_counting=stage.other_counting, passed_out=stage.passed_out
+            ),
+        )
 
     def _load_records(self, budget: Budget) -> None:
         stage, run, network = self._stage, self._run, self._stage.architecture
