@@ -265,6 +265,23 @@ def test_an_error_in_a_thread_reaches_the_caller(model):
         games.wait(lambda: None)
 
 
+@pytest.mark.parametrize("symmetry", ["none", "random"])
+def test_a_networks_favourite_point_moves_about_only_with_random_symmetries(model, symmetry):
+    class Biased(StubEvaluator):
+        def evaluate(self, inputs, rows, policy=True, value=True):
+            outputs = super().evaluate(inputs, rows)
+            outputs.policy[:, 1] = 100  # No symmetry leaves this point where it is.
+            return outputs
+
+    settings = PlaySettings(visits=2, symmetry=symmetry)
+    batch = GameBatch(model.with_evaluator(Biased()), settings, 5, 16, (1,))
+    for slot, start in zip(range(16), starts(settings, 5, (1,)), strict=False):
+        batch.begin(slot, start, NEVER)
+    batch.move()
+    first_moves = {point_of(game.moves[0]) for game in batch.unfinished()}
+    assert (first_moves == {parse_move("B5", 5)}) == (symmetry == "none")
+
+
 def test_a_sampled_move_is_learned_as_the_network_saw_it(model, monkeypatch):
     seen, evaluate = set(), type(model.evaluator).evaluate
 

@@ -110,6 +110,7 @@ class GameBatch:
             c_puct=settings.c_puct,
             fpu_reduction=settings.fpu_reduction,
             score_weight=settings.score_weight,
+            symmetry=settings.symmetry,
             prior_temperature=1,  # A higher one would flatten the policy in each generation.
         )
         self._parameters = new_parameters(search, model, 0 if self._is_match else _CACHE_BYTES)
