@@ -29,7 +29,7 @@ class PlaySettings:
     score_weight: float = between(0.4, 0)
     """How much the search cares about the score, beside winning."""
     symmetry: Literal["random", "none"] = "random"
-    """With "none" all leaves are seen alike, so some of the error cancels between two moves."""
+    """Whether the network sees each leaf under a random symmetry, or always as the board lies."""
     drawn_moves: int = between(16, 2, 362)
     """How many moves Gumbel search compares. It is the paper's m."""
     value_scale: float = between(0.3, 0)
