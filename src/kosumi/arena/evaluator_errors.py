@@ -13,17 +13,15 @@ from kosumi.board.geometry import POINTS, SYMMETRIES, sign
 from kosumi.board.stones import BOARD, Board
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.store import replay
-from kosumi.features.encoder import new_inputs
-from kosumi.game.packed_rules import PACKED_RULES
 from kosumi.jit.kernels import Array, kernel, scratch, struct
 from kosumi.jit.rng import new_rng
-from kosumi.nn.evaluation import ALL_SYMMETRIES, encode_symmetries
 from kosumi.nn.model import Model
 from kosumi.nn.outputs import WIN
 from kosumi.rollout.playout import PLAYOUT, Playout
 from kosumi.rollout.policy import Tables
 from kosumi.rollout.replies import new_replies
 from kosumi.rollout.rollouts import roll_out
+from kosumi.scoring.stored_positions import judge_positions
 
 _ROLLOUTS = 100
 _EVALUATORS = (
@@ -43,18 +41,18 @@ def errors_by_move(corpus: Corpus, model: Model, most_positions: int) -> dict[st
     games = corpus.games[corpus.games["held_out"]][:most_positions]
     if not len(games):
         return {}
-    board, rules, playout = struct(BOARD), struct(PACKED_RULES), struct(PLAYOUT)
-    inputs = new_inputs(model.evaluator.encoder, SYMMETRIES, int(games["width"][0]))
+    board, playout = struct(BOARD), struct(PLAYOUT)
     state = model.patterns.tables, new_replies(), new_rng(0)
-    errors = np.empty((len(games), len(_EVALUATORS)))
+    errors, symmetries = np.empty((len(games), len(_EVALUATORS))), np.arange(SYMMETRIES)
     for row, game in enumerate(games):
-        replay(board, game, corpus.moves, int(game["length"]) - 1)
-        rules.komi = game["komi"]
-        rows_encoded = encode_symmetries(board, rules, ALL_SYMMETRIES, inputs, 0)
-        values = model.evaluator.evaluate(inputs, rows_encoded, policy=False).value[:, WIN]
-        predictions = [sign(int(board.to_play)) * value for value in (values[0], values.mean())]
+        copies = games[[row]].repeat(SYMMETRIES)
+        last = copies["length"].astype(np.int64) - 1
+        values = judge_positions(model.evaluator, copies, corpus.moves, last, symmetries)[0][:, WIN]
+        replay(board, game, corpus.moves, int(last[0]))
+        predictions = [values[0], values.mean()]
         predictions += [
-            _mean_result(playout, board, rules.komi, kind, *state) for kind in (False, True)
+            _mean_result(playout, board, float(game["komi"]), learned, *state)
+            for learned in (False, True)
         ]
         errors[row] = (np.array(predictions) - sign(int(game["winner"]))) ** 2
     order = np.argsort(games["length"], kind="stable")
