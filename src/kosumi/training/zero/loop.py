@@ -51,6 +51,8 @@ from kosumi.training.zero.replay_buffer import ReplayBuffer
 from kosumi.training.zero.training_data import TrainingData
 
 _SECONDS_BETWEEN_GENERATIONS = 10  # An estimate for exporting, testing and rating the network.
+_MOVES_FROM_A_RECORD = 0.17  # The usual share of a game's moves, if it begins from a record.
+_FULL_SEARCHES_LEFT = 0.55  # The usual share that `play.decided_above` leaves.
 _TEST_POSITIONS = 200
 _MOST_SAMPLE_GAMES = 100
 _COUNTS = ("generation", "jobs", "games", "lessons")
@@ -119,16 +121,19 @@ class SelfPlayStage(JointStage):
     def estimate_cost(self, stages: Stages) -> CostEstimate:
         sizes, play = np.array(self.sizes), self.play
         jobs = np.array([games_a_job(size) for size in self.sizes])
-        moves = self.generations * self.games * jobs / jobs.sum() * 1.2 * sizes**2  # By size.
+        games = self.generations * self.games * jobs / jobs.sum()  # By size.
+        moves = games * 1.2 * sizes**2 * (1 - _MOVES_FROM_A_RECORD * play.recorded_share)
         work = moves * (sizes / sizes.max()) ** 2  # In moves on the largest board.
+        full_share = play.full_share * (_FULL_SEARCHES_LEFT if play.decided_above < 1 else 1)
         full_visits = np.array(self.visits or play.visits)
-        visits = play.full_share * full_visits + (1 - play.full_share) * play.fast_visits
+        visits = full_share * full_visits + (1 - full_share) * play.fast_visits
+        learned = work.sum() * full_share * self.reuse
         cost = network_cost(
             self.network.weights,
             max(self.sizes),
-            learned=work.sum() * play.full_share * self.reuse,
-            evaluated=(work * visits).sum() * 0.7,
-            stored_bytes=min(moves.sum(), self.window / play.full_share) * SEARCH_TARGET.itemsize,
+            learned=learned,
+            evaluated=(work * visits).sum() * 0.7 + learned * bool(self.bootstrap.horizon),
+            stored_bytes=min(moves.sum(), self.window / full_share) * SEARCH_TARGET.itemsize,
         )
         between_generations = self.generations * _SECONDS_BETWEEN_GENERATIONS
         return cost._replace(cpu_seconds=cost.cpu_seconds + between_generations)
