@@ -233,7 +233,8 @@ def test_the_cache_spares_the_network(model, cache):
 
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_full_tree_makes_room_and_goes_on(model, threads):
-    searcher = search(model, NO_NETWORK, memory_mb=1, threads=threads)
+    # With the usual c_puct, a few unlucky rollouts can hide the best move for thousands of visits.
+    searcher = search(model, NO_NETWORK, memory_mb=1, threads=threads, c_puct=3)
     result = searcher.run(Game.from_diagram(RACE, komi=0.5), 15_000)
     assert (result.visits, result.best_move) == (15_000, "D3")
     assert searcher.tree.nodes.nbytes + searcher.tree.edges.nbytes <= 2**20
