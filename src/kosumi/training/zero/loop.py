@@ -51,8 +51,10 @@ from kosumi.training.zero.replay_buffer import ReplayBuffer
 from kosumi.training.zero.training_data import TrainingData
 
 _SECONDS_BETWEEN_GENERATIONS = 10  # An estimate for exporting, testing and rating the network.
-_MOVES_FROM_A_RECORD = 0.17  # The usual share of a game's moves, if it begins from a record.
-_FULL_SEARCHES_LEFT = 0.55  # The usual share that `play.decided_above` leaves.
+# If a game begins from a record, the record supplies about this share of its moves.
+_MOVES_FROM_A_RECORD = 0.17
+# With `play.decided_above`, decided games get fewer full searches. About this share remains.
+_FULL_SEARCHES_LEFT = 0.55
 _TEST_POSITIONS = 200
 _MOST_SAMPLE_GAMES = 100
 _COUNTS = ("generation", "jobs", "games", "lessons")
