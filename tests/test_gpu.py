@@ -52,7 +52,7 @@ def test_recorded_steps_learn_as_the_cpu_does(model, sampler, optimiser):
 def test_threads_get_the_answers_of_the_exported_network(model, sampler):
     evaluator = GpuEvaluator(load_policy_value(model.file).to(CUDA), {9})
     exact = load_evaluator(model.file, int8=False)
-    asked = [(sampler.batch(rows, Augmentation(), rows).inputs, rows) for rows in range(1, 400, 23)]
+    asked = [(sampler.batch(rows, Augmentation(), rows).inputs, rows) for rows in range(1, 900, 53)]
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda each: evaluator.evaluate(*each), asked))
     for ours, question in zip(answers, asked, strict=True):

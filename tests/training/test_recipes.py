@@ -14,6 +14,7 @@ import torch
 from helpers import random_game
 
 from kosumi import Game, KosumiError
+from kosumi.base.progress import Progress
 from kosumi.base.settings import change
 from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
@@ -222,3 +223,16 @@ def test_records_come_from_a_url(records, tmp_path):
             server.shutdown()
     assert (list(tmp_path.iterdir()), path.suffix) == ([path], ".sgf")
     assert path.read_bytes() == records.read_bytes()
+
+
+def test_progress_goes_on_while_a_generation_is_learned(tmp_path, monkeypatch):
+    def update(self, note=""):
+        if "learning" in note:
+            shares.append(self._share_done())
+
+    shares = []
+    monkeypatch.setattr(Progress, "update", update)
+    train(toy("quick", SelfPlay={"reuse": 1, "rating": {"games": 0}}), tmp_path)
+    assert len(shares) > 4
+    assert shares == sorted(set(shares))
+    assert 0.25 < shares[0] < 0.5 and shares[-1] == 1  # There are two generations.

@@ -5,31 +5,40 @@ import shutil
 import signal
 import types
 
+import numpy as np
 import pytest
 import torch
+from selfplay.test_self_play import play
 from training.test_recipes import plays_a_game, records, toy  # noqa: F401
 
 from kosumi import KosumiError
 from kosumi.cli import training as commands
+from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import Corpus
-from kosumi.nn.backends.stub import StubEvaluator
+from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import ModelFile
+from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.export.model_files import load_policy_value
 from kosumi.training.runs import warm_up
 from kosumi.training.runs.interrupts import Terminated
 from kosumi.training.runs.metrics import read_entries
 from kosumi.training.runs.recipe import train
 from kosumi.training.trainer import data_loader
+from kosumi.training.trainer.data_loader import samplers
 from kosumi.training.trainer.learner import Learner
-from kosumi.training.zero import game_sources, loop
+from kosumi.training.zero import bootstrapped_batches as batches
+from kosumi.training.zero import game_sources, gpu_evaluator, loop
 
 
-class InPlaceOfAGpu(StubEvaluator):
-    def __init__(self, network, sizes):
-        super().__init__(network.architecture.encoder)
-
-    def update(self, network):
-        pass
+@pytest.fixture
+def without_cuda(monkeypatch):
+    """`GpuEvaluator` runs on the CPU: it records no graphs and pins no memory."""
+    graphs = types.SimpleNamespace(run=lambda key, work: work())
+    monkeypatch.setattr(gpu_evaluator, "CudaGraphs", lambda device: graphs)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    monkeypatch.setattr(gpu_evaluator, "slots_for", lambda size: 8)
+    monkeypatch.setattr(gpu_evaluator, "_STREAMS", 2)
+    monkeypatch.setattr(game_sources, "slots_for", lambda size: 8)
 
 
 def terminate_at(monkeypatch, step):
@@ -44,6 +53,33 @@ def terminate_at(monkeypatch, step):
     monkeypatch.setattr(Learner, "learn", learn)
 
 
+@pytest.mark.usefixtures("without_cuda")
+def test_any_number_of_rows_gets_the_answers_of_the_exported_network(model):
+    games = blend_results(play(model, size=5, visits=2), 0)
+    inputs = samplers(games, model.file.encoder)[5].batch(21, Augmentation(), 1).inputs
+    evaluator = gpu_evaluator.GpuEvaluator(load_policy_value(model.file), {5})
+    exact = load_evaluator(model.file, int8=False).evaluate(inputs, 21)
+    for rows in (0, 3, 8, 21):
+        outputs = evaluator.evaluate(inputs, rows)
+        for output, expected, tolerance in zip(outputs, exact, (0.1, 0.3, 0.05), strict=True):
+            np.testing.assert_allclose(output, expected[:rows], atol=tolerance)
+
+
+@pytest.mark.usefixtures("without_cuda")
+def test_the_gpu_gives_the_bootstrapped_targets(records, tmp_path, monkeypatch):  # noqa: F811
+    def bootstrap(games, size, positions, horizon, evaluator, rng, real=batches.bootstrap):
+        asked.add((size, type(evaluator)))
+        return real(games, size, positions, horizon, evaluator, rng)
+
+    asked = set()
+    monkeypatch.setattr(batches, "bootstrap", bootstrap)
+    monkeypatch.setattr(loop, "plays_on_gpu", lambda *_: True)
+    only_4x4 = {"sizes": [4], "visits": [4], "games": 8, "reuse": 3, "rating": {"games": 0}}
+    train(toy("gpu", SelfPlay=only_4x4), tmp_path, games=[records])  # The records are on 5x5.
+    assert asked == {(4, gpu_evaluator.GpuEvaluator), (5, gpu_evaluator.GpuEvaluator)}
+
+
+@pytest.mark.usefixtures("without_cuda")
 def test_a_run_is_prepared_terminated_and_taken_elsewhere(records, tmp_path, monkeypatch, capsys):  # noqa: F811
     def find_spec(name, *rest, find=importlib.util.find_spec):
         return None if name == "tensorboard" else find(name, *rest)
@@ -52,7 +88,6 @@ def test_a_run_is_prepared_terminated_and_taken_elsewhere(records, tmp_path, mon
     commands.prepare([records], games, threads=1)
     monkeypatch.setattr(importlib.util, "find_spec", find_spec)
     monkeypatch.setattr(data_loader, "label_endings", lambda *_: pytest.fail("labelled again"))
-    monkeypatch.setattr(game_sources, "GpuEvaluator", InPlaceOfAGpu)
     monkeypatch.setattr(loop, "plays_on_gpu", lambda *_: True)
     recipe = toy("gpu", SelfPlay={"games": 8, "reuse": 2, "rating": {"games": 0}})
     with pytest.raises(KosumiError, match="prepared games alone"):

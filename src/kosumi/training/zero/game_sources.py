@@ -117,12 +117,18 @@ class GpuGames:
     seconds_between_models = 300.0
 
     def __init__(
-        self, generation: GenerationJob, model: ModelFile, network: PolicyValueNetwork, first: int
+        self,
+        generation: GenerationJob,
+        model: ModelFile,
+        network: PolicyValueNetwork,
+        sizes: set[int],
+        first: int,
     ) -> None:
+        """`sizes` has every board size that `player` will be asked about."""
         boards, games, records, run, self._buffer = generation
-        self._network = network
-        self._evaluator = GpuEvaluator(network, {size for size, _ in boards})
-        opened, batches = Model(model, device="cpu").with_evaluator(self._evaluator), []
+        self._network, self._evaluator = network, GpuEvaluator(network, sizes)
+        self.player = Model(model, device="cpu").with_evaluator(self._evaluator)
+        batches = []
         threads = max(run.resources.threads, len(boards))
         # If far more games were under way than a generation takes, it would get only the shortest.
         most_slots = math.ceil(2 * games / threads)
@@ -132,7 +138,7 @@ class GpuGames:
         for number in range(threads):
             size, settings = boards[number % len(boards)]
             seed, slots = (run.seed, first, number, moves_played), min(slots_for(size), most_slots)
-            batch = GameBatch(opened, settings, size, slots, seed)
+            batch = GameBatch(self.player, settings, size, slots, seed)
             batches.append((batch, starts(settings, size, seed, records)))
         self._games = AsynchronousGames(batches, games, ended, unfinished)
         self._counted_at, self._counted = time.monotonic(), 0

@@ -1,6 +1,7 @@
 """An evaluator that runs the learner's own PyTorch network on a CUDA device, for self-play."""
 
 import functools
+import math
 import queue
 from collections.abc import Mapping
 
@@ -43,16 +44,21 @@ class _Stream:
     def evaluate(self, inputs: Inputs, rows: int) -> NetworkOutputs:
         size = inputs.planes.shape[1]
         planes, scalars, *outputs = (tensor.numpy() for tensor in self._pinned[size])
-        planes[:rows], scalars[:rows] = inputs.planes[:rows], inputs.scalars[:rows]
-        step = len(planes) // _GRAPHS_A_SIZE
-        key = size, step * max(1, -(-rows // step))  # The rows are rounded up to a whole step.
-        self._graphs.run(key, functools.partial(self._compute, *key))
-        return NetworkOutputs(*(output[:rows].copy() for output in outputs))
+        results, step = new_outputs(rows, size), len(planes) // _GRAPHS_A_SIZE
+        for first in range(0, rows, len(planes)):
+            count = min(len(planes), rows - first)
+            part = slice(first, first + count)
+            planes[:count], scalars[:count] = inputs.planes[part], inputs.scalars[part]
+            key = size, step * math.ceil(count / step)
+            self._graphs.run(key, functools.partial(self._compute, *key))
+            for result, output in zip(results, outputs, strict=True):
+                result[part] = output[:count]
+        return results
 
     @torch.no_grad()
     def _compute(self, size: int, rows: int) -> None:
         planes, scalars, *outputs = (tensor[:rows] for tensor in self._pinned[size])
-        with torch.autocast("cuda", torch.float16, cache_enabled=False):
+        with torch.autocast(self._device.type, torch.float16, cache_enabled=False):
             inputs = (each.to(self._device, non_blocking=True) for each in (planes, scalars))
             results = self._network(*inputs)
         for output, result in zip(outputs, results, strict=True):
@@ -60,7 +66,7 @@ class _Stream:
 
 
 class GpuEvaluator(Evaluator):
-    """Runs a half-precision copy of a network, on batches of up to `slots_for(size)` rows."""
+    """Runs a half-precision copy of a network, on `slots_for(size)` rows at a time."""
 
     def __init__(self, network: PolicyValueNetwork, sizes: set[int]) -> None:
         self.encoder, self.capabilities = network.architecture.encoder, Capabilities((*sizes,))

@@ -27,6 +27,7 @@ from kosumi.base.progress import Progress
 from kosumi.base.settings import between
 from kosumi.board.geometry import MAX_SIZE, MIN_SIZE
 from kosumi.dataset.corpus import SEARCH_TARGET, Corpus
+from kosumi.nn.model import Model
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.batched_games import RULES
 from kosumi.selfplay.resignation import NEVER, audit
@@ -165,8 +166,8 @@ class _Loop:
         self._trainer = Trainer(stage, run, budget, network, self._start)
         self._state = self._trainer.state
         # These keys are stored in checkpoints. "lessons" counts the positions to learn from.
-        initial = dict.fromkeys(_COUNTS, 0) | {"resign_below": NEVER, "learn_until": 0}
-        self._state |= initial | self._state
+        initial = dict.fromkeys((*_COUNTS, "learn_from", "learn_until"), 0)
+        self._state |= initial | {"resign_below": NEVER} | self._state
         self._buffer = ReplayBuffer(run, stage.name)
         self._rater = Rater(run, budget, stage.rating, stage.sizes[0])
         visits = stage.visits or (stage.play.visits,) * len(stage.sizes)
@@ -182,7 +183,10 @@ class _Loop:
         def share_done() -> float:
             return self._budget.share_done(state["generation"], stage.generations)
 
-        progress = Progress("Self-play", share_done)
+        def share_shown() -> float:
+            return self._budget.share_done(self._generations_done(), stage.generations)
+
+        progress = Progress("Self-play", share_shown)
         if self._trainer.learner.steps < state["learn_until"] and not self._budget.is_used_up():
             with progress:  # The run was stopped while it was learning.
                 self._learn(progress)
@@ -192,7 +196,7 @@ class _Loop:
                 published_at = time.monotonic()
                 while not is_last:
                     self._play(source, self._gated(model), progress)
-                    self._learn(progress)
+                    self._learn(progress, source.player if isinstance(source, GpuGames) else None)
                     is_last = share_done() >= 1
                     is_due = time.monotonic() - published_at >= source.seconds_between_models
                     if not is_last and (is_due or self._rater.is_due(state["generation"])):
@@ -202,6 +206,13 @@ class _Loop:
         return f"Played {counted(state['games'], 'game')} in {generations}. " + (
             self._trainer.summary()
         )
+
+    def _generations_done(self) -> float:
+        """Count the playing of a generation as one half of it, and its learning as the other."""
+        state = self._state
+        steps_left = max(0, state["learn_until"] - self._trainer.learner.steps)
+        steps = max(1, state["learn_until"] - state["learn_from"])
+        return state["generation"] - steps_left / steps / 2
 
     def _play(self, source: GameSource, player: ModelFile, progress: Progress) -> None:
         """Get one generation's games from `player`, and note how many steps they are worth."""
@@ -224,15 +235,19 @@ class _Loop:
         state["metrics"] = metrics | {"game_length": float(fresh.games["length"].mean())}
         self._keep_a_sample(fresh)
 
-    def _learn(self, progress: Progress) -> None:
-        """Take the steps that the latest generation is worth, or those of them that are left."""
+    def _learn(self, progress: Progress, on_gpu: Model | None = None) -> None:
+        """Take the steps that the latest generation is worth, or those of them that are left.
+
+        `on_gpu` is the network that played the generation, if it is still on the GPU.
+        """
         stage, state, trainer = self._stage, self._state, self._trainer
         title = f"generation {state['generation']}, {state['games']:,} games"
         window, losses, metrics = self._window(), [], state["metrics"]
         if stage.bootstrap.horizon:
             progress.update(f"{title}, evaluating")
             steps = range(state["learn_from"], state["learn_until"])
-            batch_at = self._data.bootstrapped_batches(window, steps, state["generation"])
+            player = on_gpu or self._data.kept_player()
+            batch_at = self._data.bootstrapped_batches(window, steps, state["generation"], player)
         else:
             batch_at = self._data.batches(window)
         with deferred_interrupt() as interrupts:
@@ -269,7 +284,7 @@ class _Loop:
         job = GenerationJob(self._boards, stage.games, self._data.records, self._run, self._buffer)
         network = self._trainer.learner.averaged
         if plays_on_gpu(stage, resources) and isinstance(network, PolicyValueNetwork):
-            return GpuGames(job, model, network, state["jobs"])
+            return GpuGames(job, model, network, self._data.evaluated_sizes, state["jobs"])
         if stage.staleness and not resources.workers.in_this_process:
             has_limit = self._budget.seconds < math.inf
             left = math.inf if has_limit else stage.generations - state["generation"]

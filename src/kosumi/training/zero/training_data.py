@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from kosumi.dataset.augmentation import Augmentation
 from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.samples import Batch
-from kosumi.nn.model import open_model
+from kosumi.nn.model import Model, open_model
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.runs.budget import Budget
@@ -41,6 +41,13 @@ class TrainingData:
             stage.losses, win=0, lead=0, ownership=0, function=None
         )
 
+    @property
+    def evaluated_sizes(self) -> set[int]:
+        """The board sizes of the games, and of the records that get bootstrapped targets."""
+        stage, loader = self._stage, self.records_loader
+        has_records = stage.records_share and stage.bootstrap.horizon
+        return {*stage.sizes, *(loader.samplers if loader and has_records else ())}
+
     def loader(self, games: Corpus) -> DataLoader:
         """Return a loader for self-play games, with the searches' values mixed into the results."""
         return self._loader_of(self._blended(games))
@@ -49,6 +56,10 @@ class TrainingData:
         """Store the model that gives the targets, so that a resumed run gets the same ones."""
         if self._stage.bootstrap.horizon:
             player.write(self._player_path)
+
+    def kept_player(self) -> Model:
+        device = self._run.resources.playing_device
+        return open_model(ModelFile.read(self._player_path), device=device)
 
     def batches(self, window: Corpus) -> BatchAtStep:
         """Return batches from the window and from the records, without bootstrapping."""
@@ -61,8 +72,10 @@ class TrainingData:
 
         return batch_at
 
-    def bootstrapped_batches(self, window: Corpus, steps: range, generation: int) -> BatchAtStep:
-        """Return the batches for these steps, with targets from the model in `keep_player`."""
+    def bootstrapped_batches(
+        self, window: Corpus, steps: range, generation: int, player: Model
+    ) -> BatchAtStep:
+        """Return the batches for these steps, with targets from `player`."""
         stage, settings, resources = self._stage, self._stage.bootstrap, self._run.resources
         assert settings.horizon
         recorded = sum(is_drawn(step, stage.records_share) for step in steps)
@@ -72,7 +85,6 @@ class TrainingData:
         if self.records and self.records_loader:
             horizon, loss = settings.records_horizon, settings.records_losses.loss
             sources.append((Source(self.records, self.records_loader, horizon, loss), recorded))
-        player = open_model(ModelFile.read(self._player_path), device=resources.playing_device)
         seed = (self._run.seed, generation)
         return BootstrappedBatches(sources, stage.batch, player, resources.threads, seed)
 
