@@ -40,7 +40,7 @@ def test_a_setting_changes_every_stage_that_has_it_or_only_the_one_named():
     ] * 3
     assert (stages["supervised"].batch, stages["distil"].batch) == (1024, 7)
     assert (stages["distil"].network.channels, stages["self-play"].sizes) == (48, (9,))
-    assert (stages["self-play"].play.root, stages["self-play"].play.fast_visits) == ("puct", 4)
+    assert (stages["self-play"].play.root, stages["self-play"].play.fast_visits) == ("puct", 2)
     stages = changed("alphago", "value.positions=5", "anchor=montecarlo", "expansion-threshold=3")
     assert (stages["value"].positions, stages["whole-games"].positions) == (5, 140_000)
     assert (stages["tournament"].anchor, stages["tournament"].expansion_threshold) == (

@@ -41,12 +41,12 @@ class ThreadWorkers(LocalWorkers):
 
 @pytest.mark.parametrize("staleness", [1, 2])
 def test_the_players_run_ahead_of_a_slow_learner_but_only_so_far(tmp_path, monkeypatch, staleness):
-    def learn_slowly(self, progress, learn=loop._Loop._learn):
+    def learn_slowly(self, *arguments, learn=loop._Loop._learn):
         """This would wait for ever if the players did not play meanwhile."""
         allowed = 2 * min(self._state["generation"] + staleness, 4)
         with workers.changed:
             assert workers.changed.wait_for(lambda: len(workers.jobs) >= allowed, 300)
-        learn(self, progress)
+        learn(self, *arguments)
         assert len(workers.jobs) == allowed
 
     workers = ThreadWorkers(monkeypatch)
