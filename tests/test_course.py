@@ -13,7 +13,7 @@ COURSE = ROOT / "course"
 NOTEBOOKS = {
     "1_board_and_features": ("liberties", {}),
     "2_monte_carlo_and_uct": ("amaf", {"ROLLOUTS": 3, "SIMULATIONS": 60}),
-    "3_learning_from_experts": ("ensemble", {"GAMES": 12, "STEPS": 10}),
+    "3_learning_from_experts": ("ensemble", {"GAMES": 40, "STEPS": 60}),
     "4_reinforce_and_value": (
         "gradient",
         {"ITERATIONS": 3, "GAMES": 2, "TEST_GAMES": 2, "VALUE_GAMES": 6, "VALUE_STEPS": 8},
@@ -49,9 +49,8 @@ def test_the_notebooks_run_in_order_with_their_exercises_solved(course, tmp_path
 
     assert (found[1]["planes"] != 0)[found[1]["ladder"]][6, 3]  # D3 starts a ladder.
     assert max(found[2]["mistake"].children, key=lambda child: child.N).move == "B5"
-    assert (
-        found[3]["curves"]["Held-out positions"][-1] > found[3]["curves"]["Held-out positions"][0]
-    )
+    accuracies = found[3]["curves"]["Held-out positions"]
+    assert accuracies[0] < 0.15 < accuracies[-1]
     assert not any(result.forfeits for result in found[5]["results"].values())
 
 

@@ -43,6 +43,10 @@ class GameSource(Protocol):
     seconds_between_models: float
     """The least time between two exports of the network to a model file."""
 
+    @property
+    def player(self) -> Model | None:
+        """The network that plays the games, or None if the workers open it from a model file."""
+
     def play(
         self, model: ModelFile, first: int, resign_below: float, while_waiting: Callable[[], None]
     ) -> tuple[range, dict[str, float]]:
@@ -92,6 +96,7 @@ class WorkerGames:
     """Has the run's workers play a generation, and then lets them wait for the next model."""
 
     seconds_between_models = 0.0
+    player = None
 
     def __init__(self, generation: GenerationJob) -> None:
         self._generation = generation

@@ -196,7 +196,7 @@ class _Loop:
                 published_at = time.monotonic()
                 while not is_last:
                     self._play(source, self._gated(model), progress)
-                    self._learn(progress, source.player if isinstance(source, GpuGames) else None)
+                    self._learn(progress, source.player)
                     is_last = share_done() >= 1
                     is_due = time.monotonic() - published_at >= source.seconds_between_models
                     if not is_last and (is_due or self._rater.is_due(state["generation"])):
@@ -235,10 +235,10 @@ class _Loop:
         state["metrics"] = metrics | {"game_length": float(fresh.games["length"].mean())}
         self._keep_a_sample(fresh)
 
-    def _learn(self, progress: Progress, on_gpu: Model | None = None) -> None:
+    def _learn(self, progress: Progress, player: Model | None = None) -> None:
         """Take the steps that the latest generation is worth, or those of them that are left.
 
-        `on_gpu` is the network that played the generation, if it is still on the GPU.
+        `player` is the network that played the generation, if this process still has it open.
         """
         stage, state, trainer = self._stage, self._state, self._trainer
         title = f"generation {state['generation']}, {state['games']:,} games"
@@ -246,7 +246,7 @@ class _Loop:
         if stage.bootstrap.horizon:
             progress.update(f"{title}, evaluating")
             steps = range(state["learn_from"], state["learn_until"])
-            player = on_gpu or self._data.kept_player()
+            player = player or self._data.kept_player()
             batch_at = self._data.bootstrapped_batches(window, steps, state["generation"], player)
         else:
             batch_at = self._data.batches(window)

@@ -40,6 +40,7 @@ class OverlappedGames:
     """Keeps the workers playing while a `with` block lasts, for at most so many generations."""
 
     seconds_between_models = 0.0
+    player = None
 
     def __init__(self, job: GenerationJob, staleness: int, most_generations: float) -> None:
         self._job, self._staleness, self._generations_left = job, staleness, most_generations

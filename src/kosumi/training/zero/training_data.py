@@ -32,6 +32,7 @@ class TrainingData:
     def __init__(self, stage: "SelfPlayStage", run: Run, budget: Budget) -> None:
         self._stage, self._run = stage, run
         self._player_path = run.folder / stage.name / "player.zip"
+        self._bootstraps_records = bool(stage.records_share and stage.bootstrap.horizon)
         self.records: Corpus | None = None
         self.records_loader: DataLoader | None = None
         if stage.records_share or stage.play.recorded_share:
@@ -44,9 +45,8 @@ class TrainingData:
     @property
     def evaluated_sizes(self) -> set[int]:
         """The board sizes of the games, and of the records that get bootstrapped targets."""
-        stage, loader = self._stage, self.records_loader
-        has_records = stage.records_share and stage.bootstrap.horizon
-        return {*stage.sizes, *(loader.samplers if loader and has_records else ())}
+        loader = self.records_loader if self._bootstraps_records else None
+        return {*self._stage.sizes, *(loader.samplers if loader else ())}
 
     def loader(self, games: Corpus) -> DataLoader:
         """Return a loader for self-play games, with the searches' values mixed into the results."""
@@ -58,6 +58,7 @@ class TrainingData:
             player.write(self._player_path)
 
     def kept_player(self) -> Model:
+        """Open the model that `keep_player` stored last."""
         device = self._run.resources.playing_device
         return open_model(ModelFile.read(self._player_path), device=device)
 
@@ -103,8 +104,7 @@ class TrainingData:
 
     def _load_records(self, budget: Budget) -> None:
         stage, run, network = self._stage, self._run, self._stage.architecture
-        needs_endings = stage.records_share and stage.bootstrap.horizon
-        self.records = load_records(run, budget if needs_endings else None, network.size)
+        self.records = load_records(run, budget if self._bootstraps_records else None, network.size)
         self.records_loader = DataLoader(
             samplers=samplers(self.records, network.encoder, False, network.sizes),
             seed=run.seed,
