@@ -159,6 +159,12 @@ def test_a_komi_beyond_the_whole_board_decides_the_game(size):
     assert lost < 0.02 < 0.98 < won
 
 
+@pytest.mark.parametrize("size", range(4, 10))
+def test_the_network_does_not_favour_passing_on_a_small_empty_board(size):
+    policies = Engine().evaluate([Game(size, komi) for komi in (0.5, 7.5)]).policy
+    assert policies[:, -1].max() < 0.15
+
+
 def test_the_cache_refuses_a_half_written_entry():
     cache, evaluation, found = new_cache(10_000), struct(EVALUATION), struct(EVALUATION)
     evaluation.win, evaluation.logits[:] = 0.5, np.arange(362)
