@@ -37,6 +37,9 @@ from kosumi.scoring.ownership import estimate_ownership
 SECONDS_TO_COUNT = 1.5e-4  # About how long a quick count takes for each point of the board.
 _MOST_PASSES = 3  # An opponent who has passed so often is not asked to settle small things.
 _LEAD_ERROR = 0.15  # The error of a search's lead near the end, in widths of the board.
+# A network is never quite sure of dead stones, so it expects a gain from capturing them. A large
+# lead usually rests on many of them, and a threat must exceed the error by this share of the lead.
+_DOUBTED_SHARE = 0.01
 _TRIAL_VISITS = 48  # For the short search that tries a move out.
 # A strong network is slow, but it needs fewer visits, and its figures are worth following closely.
 _STRONG_TRIAL_VISITS, _STRONG_LEAD_ERROR, _WIN_RATE_ERROR = 4, 0.75, 0.03
@@ -124,9 +127,8 @@ def _search_overrules(
     if (network.is_strong_judge or not network.has_lead) and win_rate_lost > _WIN_RATE_ERROR:
         return True
     # A small network cannot see the point that a needless defence costs, but it sees a real threat.
-    return points_lost > (
-        _STRONG_LEAD_ERROR if network.is_strong_judge else _LEAD_ERROR * game.size
-    )
+    error = _LEAD_ERROR * game.size + _DOUBTED_SHARE * max(0.0, best.lead)
+    return points_lost > (_STRONG_LEAD_ERROR if network.is_strong_judge else error)
 
 
 def _cleanup_move(
