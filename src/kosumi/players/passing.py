@@ -38,7 +38,7 @@ SECONDS_TO_COUNT = 1.5e-4  # About how long a quick count takes for each point o
 _MOST_PASSES = 3  # An opponent who has passed so often is not asked to settle small things.
 _LEAD_ERROR = 0.15  # The error of a search's lead near the end, in widths of the board.
 # A network is never quite sure of dead stones, so it expects a gain from capturing them. A large
-# lead usually rests on many of them, and a threat must exceed the error by this share of the lead.
+# lead often includes many dead stones, so this share of the lead is added to the error above.
 _DOUBTED_SHARE = 0.01
 _TRIAL_VISITS = 48  # For the short search that tries a move out.
 # A strong network is slow, but it needs fewer visits, and its figures are worth following closely.
