@@ -46,10 +46,9 @@ def record(tmp_path):
 
 def every_sample(games, size, positions, horizon):
     rng = np.random.default_rng(0)
-    corpus, ownership = bootstrap(games, size, positions, horizon, StoneCounter(), rng)
-    policies = PatternPolicies.untrained()
-    sampler = Sampler(corpus, policies, "kosumi-2", size, None, ownership=ownership)
-    return sampler.batch_of(np.arange(sampler.positions), Augmentation(), new_rng(1))
+    places, returns = bootstrap(games, size, positions, horizon, StoneCounter(), rng)
+    sampler = Sampler(games, PatternPolicies.untrained(), "kosumi-2", size, None)
+    return sampler.batch_at(places, Augmentation(), new_rng(1), returns)
 
 
 def test_the_shortest_horizon_teaches_the_next_position_under_every_symmetry(record):
@@ -73,25 +72,26 @@ def test_an_endless_horizon_teaches_the_ending_to_both_sides(record):
 
 
 def test_a_return_weighs_each_later_position_by_the_moves_since_the_one_before():
-    outputs, final = np.array([[100.0], [8.0], [4.0]]), np.array([16.0])
-    returns = lambda_returns(outputs, np.array([0, 1, 3]), final, decay=0.5)
+    outputs, finals = np.array([[100.0], [8.0], [4.0], [50.0], [2.0]]), np.array([[16.0], [-6.0]])
+    move_numbers, is_last = np.array([0, 1, 3, 0, 1]), np.array([0, 0, 1, 0, 1], bool)
+    returns = lambda_returns(outputs, move_numbers, is_last, finals, decay=0.5).ravel().tolist()
     # From move 0, half goes to move 1. Of the rest, 3/4 goes to move 3, and 1/4 to the end.
-    assert returns.ravel().tolist() == [8 / 2 + 4 * 3 / 8 + 16 / 8, 4 * 3 / 4 + 16 / 4, 16]
+    assert returns[:3] == [8 / 2 + 4 * 3 / 8 + 16 / 8, 4 * 3 / 4 + 16 / 4, 16]
+    assert returns[3:] == [2 / 2 - 6 / 2, -6]  # The second game owes nothing to the first.
 
 
 def test_held_out_records_are_never_drawn(record):
     both = Corpus.join([record, record])
     both.games["start"], both.games["held_out"] = 0, [True, False]
-    both.games["komi"] = [1, 2]
-    drawn, _ = bootstrap(both, 7, 100, 1, StoneCounter(), np.random.default_rng(0))
-    assert {*drawn.games["komi"]} == {2}
+    places, _ = bootstrap(both, 7, 100, 1, StoneCounter(), np.random.default_rng(0))
+    assert {*places[:, 0]} == {1}
 
 
 def test_self_play_keeps_the_targets_of_its_searches(model):
     game = play(model, games=1, full_share=0.5, fast_visits=2)
-    before = game.search_targets.copy()
-    drawn, _ = bootstrap(game, 5, 1, 2, StoneCounter(), np.random.default_rng(0))
-    kept = np.flatnonzero(drawn.search_targets["shares"][:, 0])
-    assert len(kept) and len({*kept % 3}) == 1  # It looks 10 moves ahead, in steps of 3.
-    np.testing.assert_array_equal(drawn.search_targets[kept], before[kept])
-    np.testing.assert_array_equal(game.search_targets, before)
+    places, returns = bootstrap(game, 5, 1, 2, StoneCounter(), np.random.default_rng(0))
+    assert len({*places[:, 1] % 3}) == 1  # It looks 10 moves ahead, in steps of 3.
+    sampler = Sampler(game, PatternPolicies.untrained(), "kosumi-2", 5, None)
+    targets = sampler.batch_at(places, Augmentation(), new_rng(1), returns).targets
+    np.testing.assert_allclose(targets.policy.sum(1), 1, atol=1e-5)  # Each had a full search.
+    np.testing.assert_array_equal(targets.lead, game.search_targets["lead"][places[:, 1]])

@@ -90,6 +90,7 @@ def test_a_run_is_prepared_terminated_and_taken_elsewhere(records, tmp_path, mon
     monkeypatch.setattr(data_loader, "label_endings", lambda *_: pytest.fail("labelled again"))
     monkeypatch.setattr(loop, "plays_on_gpu", lambda *_: True)
     recipe = toy("gpu", SelfPlay={"games": 8, "reuse": 2, "rating": {"games": 0}})
+    del recipe.stages[2]  # One stage of self-play shows as much as two.
     with pytest.raises(KosumiError, match="prepared games alone"):
         train(recipe, tmp_path / "mixed", games=[games, records])
 
@@ -135,6 +136,19 @@ def test_a_run_is_prepared_terminated_and_taken_elsewhere(records, tmp_path, mon
     assert plays_a_game(home)
 
 
+def test_the_teacher_grows_out_of_the_start_model(records, tmp_path, capsys):  # noqa: F811
+    network = {"channels": 4, "encoder": "kosumi-2", "pool_every": 3}
+    small = {"network": network, "rating": {"games": 0}, "generations": 1, "games": 8}
+    train(toy("zero", SelfPlay=small), tmp_path / "small")
+    start = ModelFile.read(tmp_path / "small" / "model.zip")
+    recipe = toy("gpu", SelfPlay=small | {"network": {"channels": 8}})
+    train(recipe, tmp_path / "run", games=[records], start=start)
+    assert "The student began from the model in --from" in capsys.readouterr().err
+    assert not (tmp_path / "run" / "supervised.zip").exists()
+    teacher = ModelFile.read(tmp_path / "run" / "model.zip").training["teacher"]
+    assert teacher["self_play_games"] == 3 * 8  # Those of the start model, and of two stages.
+
+
 def test_idle_workers_compile_the_kernels_of_later_stages(monkeypatch):
     done = []
     workers = types.SimpleNamespace(
@@ -145,4 +159,4 @@ def test_idle_workers_compile_the_kernels_of_later_stages(monkeypatch):
     )
     monkeypatch.setattr(warm_up, "threading", inline)
     warm_up.compile_meanwhile(workers)
-    assert len(done) == 2  # Neither job has failed.
+    assert len(done) == 3  # No job has failed.

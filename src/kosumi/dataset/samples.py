@@ -10,7 +10,6 @@ import numpy as np
 
 from kosumi.board.areas import count_area
 from kosumi.board.geometry import (
-    MAX_AREA,
     PASS,
     POINTS,
     SYMMETRIES,
@@ -28,7 +27,7 @@ from kosumi.dataset.augmentation import (
 )
 from kosumi.dataset.corpus import TOP_MOVES, Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
-from kosumi.dataset.store import colour_of, point_of, replay, stored_move
+from kosumi.dataset.store import colour_of, point_of, read_only, replay, stored_move
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.packed_rules import PACKED_RULES, area_komi
 from kosumi.jit.kernels import Array, Struct, kernel, struct
@@ -37,7 +36,6 @@ from kosumi.rollout.playout import PLAYOUT
 from kosumi.rollout.policy import PatternPolicies, Tables
 
 NO_TARGET = -1
-FINAL_OWNERSHIP = np.empty((0, MAX_AREA), np.int8)
 # The way of counting changes only how the end of a game is played. In a record that is the last
 # few moves. In self-play, which goes on to capture the dead stones, it is a share of the game.
 _LATE_MOVES, _LATE_SHARE = 20, 0.35
@@ -71,11 +69,21 @@ class Batch(NamedTuple):
     targets: Targets
 
 
+class Returns(NamedTuple):
+    """Targets from Black's view that stand in for the end of the game, one for each position."""
+
+    value: Array  # float32[positions, 2]: the result from -1 to 1, and the lead.
+    ownership: Array  # float32[positions, size * size]
+
+
+_NO_RETURNS = Returns(*np.empty((2, 0, 0), np.float32))
+
+
 class _Source(NamedTuple):
     """What a `Sampler` makes its batches from."""
 
     corpus: Corpus
-    ownership: Array
+    returns: Returns
     tables: Tables
 
 
@@ -84,9 +92,6 @@ class Sampler:
 
     `held_out` chooses the test games if True, the training games if False, and all if None. With
     `last_only`, each game gives only the position before its last move.
-
-    `ownership` is int8[moves, MAX_AREA], and gives each position its own ownership target, scaled
-    as in `ENDING`. By default the target is the ownership at the end of the game.
     """
 
     def __init__(
@@ -97,11 +102,9 @@ class Sampler:
         size: int,
         held_out: bool | None,
         last_only: bool = False,
-        ownership: Array = FINAL_OWNERSHIP,
     ) -> None:
-        # Records are read-only. If other games were not, the kernel would be compiled twice.
-        self._corpus, self._tables = Corpus(*map(_read_only, corpus)), policies.tables
-        self._encoder, self._size, self._ownership = encoder, size, _read_only(ownership)
+        self._corpus, self._tables = Corpus(*map(read_only, corpus)), policies.tables
+        self._encoder, self._size = encoder, size
         games = corpus.games
         wanted = games["width"] == size
         if held_out is not None:
@@ -128,7 +131,18 @@ class Sampler:
 
     def batch_of(self, positions: Array, augmentation: Augmentation, rng: Array) -> Batch:
         """Return the positions with these numbers. Any number of threads may call this at once."""
-        rows, area = len(positions), self._size**2
+        spans = np.searchsorted(self._bounds, positions, side="right") - 1
+        numbers = self._firsts[spans] + positions - self._bounds[spans]
+        return self.batch_at(np.stack([self._games[spans], numbers], 1), augmentation, rng)
+
+    def batch_at(
+        self, places: Array, augmentation: Augmentation, rng: Array, returns: Returns = _NO_RETURNS
+    ) -> Batch:
+        """Return a row for each of int64[rows, 2]: a game, and the number of a move in it.
+
+        `returns` replace the ending's targets, but not a search's.
+        """
+        rows, area = len(places), self._size**2
         targets = Targets(
             np.zeros((rows, area + 1), np.float32),
             np.full(rows, NO_TARGET, np.int64),
@@ -138,25 +152,16 @@ class Sampler:
             np.empty(rows, np.float32),
         )
         batch = Batch(new_inputs(self._encoder, rows, self._size), targets)
-        spans = np.searchsorted(self._bounds, positions, side="right") - 1
-        numbers = self._firsts[spans] + positions - self._bounds[spans]
-        places = np.stack([self._games[spans], numbers], 1)
-        source = _Source(self._corpus, self._ownership, self._tables)
+        source = _Source(self._corpus, returns, self._tables)
         _fill_rows(struct(_WORKSPACE), source, places, augmentation, rng, batch)
         return batch
-
-
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel
 def _fill_rows(
     workspace: Struct,
     source: _Source,
-    places: Array,  # int64[rows, 2]: a game, and the number of a move in it.
+    places: Array,
     augmentation: Augmentation,
     rng: Array,
     batch: Batch,
@@ -177,7 +182,7 @@ def _fill(
     row: int,
 ) -> None:
     """Fill one row of the batch with the position before move `number` of a game."""
-    corpus, ownership, tables = source
+    corpus, returns, tables = source
     game, ending = corpus.games[game_number], corpus.endings[game_number]
     board, rules, targets = workspace.board, workspace.rules, batch.targets
     size, symmetry = game.width, random_below(rng, SYMMETRIES)
@@ -210,6 +215,8 @@ def _fill(
     if len(corpus.search_targets):
         searched = corpus.search_targets[game.start + number]
         win, lead = searched.win, searched.lead
+    elif len(returns.value):
+        win, lead = side * returns.value[row, 0], side * returns.value[row, 1]
     targets.win[row], targets.lead[row] = (1 + win) / 2, lead
     targets.counted[row] = not np.isnan(margin)
     for y in range(size):
@@ -217,8 +224,8 @@ def _fill(
             point = point_at(y, x)
             if played_on:
                 black = 1.0 * sign(workspace.owners[point])
-            elif len(ownership):
-                black = ownership[game.start + number, y * size + x] / FULL_OWNERSHIP
+            elif len(returns.ownership):
+                black = 1.0 * returns.ownership[row, y * size + x]
             else:
                 black = ending.ownership[y * size + x] / FULL_OWNERSHIP
             targets.ownership[row, index_of(point, size, symmetry)] = side * black

@@ -290,6 +290,13 @@ def stored_move(game: Struct, moves: Array, number: int) -> int:
     return signed(moves[game.start + game.setup + number])
 
 
+def read_only(array: Array) -> Array:
+    """Return a view like a store's own arrays, so that a kernel is compiled only once for both."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 @kernel
 def replay(board: Board, game: Struct, moves: Array, count: int) -> None:
     """Set `board` to the position after `count` moves, with the right player to move."""

@@ -22,10 +22,15 @@ class Model:
     """A model holds no state of a game, so any number of searches and threads may share it."""
 
     def __init__(
-        self, file: ModelFile, int8: bool | None = None, device: str | None = None
+        self,
+        file: ModelFile,
+        int8: bool | None = None,
+        device: str | None = None,
+        evaluator: Evaluator | None = None,
     ) -> None:
+        """If an `evaluator` is given, the file's own network is not loaded."""
         self.file = file
-        self.evaluator = load_evaluator(file, int8, device)
+        self.evaluator = evaluator or load_evaluator(file, int8, device)
         try:
             self.patterns = PatternPolicies.from_bytes(file.member(PATTERNS))
         except ModelError as error:

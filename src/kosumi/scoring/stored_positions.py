@@ -4,7 +4,7 @@ import numpy as np
 
 from kosumi.board.geometry import sign, turned_indices
 from kosumi.board.stones import BOARD, Board
-from kosumi.dataset.store import replay
+from kosumi.dataset.store import read_only, replay
 from kosumi.features.encoder import Inputs, encode, new_inputs
 from kosumi.game.packed_rules import PACKED_RULES, PackedRules
 from kosumi.jit.kernels import Array, kernel, struct
@@ -22,7 +22,7 @@ def judge_positions(
     size, rows = int(games["width"][0]), len(games)
     inputs, sides = new_inputs(evaluator.encoder, rows, size), np.empty(rows, np.float32)
     board, rules = struct(BOARD), struct(PACKED_RULES)
-    _encode(games, moves, move_numbers, symmetries, board, rules, inputs, sides)
+    _encode(games, read_only(moves), move_numbers, symmetries, board, rules, inputs, sides)
     outputs = evaluator.evaluate(inputs, rows, policy=False)
     ownership = np.take_along_axis(outputs.ownership, turned_indices(size)[symmetries], 1)
     return sides[:, None] * outputs.value, sides[:, None] * ownership

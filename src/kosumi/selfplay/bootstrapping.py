@@ -10,27 +10,32 @@ network's outputs n, which looks about `horizon` widths of the board ahead:
 To save time, only every few positions of a game are evaluated, and only those are learned from.
 """
 
-import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from kosumi.board.geometry import MAX_AREA, POINTS, SIGNS, SYMMETRIES
-from kosumi.dataset.corpus import SEARCH_TARGET, WHOLE_SHARE, Corpus
+from kosumi.board.geometry import SIGNS, SYMMETRIES
+from kosumi.dataset.corpus import Corpus
 from kosumi.dataset.endings import FULL_OWNERSHIP
-from kosumi.jit.kernels import Array
+from kosumi.dataset.samples import Returns
+from kosumi.jit.kernels import Array, kernel
 from kosumi.nn.evaluator import Evaluator
 from kosumi.scoring.stored_positions import judge_positions
 from kosumi.selfplay.value_targets import horizon_in_moves
 
 _EVALUATIONS_A_HORIZON = 3
+_ROWS_TOGETHER = 896  # This is a whole number of a GPU's batches on 19x19.
 
 
 class Bootstrapped(NamedTuple):
-    """Games whose positions have targets of their own, in the form that a `Sampler` takes."""
+    """Positions with targets of their own, in the form that `Sampler.batch_at` takes."""
 
-    corpus: Corpus
-    ownership: Array  # int8[moves, MAX_AREA]
+    places: Array  # int64[positions, 2]: a game, and the number of a move in it.
+    returns: Returns
+
+    def rows(self, chosen: Array) -> "Bootstrapped":
+        return Bootstrapped(self.places[chosen], Returns(*(each[chosen] for each in self.returns)))
 
 
 def bootstrap(
@@ -43,64 +48,74 @@ def bootstrap(
 ) -> Bootstrapped:
     """Draw games of one size, and give targets to at least `positions` of their positions.
 
-    In self-play games only the ownership is bootstrapped, and the other targets are the searches'.
-    In records the value and the lead are bootstrapped too, and the policy's target is the move that
-    was played. Held-out records are never drawn.
+    In self-play games only the ownership is used, and the other targets are the searches'. In
+    records the value and the lead are used too. Held-out records are never drawn.
     """
-    is_record, moves_ahead = not len(games.search_targets), horizon_in_moves(horizon, size)
-    usable = (games.games["width"] == size) & ~(games.games["held_out"] & is_record)
+    moves_ahead, area = horizon_in_moves(horizon, size), size * size
     stride = int(moves_ahead / _EVALUATIONS_A_HORIZON) | 1  # It is odd, so both sides get to move.
-    parts = []
-    for number in itertools.cycle(rng.permutation(np.flatnonzero(usable))):
-        game = _one_game(games, number)
-        shares = game.search_targets["shares"]
-        shares[np.arange(len(shares)) % stride != rng.integers(stride)] = 0
-        if game.training_positions:
-            parts.append(_with_returns(game, is_record, 1 - 1 / moves_ahead, evaluator, rng))
-        if (positions := positions - game.training_positions) <= 0:
-            break
-    corpora, maps = zip(*parts, strict=True)
-    return Bootstrapped(Corpus.join(corpora), np.concatenate(maps))
+    numbers, move_numbers, is_last = _draw_positions(games, size, positions, stride, rng)
+    facts, symmetries = games.games[numbers], rng.integers(SYMMETRIES, size=len(numbers))
+    values, maps = (np.empty((len(numbers), width), np.float32) for width in (2, area))
+    for first in range(0, len(numbers), _ROWS_TOGETHER):
+        rows = slice(first, first + _ROWS_TOGETHER)
+        values[rows], maps[rows] = judge_positions(
+            evaluator, facts[rows], games.moves, move_numbers[rows], symmetries[rows]
+        )
+    endings, winners = games.endings[numbers[is_last]], SIGNS[facts["winner"][is_last]]
+    results = np.where(winners, winners, np.sign(endings["margin"]))
+    finals = np.stack([results, endings["margin"]], 1), endings["ownership"][:, :area]
+    returns = (
+        lambda_returns(outputs, move_numbers, is_last, final / unit, 1 - 1 / moves_ahead)
+        for outputs, final, unit in zip((values, maps), finals, (1, FULL_OWNERSHIP), strict=True)
+    )
+    return Bootstrapped(np.stack([numbers, move_numbers], 1), Returns(*returns))
 
 
-def lambda_returns(outputs: Array, move_numbers: Array, final: Array, decay: float) -> Array:
-    """Return G for each row of `outputs`. `decay` is λ, which applies once for every move."""
+def lambda_returns(
+    outputs: Array, move_numbers: Array, is_last: Array, finals: Array, decay: float
+) -> Array:
+    """Return G for each row of `outputs`. `decay` is λ, which applies once for every move.
+
+    The rows are those of one game after another. `is_last` marks each game's last row, and `finals`
+    has a row for each game's ending.
+    """
     returns = np.empty_like(outputs)
-    returns[-1] = final
-    for row in reversed(range(len(outputs) - 1)):
-        kept = decay ** (move_numbers[row + 1] - move_numbers[row])
-        returns[row] = (1 - kept) * outputs[row + 1] + kept * returns[row + 1]
+    returns[is_last] = finals
+    _fill_backwards(returns, outputs, move_numbers, is_last, decay)
     return returns
 
 
-def _one_game(games: Corpus, number: int) -> Corpus:
-    """Return a copy of one game in the form of self-play, where set-up stones count as moves."""
-    facts = games.games[[number]]
-    start, setup, length = (int(facts[name][0]) for name in ("start", "setup", "length"))
-    span = slice(start, start + setup + length)
-    facts["start"], facts["setup"], facts["length"] = 0, 0, setup + length
-    moves, targets = games.moves[span].copy(), games.search_targets[span].copy()
-    if not len(games.search_targets):
-        targets = np.zeros(len(moves), SEARCH_TARGET)
-        targets["moves"][:, 0], targets["shares"][setup:, 0] = moves % POINTS, WHOLE_SHARE
-    return Corpus(facts, moves, games.endings[[number]], targets)
+@kernel
+def _fill_backwards(
+    returns: Array, outputs: Array, move_numbers: Array, is_last: Array, decay: float
+) -> None:
+    for row in range(len(outputs) - 1, -1, -1):
+        if not is_last[row]:
+            kept = decay ** (move_numbers[row + 1] - move_numbers[row])
+            for at in range(outputs.shape[1]):
+                returns[row, at] = (1 - kept) * outputs[row + 1, at] + kept * returns[row + 1, at]
 
 
-def _with_returns(
-    game: Corpus, is_record: bool, decay: float, evaluator: Evaluator, rng: np.random.Generator
-) -> Bootstrapped:
-    """Work out the λ-returns of one game. A record's values and leads are set in place."""
-    facts, ending, targets = game.games[0], game.endings[0], game.search_targets
-    area, places = int(facts["width"]) ** 2, np.flatnonzero(targets["shares"][:, 0])
-    copies, symmetries = game.games.repeat(len(places)), rng.integers(SYMMETRIES, size=len(places))
-    # Each row has Black's value and lead, and then the ownership.
-    outputs = np.hstack(judge_positions(evaluator, copies, game.moves, places, symmetries))
-    result = SIGNS[facts["winner"]] or np.sign(ending["margin"])
-    final = np.r_[result, ending["margin"], ending["ownership"][:area] / FULL_OWNERSHIP]
-    returns = lambda_returns(outputs, places, final, decay)
-    if is_record:
-        sides = SIGNS[game.moves[places] // POINTS]
-        targets["win"][places], targets["lead"][places] = sides * returns[:, :2].T
-    ownership = np.zeros((len(targets), MAX_AREA), np.int8)
-    ownership[places, :area] = np.rint(FULL_OWNERSHIP * returns[:, 2:])
-    return Bootstrapped(game, ownership)
+def _draw_positions(
+    games: Corpus, size: int, positions: int, stride: int, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """Draw whole games until they give enough positions, each `stride` moves from the next.
+
+    Returns each position's game, its move's number, and whether it is the last of its game.
+    """
+    facts, is_record = games.games, not len(games.search_targets)
+    usable = np.flatnonzero((facts["width"] == size) & ~(facts["held_out"] & is_record))
+    starts, lengths = facts["start"][usable], facts["length"][usable]
+    steps, parts = np.arange(0, lengths.max(), stride), []
+    while positions > 0:
+        needed = math.ceil(positions * stride / lengths.mean())
+        drawn = rng.choice(len(usable), min(needed, len(usable)), replace=False)
+        moves = rng.integers(stride, size=(len(drawn), 1)) + steps
+        is_kept = moves < lengths[drawn, None]
+        if not is_record:  # Only the moves that had a full search are learned from.
+            places = (starts[drawn, None] + moves)[is_kept]
+            is_kept[is_kept.copy()] = games.search_targets["shares"][places, 0] > 0
+        rows = np.nonzero(is_kept)[0]
+        parts.append((usable[drawn[rows]], moves[is_kept], np.diff(rows, append=-1) != 0))
+        positions -= len(rows)
+    return tuple(np.concatenate(each) for each in zip(*parts, strict=True))

@@ -10,14 +10,13 @@ board size to the next.
 """
 
 import copy
-import functools
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from kosumi.training.networks import amx, winograd
+from kosumi.training.networks import amx, cudnn, winograd
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
@@ -56,11 +55,13 @@ class Convolution(_Standardised):
     def __init__(self, inputs: int, outputs: int, gain: float, width: int = 3) -> None:
         super().__init__((outputs, inputs, width, width), gain, bias=True)
 
-    def forward(self, boards: Tensor, *added: Tensor) -> Tensor:
-        """Apply the convolution, add the tensors in `added`, and then apply the ReLU."""
+    def forward(self, boards: Tensor, added: Tensor | None = None) -> Tensor:
+        """Apply the convolution, add `added` if it is given, and then apply the ReLU."""
         weight = self.standard_weight()
+        if cudnn.is_quicker(boards, weight):
+            return cudnn.convolve(boards, weight, self.bias, added)
         sums = nn.functional.conv2d(boards, weight, self.bias, 1, weight.shape[2] // 2)
-        return functools.reduce(Tensor.add_, added, sums).relu_()
+        return (sums if added is None else sums.add_(added)).relu_()
 
 
 def convolve(
@@ -68,8 +69,8 @@ def convolve(
 ) -> Tensor:
     """Apply each `Convolution` in turn, in kosumi's own kernels where those are quicker.
 
-    `shift`, with shape [rows, channels], is added before the first ReLU. With `skips` the layers
-    form a residual block: their input is added before the last ReLU.
+    `shift`, with shape [rows, channels], is added before the first ReLU. With `skips`, two or more
+    layers form a residual block: their input is added before the last ReLU.
     """
     for kernels in (winograd, amx):
         if all(
@@ -81,12 +82,11 @@ def convolve(
             )
             biases[0] = biases[0] if shift is None else biases[0] + shift
             return kernels.convolve(boards, weights, biases, skips)
-    added: list[list[Tensor]] = [[] for _ in layers]
-    added[0] += [] if shift is None else [shift[:, None, None].permute(0, 3, 1, 2)]
-    added[-1] += [boards] if skips else []
-    for layer, terms in zip(layers, added, strict=True):
-        boards = layer(boards, *terms)
-    return boards
+    first, *others = layers
+    features = first(boards, None if shift is None else shift[:, None, None].permute(0, 3, 1, 2))
+    for layer in others:
+        features = layer(features, boards if skips and layer is layers[-1] else None)
+    return features
 
 
 def as_boards(planes: Tensor) -> Tensor:
@@ -110,9 +110,8 @@ class GainCorrection:
 
     @torch.no_grad()
     def lengths(self) -> Tensor:
-        """Return the length of the centred weights of each output, for all layers in one vector."""
-        rows = (layer.weight.flatten(1) for layer in self._layers)
-        lengths = [(each - each.mean(1, keepdim=True)).norm(dim=1) for each in rows]
+        """Return the length of each output's centred weights, over the root of their number."""
+        lengths = [layer.weight.flatten(1).std(1, correction=0) for layer in self._layers]
         return torch.cat(lengths) if lengths else torch.empty(0)
 
     @torch.no_grad()

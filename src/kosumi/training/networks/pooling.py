@@ -32,7 +32,9 @@ class Groups:
         """A membership matrix of shape [rows, MOST_GROUPS, points], and the groups' sizes."""
         every = torch.arange(1, MOST_GROUPS + 1, device=self.numbers.device)
         members = (self.numbers[:, None].long() == every[:, None]).to(self._kind)
-        return members, members.sum(2, keepdim=True)
+        if members.is_cuda:  # Tensor cores need a multiple of 8 numbers in each stored row.
+            members = members.mT.contiguous().mT
+        return members, members.sum(2, keepdim=True).to(self._kind)
 
     @functools.cached_property
     def numbered_through(self) -> tuple[Tensor, Tensor]:

@@ -37,6 +37,12 @@ class SupervisedStage(JointStage, FittingStage):
 
     It then gets no int8 form, and begins from random weights if the start model has another shape.
     """
+    only_from_scratch: bool = False
+    """Whether a run with `--from` skips the stage."""
+
+    def reason_to_skip(self, run: Run) -> str | None:
+        is_skipped = self.only_from_scratch and run.has_start
+        return "the run begins from the model in --from" if is_skipped else None
 
     def estimate_cost(self, stages: Stages) -> CostEstimate:
         return network_cost(self.network.weights, 19, learned=self.positions)

@@ -59,8 +59,13 @@ class CudaGraphs:
             for instance in list(self._instances):
                 held.enter_context(instance._in_use)
             result, graph = work(), torch.cuda.CUDAGraph()
-            gc.collect()  # An old graph that was freed during the recording would spoil it.
-            mode = "thread_local"  # This lets other threads pin memory during the recording.
-            with torch.cuda.graph(graph, self._memory, self._stream, capture_error_mode=mode):
-                self._graphs[key] = graph, work()
+            # An old graph that was freed during the recording would spoil it.
+            gc.disable()
+            held.callback(gc.enable)
+            # `torch.cuda.graph` would first empty every cache, which is slow for many graphs.
+            # "thread_local" lets other threads pin memory during the recording.
+            self._stream.synchronize()
+            graph.capture_begin(self._memory, capture_error_mode="thread_local")
+            held.callback(graph.capture_end)
+            self._graphs[key] = graph, work()
         return result

@@ -14,7 +14,6 @@ from typing import Any, Generic, TypeVar
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from kosumi.base.errors import KosumiError
 from kosumi.base.files import write_atomically
@@ -76,6 +75,7 @@ class Learner(Generic[_Network]):
         self.optimiser_began_at = 0  # A step. It is later if the optimiser's state was lost.
         # A CUDA graph sees a changing rate only if it is a tensor, and only in the fused SGD.
         self._sgd_rate, decay = torch.zeros((), device=device), schedule.weight_decay
+        self._average_decay = torch.zeros((), device=device)
         on_cuda = device.type == "cuda"
         self._optimiser: Soap | torch.optim.SGD
         if schedule.optimiser == "soap":
@@ -132,7 +132,7 @@ class Learner(Generic[_Network]):
         return self._step(work)
 
     def _step(self, work: Callable[[], Tensor]) -> float:
-        """Set the rate, let `work` change the weights, and bring their average up to date."""
+        """Set the rate and the decay of the average, and let `work` change the weights."""
         step = int(self._steps.add_(1))
         total_steps, its_step = self._earlier_steps + step, step - self.optimiser_began_at
         rate = self._schedule.rate_at(its_step, total_steps)
@@ -142,21 +142,24 @@ class Learner(Generic[_Network]):
             self._optimiser.prepare(its_step, rate)
         else:
             self._sgd_rate.fill_(rate)
+        self._average_decay.fill_(self._schedule.average_decay_at(total_steps))
         loss, norm = work().tolist()
         if not math.isfinite(loss + norm):
             raise KosumiError(
                 f"the loss is not a number at step {step:,}. "
                 "The last good checkpoint is kept: resume with a lower rate in the recipe"
             )
-        # The decay changes at every step, so the average is updated outside the graph.
-        decay = self._schedule.average_decay_at(total_steps)
-        update_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+        return loss
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        decay = self._average_decay
         lengths = self._gains.lengths().lerp(self._averaged_gains.lengths(), decay)
-        update_average(self._averages, self._parameters, None)
+        torch._foreach_mul_(self._averages, decay)
+        torch._foreach_add_(self._averages, torch._foreach_mul(self._parameters, 1 - decay))
         self._averaged_gains.apply(lengths)
         for kept, latest in self._buffers:  # Batch norm's statistics are running averages already.
             kept.copy_(latest)
-        return loss
 
     def _on_device(self, batch: Any) -> Any:
         """Copy a batch to the device, always into the same tensors, as a CUDA graph requires."""
@@ -178,6 +181,7 @@ class Learner(Generic[_Network]):
         else:
             norm = nn.utils.get_total_norm(self._gradients())
         self._optimiser.step()
+        self._update_average()
         return torch.stack([loss.float(), norm])
 
     def _backward(self, loss_function: LossFunction, batch: Any) -> Tensor:

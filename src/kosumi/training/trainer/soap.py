@@ -12,7 +12,8 @@ position teaches more than with Adam or Muon.
 """
 
 import collections
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import torch
@@ -24,7 +25,8 @@ Map: TypeAlias = Callable[..., Iterable[Any]]
 _MOMENTUM = 0.95  # Adam's β₁.
 _SQUARES_DECAY = 0.99  # Adam's β₂, which also serves for L and R.
 _STEPS_BETWEEN_BASES = 80
-_GPU_STEPS_BETWEEN_BASES = 240  # The CPU finds the bases, and a GPU would mostly be waiting for it.
+# The CPU finds the bases. A GPU takes some more steps meanwhile, and gets new ones less often.
+_GPU_STEPS_BETWEEN_BASES, _GPU_STEPS_MEANWHILE = 160, 50
 _FIRST_STEPS = 8  # L and R change quickly at first, so the bases are found after each of these.
 _EPSILON = 1e-10
 
@@ -84,6 +86,7 @@ class Soap:
         self._stacks = [_Stack(each) for each in alike.values()]
         self._weight_decay, self._map = weight_decay, parallel_map
         self._rate, self._shrink = parameter.new_zeros(2).unbind()
+        self._coming_bases: Iterator[Tensor] | None = None
         self.state: dict[str, Tensor] = {}
         for stack in self._stacks:
             for place, name in enumerate(stack.parameters):
@@ -91,9 +94,13 @@ class Soap:
 
     def prepare(self, step: int, rate: float) -> None:
         """Set the rate for this step, which counts from 1, and renew the bases if they are due."""
-        between = _STEPS_BETWEEN_BASES if self._rate.is_cpu else _GPU_STEPS_BETWEEN_BASES
-        if (done := step - 1) and (done <= _FIRST_STEPS or done % between == 0):
-            self._find_bases()
+        done, is_cpu = step - 1, self._rate.is_cpu
+        between = _STEPS_BETWEEN_BASES if is_cpu else _GPU_STEPS_BETWEEN_BASES
+        if done and (done <= _FIRST_STEPS or done % between == 0):
+            sides = [each.state[side].cpu() for each in self._stacks for side in ("left", "right")]
+            self._coming_bases = iter(self._map(_eigenvectors, itertools.chain(*sides)))
+        if is_cpu or done <= _FIRST_STEPS or done % between == _GPU_STEPS_MEANWHILE:
+            self._adopt_bases()
         # This is Adam's correction for averages that began at zero.
         self._rate.fill_(rate * (1 - _SQUARES_DECAY**step) ** 0.5 / (1 - _MOMENTUM**step))
         self._shrink.fill_(1 - rate * self._weight_decay)
@@ -103,12 +110,14 @@ class Soap:
         map_stacks = self._map if self._rate.is_cpu else map
         list(map_stacks(lambda stack: stack.step(self._rate, self._shrink), self._stacks))
 
-    def _find_bases(self) -> None:
-        sides = [stack.state[side].cpu() for stack in self._stacks for side in ("left", "right")]
-        found = iter(self._map(_eigenvectors, [matrix for side in sides for matrix in side]))
-        bases = [torch.stack([next(found) for _ in side]).to(self._rate.device) for side in sides]
-        for stack, left, right in zip(self._stacks, bases[::2], bases[1::2], strict=True):
-            stack.change_bases(left, right)
+    def _adopt_bases(self) -> None:
+        """Wait for the bases that the threads are finding, if any, and change to them."""
+        found, self._coming_bases = self._coming_bases, None
+        if found is None:
+            return
+        for stack in self._stacks:
+            left, right = (torch.stack([next(found) for _ in stack.parameters]) for _ in range(2))
+            stack.change_bases(left.to(self._rate.device), right.to(self._rate.device))
 
 
 def _eigenvectors(matrix: Tensor) -> Tensor:

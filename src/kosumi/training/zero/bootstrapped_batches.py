@@ -15,16 +15,16 @@ import numpy as np
 
 from kosumi.base.settings import between, check_fields
 from kosumi.dataset.corpus import Corpus
-from kosumi.dataset.samples import Batch, Sampler
+from kosumi.dataset.samples import Batch
 from kosumi.jit.kernels import Array
 from kosumi.jit.rng import new_rng
-from kosumi.nn.model import Model
-from kosumi.selfplay.bootstrapping import bootstrap
+from kosumi.nn.evaluator import Evaluator
+from kosumi.selfplay.bootstrapping import Bootstrapped, bootstrap
 from kosumi.training.networks.losses import LossWeights
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.tensors import LossFunction
 
-_BATCHES_TOGETHER = 64  # This many batches draw from one set of games, so each is well mixed.
+_POSITIONS_TOGETHER = 16_384  # So many come from one set of games, so each batch is well mixed.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,15 +46,16 @@ class Source(NamedTuple):
     """Games that some of the batches come from."""
 
     games: Corpus
-    loader: DataLoader  # It says how often each board size is drawn, and how it is augmented.
+    loader: DataLoader  # For those games. It says how often each size is drawn, and augments it.
     horizon: float
     loss: LossFunction
 
 
 class _PlannedBatch(NamedTuple):
     source: Source
-    sampler: Sampler
-    positions: Array
+    size: int
+    positions: Bootstrapped
+    rows: Array  # Which of those positions the batch has.
 
 
 class BootstrappedBatches:
@@ -64,11 +65,11 @@ class BootstrappedBatches:
         self,
         sources: Sequence[tuple[Source, int]],
         rows: int,
-        model: Model,
+        evaluator: Evaluator,
         threads: int,
         seed: tuple[int, ...],
     ) -> None:
-        self._rows, self._model, self._seed = rows, model, seed
+        self._rows, self._evaluator, self._seed = rows, evaluator, seed
         parts = list(self._parts(sources))
         with ThreadPoolExecutor(threads) as pool:
             planned = list(itertools.chain(*pool.map(self._plan, itertools.count(), parts)))
@@ -76,26 +77,26 @@ class BootstrappedBatches:
         self._shuffled = [planned[number] for number in order]
 
     def __call__(self, step: int) -> tuple[LossFunction, Batch]:
-        source, sampler, positions = self._shuffled[step % len(self._shuffled)]
+        source, size, positions, rows = self._shuffled[step % len(self._shuffled)]
+        sampler, (places, returns) = source.loader.samplers[size], positions.rows(rows)
         # A bootstrapped target holds only for the game's own komi.
         augmentation = source.loader.augmentation._replace(redrawn_komi=0.0)
-        return source.loss, sampler.batch_of(positions, augmentation, new_rng(*self._seed, step))
+        rng = new_rng(*self._seed, step)
+        return source.loss, sampler.batch_at(places, augmentation, rng, returns)
 
     def _parts(self, sources: Sequence[tuple[Source, int]]) -> Iterator[tuple[Source, int, int]]:
         """Yield the work in parts: a source, a board size and a number of batches."""
-        rng = np.random.default_rng(self._seed)
+        rng, together = np.random.default_rng(self._seed), -(-_POSITIONS_TOGETHER // self._rows)
         for source, batches in sources:
             sizes = collections.Counter(source.loader.draw_size(rng) for _ in range(batches))
             for size, count in sizes.items():
-                for first in range(0, count, _BATCHES_TOGETHER):
-                    yield source, size, min(_BATCHES_TOGETHER, count - first)
+                for first in range(0, count, together):
+                    yield source, size, min(together, count - first)
 
     def _plan(self, number: int, part: tuple[Source, int, int]) -> list[_PlannedBatch]:
         """Evaluate the positions for one part, and deal them out to its batches."""
         source, size, batches = part
-        evaluator, policies = self._model.evaluator, self._model.patterns
         rng, wanted = np.random.default_rng([*self._seed, number]), batches * self._rows
-        corpus, ownership = bootstrap(source.games, size, wanted, source.horizon, evaluator, rng)
-        sampler = Sampler(corpus, policies, evaluator.encoder, size, None, ownership=ownership)
-        positions = rng.permutation(sampler.positions)[:wanted].reshape(batches, self._rows)
-        return [_PlannedBatch(source, sampler, each) for each in positions]
+        positions = bootstrap(source.games, size, wanted, source.horizon, self._evaluator, rng)
+        dealt = rng.permutation(len(positions.places))[:wanted].reshape(batches, self._rows)
+        return [_PlannedBatch(source, size, positions, rows) for rows in dealt]

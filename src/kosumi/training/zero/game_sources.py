@@ -132,10 +132,12 @@ class GpuGames:
         """`sizes` has every board size that `player` will be asked about."""
         boards, games, records, run, self._buffer = generation
         self._network, self._evaluator = network, GpuEvaluator(network, sizes)
-        self.player = Model(model, device="cpu").with_evaluator(self._evaluator)
+        self.player = Model(model, evaluator=self._evaluator)
         batches = []
-        threads = max(run.resources.threads, len(boards))
         # If far more games were under way than a generation takes, it would get only the shortest.
+        # Small batches waste the GPU, so threads are added only while there are games to fill them.
+        full_threads = 2 * games // slots_for(max(size for size, _ in boards))
+        threads = max(len(boards), min(run.resources.threads, full_threads))
         most_slots = math.ceil(2 * games / threads)
         ended, unfinished = map(self._buffer.take_back, (_ENDED, _UNFINISHED))
         # With the same seeds, a resumed run would begin the games that it set aside once more.

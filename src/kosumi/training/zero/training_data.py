@@ -32,6 +32,7 @@ class TrainingData:
     def __init__(self, stage: "SelfPlayStage", run: Run, budget: Budget) -> None:
         self._stage, self._run = stage, run
         self._player_path = run.folder / stage.name / "player.zip"
+        self._kept: ModelFile | None = None
         self._bootstraps_records = bool(stage.records_share and stage.bootstrap.horizon)
         self.records: Corpus | None = None
         self.records_loader: DataLoader | None = None
@@ -54,8 +55,9 @@ class TrainingData:
 
     def keep_player(self, player: ModelFile) -> None:
         """Store the model that gives the targets, so that a resumed run gets the same ones."""
-        if self._stage.bootstrap.horizon:
+        if self._stage.bootstrap.horizon and player is not self._kept:
             player.write(self._player_path)
+            self._kept = player
 
     def kept_player(self) -> Model:
         """Open the model that `keep_player` stored last."""
@@ -87,7 +89,7 @@ class TrainingData:
             horizon, loss = settings.records_horizon, settings.records_losses.loss
             sources.append((Source(self.records, self.records_loader, horizon, loss), recorded))
         seed = (self._run.seed, generation)
-        return BootstrappedBatches(sources, stage.batch, player, resources.threads, seed)
+        return BootstrappedBatches(sources, stage.batch, player.evaluator, resources.threads, seed)
 
     def _blended(self, games: Corpus) -> Corpus:
         return blend_results(games, self._stage.search_share, self._stage.bootstrap.horizon or 1.0)
