@@ -19,13 +19,17 @@ from kosumi.nn.loading import load_evaluator
 from kosumi.nn.model_file import ModelFile
 from kosumi.selfplay.value_targets import blend_results
 from kosumi.training.export.model_files import load_policy_value
+from kosumi.training.networks import cudnn, winograd
+from kosumi.training.networks.losses import LossWeights
 from kosumi.training.runs import warm_up
 from kosumi.training.runs.interrupts import Terminated
 from kosumi.training.runs.metrics import read_entries
 from kosumi.training.runs.recipe import train
 from kosumi.training.trainer import data_loader
 from kosumi.training.trainer.data_loader import samplers
+from kosumi.training.trainer.devices import CPU
 from kosumi.training.trainer.learner import Learner
+from kosumi.training.trainer.tensors import tensors_of
 from kosumi.training.zero import bootstrapped_batches as batches
 from kosumi.training.zero import game_sources, gpu_evaluator, loop
 
@@ -63,6 +67,29 @@ def test_any_number_of_rows_gets_the_answers_of_the_exported_network(model):
         outputs = evaluator.evaluate(inputs, rows)
         for output, expected, tolerance in zip(outputs, exact, (0.1, 0.3, 0.05), strict=True):
             np.testing.assert_allclose(output, expected[:rows], atol=tolerance)
+
+
+def test_fused_convolutions_give_a_network_its_usual_gradients(model, monkeypatch):
+    def add_relu(boards, weight, added, scale, bias, *layout):
+        fused.append(weight)
+        return (torch.conv2d(boards, weight, bias, *layout) + scale * added).relu()
+
+    def gradients():
+        return torch.autograd.grad(LossWeights().loss(network, batch)["loss"], parameters)
+
+    games, fused = blend_results(play(model, size=5, visits=2), 0), []
+    batch = tensors_of(samplers(games, model.file.encoder)[5].batch(8, Augmentation(), 1), CPU)
+    network = load_policy_value(model.file)
+    parameters = list(network.parameters())
+    usual = gradients()
+    monkeypatch.setattr(torch, "cudnn_convolution_add_relu", add_relu)
+    monkeypatch.setattr(
+        torch, "cudnn_convolution_relu", lambda x, w, *rest: add_relu(x, w, 0, 0, *rest)
+    )
+    monkeypatch.setattr(winograd, "is_quicker", lambda *_: False)
+    monkeypatch.setattr(cudnn, "is_quicker", lambda *_: True)
+    torch.testing.assert_close(gradients(), usual, atol=1e-4, rtol=1e-2)
+    assert len(fused) == 1 + 2 * network.architecture.blocks
 
 
 @pytest.mark.usefixtures("without_cuda")
