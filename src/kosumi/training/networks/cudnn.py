@@ -1,8 +1,8 @@
 """A convolution with its bias, its skip connection and its ReLU, in one call to cuDNN.
 
-On a large GPU a convolution is so quick that the three small operations after it, each of which
-reads and writes all the features once more, take about as long. cuDNN can apply them while it
-writes the result. PyTorch offers that only without a gradient, so the gradient is given here.
+Each of the three small operations after a convolution would read and write all the features once
+more. cuDNN can apply them while it writes the result. PyTorch offers that only without a gradient,
+so the gradient is given here.
 """
 
 from typing import Any
