@@ -89,9 +89,13 @@ def test_held_out_records_are_never_drawn(record):
 
 def test_self_play_keeps_the_targets_of_its_searches(model):
     game = play(model, games=1, full_share=0.5, fast_visits=2)
+    before = game.search_targets.copy()
     places, returns = bootstrap(game, 5, 1, 2, StoneCounter(), np.random.default_rng(0))
     assert len({*places[:, 1] % 3}) == 1  # It looks 10 moves ahead, in steps of 3.
     sampler = Sampler(game, PatternPolicies.untrained(), "kosumi-2", 5, None)
     targets = sampler.batch_at(places, Augmentation(), new_rng(1), returns).targets
     np.testing.assert_allclose(targets.policy.sum(1), 1, atol=1e-5)  # Each had a full search.
-    np.testing.assert_array_equal(targets.lead, game.search_targets["lead"][places[:, 1]])
+    searched = before[places[:, 1]]
+    np.testing.assert_array_equal(targets.lead, searched["lead"])
+    np.testing.assert_allclose(2 * targets.win - 1, searched["win"], atol=1e-6)
+    np.testing.assert_array_equal(game.search_targets, before)

@@ -63,12 +63,13 @@ def bootstrap(
         )
     endings, winners = games.endings[numbers[is_last]], SIGNS[facts["winner"][is_last]]
     results = np.where(winners, winners, np.sign(endings["margin"]))
-    finals = np.stack([results, endings["margin"]], 1), endings["ownership"][:, :area]
-    returns = (
-        lambda_returns(outputs, move_numbers, is_last, final / unit, 1 - 1 / moves_ahead)
-        for outputs, final, unit in zip((values, maps), finals, (1, FULL_OWNERSHIP), strict=True)
+    final_values, decay = np.stack([results, endings["margin"]], 1), 1 - 1 / moves_ahead
+    final_maps = endings["ownership"][:, :area] / FULL_OWNERSHIP
+    returns = Returns(
+        lambda_returns(values, move_numbers, is_last, final_values, decay),
+        lambda_returns(maps, move_numbers, is_last, final_maps, decay),
     )
-    return Bootstrapped(np.stack([numbers, move_numbers], 1), Returns(*returns))
+    return Bootstrapped(np.stack([numbers, move_numbers], 1), returns)
 
 
 def lambda_returns(

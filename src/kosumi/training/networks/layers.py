@@ -110,7 +110,7 @@ class GainCorrection:
 
     @torch.no_grad()
     def lengths(self) -> Tensor:
-        """Return the length of each output's centred weights, over the root of their number."""
+        """Return the standard deviation of each output's weights, for all layers in one vector."""
         lengths = [layer.weight.flatten(1).std(1, correction=0) for layer in self._layers]
         return torch.cat(lengths) if lengths else torch.empty(0)
 

@@ -7,6 +7,7 @@ So the targets are always fresh, and each is learned from only once.
 import collections
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -24,7 +25,8 @@ from kosumi.training.networks.losses import LossWeights
 from kosumi.training.trainer.data_loader import DataLoader
 from kosumi.training.trainer.tensors import LossFunction
 
-_POSITIONS_TOGETHER = 16_384  # So many come from one set of games, so each batch is well mixed.
+# This many positions are shuffled together, so that each batch comes from many games.
+_POSITIONS_TOGETHER = 16_384
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,7 +48,7 @@ class Source(NamedTuple):
     """Games that some of the batches come from."""
 
     games: Corpus
-    loader: DataLoader  # For those games. It says how often each size is drawn, and augments it.
+    loader: DataLoader  # It has those games' samplers, their mix of sizes and their augmentation.
     horizon: float
     loss: LossFunction
 
@@ -86,7 +88,8 @@ class BootstrappedBatches:
 
     def _parts(self, sources: Sequence[tuple[Source, int]]) -> Iterator[tuple[Source, int, int]]:
         """Yield the work in parts: a source, a board size and a number of batches."""
-        rng, together = np.random.default_rng(self._seed), -(-_POSITIONS_TOGETHER // self._rows)
+        rng = np.random.default_rng(self._seed)
+        together = math.ceil(_POSITIONS_TOGETHER / self._rows)
         for source, batches in sources:
             sizes = collections.Counter(source.loader.draw_size(rng) for _ in range(batches))
             for size, count in sizes.items():
