@@ -49,6 +49,15 @@ def test_a_setting_changes_every_stage_that_has_it_or_only_the_one_named():
     )
 
 
+def test_a_number_of_games_passes_over_the_stage_whose_games_are_another_stages():
+    stages = changed("gpu", "games=7")
+    assert (stages["self-play"].games, stages["distil"].games) == (7, "self-play")
+    stages = changed("gpu", "games=mostly-records")
+    assert (stages["self-play"].games, stages["distil"].games) == (676, "mostly-records")
+    with pytest.raises(KosumiError, match="games must name an earlier stage"):
+        changed("gpu", "distil.games=7")
+
+
 @pytest.mark.parametrize(
     ("pair", "cause"),
     [

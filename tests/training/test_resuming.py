@@ -12,6 +12,7 @@ from training.test_recipes import ZERO, records, stop_at, weights  # noqa: F401
 from training.test_rented_machine import terminate_at
 
 from kosumi import Game, KosumiError
+from kosumi.base import progress
 from kosumi.base.settings import change
 from kosumi.nn.model_file import ModelFile
 from kosumi.players.registry import make_player
@@ -90,6 +91,23 @@ def test_a_killed_run_resumes_to_the_same_weights(short_run, tmp_path, monkeypat
         train(read_recipe(str(recipe)), tmp_path)
     train(read_recipe(str(recipe)), tmp_path)
     assert same_weights(tmp_path, short_run)
+
+
+def test_no_time_left_is_guessed_from_the_end_of_a_stopped_generation(
+    short_run, tmp_path, monkeypatch, capsys
+):
+    recipe = read_recipe(str(short_run.parent / "zero.toml"))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        terminate_at(patch, 2)
+        train(recipe, tmp_path)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    capsys.readouterr()
+    train(recipe, tmp_path)
+    lines = [line for line in capsys.readouterr().err.splitlines() if ", learning" in line]
+    assert {("generation 2" in line, " left" in line) for line in lines} == {
+        (False, False),
+        (True, True),
+    }
 
 
 def test_bootstrapped_targets_are_the_same_after_a_stop(records, tmp_path, monkeypatch):  # noqa: F811

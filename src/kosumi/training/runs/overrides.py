@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kosumi.base.errors import KosumiError
+from kosumi.training.runs.stage import Stage
 
 
 def parse_setting(pair: str) -> tuple[str, Any]:
@@ -23,7 +24,7 @@ def parse_setting(pair: str) -> tuple[str, Any]:
 
 
 def with_settings(
-    table: dict[str, Any], settings: Mapping[str, Any], defaults: Mapping[str, Any]
+    table: dict[str, Any], settings: Mapping[str, Any], defaults: Mapping[str, Stage]
 ) -> dict[str, Any]:
     """Return a recipe's table with these settings. `defaults` has the stage of each kind.
 
@@ -41,9 +42,9 @@ def with_settings(
             stages, path = named, path[1:]
         path = [key.replace("-", "_") for key in path]
         # If no stage has the setting, those that come nearest get it, and will refuse it by name.
-        depths = [_known_depth(defaults.get(str(stage["kind"])), path) for stage in stages]
-        for stage, depth in zip(stages, depths, strict=True):
-            if depth == max(depths):
+        fits = [_fit(defaults.get(str(stage["kind"])), path, value) for stage in stages]
+        for stage, fit in zip(stages, fits, strict=True):
+            if fit == max(fits):
                 _assign(stage, path, value)
     return table
 
@@ -57,6 +58,15 @@ def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[list[str], Any]]:
             plain = value.tolist() if hasattr(value, "tolist") else value  # It may be NumPy's.
             text = json.dumps("none" if plain is None else plain, default=str)
             yield key.split("."), json.loads(text)
+
+
+def _fit(stage: Stage | None, path: list[str], value: Any) -> tuple[int, bool]:
+    """Return how well a setting suits a stage. The higher, the better.
+
+    `games` is a number in some stages. In others it names an earlier stage, which takes text.
+    """
+    takes_a_name = stage is not None and path[0] in stage.sources()
+    return _known_depth(stage, path), takes_a_name == isinstance(value, str)
 
 
 def _known_depth(settings: Any, path: list[str]) -> int:

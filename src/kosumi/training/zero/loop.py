@@ -186,13 +186,13 @@ class _Loop:
         def share_shown() -> float:
             return self._budget.share_done(self._generations_done(), stage.generations)
 
-        progress = Progress("Self-play", share_shown)
         if self._trainer.learner.steps < state["learn_until"] and not self._budget.is_used_up():
-            with progress:  # The run was stopped while it was learning.
+            # The run was stopped while it was learning. So few steps cannot tell the time left.
+            with Progress("Self-play") as progress:
                 self._learn(progress)
         model = self._publish(is_last := share_done() >= 1)
         if not is_last:
-            with progress, self._source(model) as source:
+            with Progress("Self-play", share_shown) as progress, self._source(model) as source:
                 published_at = time.monotonic()
                 while not is_last:
                     self._play(source, self._gated(model), progress)
