@@ -6,10 +6,12 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kosumi.base.errors import KosumiError
-from kosumi.training.runs.stage import Stage
+
+if TYPE_CHECKING:  # The command line imports this module even where PyTorch is not installed.
+    from kosumi.training.runs.stage import Stage
 
 
 def parse_setting(pair: str) -> tuple[str, Any]:
@@ -24,7 +26,7 @@ def parse_setting(pair: str) -> tuple[str, Any]:
 
 
 def with_settings(
-    table: dict[str, Any], settings: Mapping[str, Any], defaults: Mapping[str, Stage]
+    table: dict[str, Any], settings: Mapping[str, Any], defaults: Mapping[str, "Stage"]
 ) -> dict[str, Any]:
     """Return a recipe's table with these settings. `defaults` has the stage of each kind.
 
@@ -60,7 +62,7 @@ def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[list[str], Any]]:
             yield key.split("."), json.loads(text)
 
 
-def _fit(stage: Stage | None, path: list[str], value: Any) -> tuple[int, bool]:
+def _fit(stage: "Stage | None", path: list[str], value: Any) -> tuple[int, bool]:
     """Return how well a setting suits a stage. The higher, the better.
 
     `games` is a number in some stages. In others it names an earlier stage, which takes text.
