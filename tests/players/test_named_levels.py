@@ -12,7 +12,7 @@ from kosumi.players.spec import parse_player
     ("said", "level"),
     [
         *(("beginner", "30k"), ("35 kyu", "30k"), ("16K", "17k")),
-        *(("1k", "2k"), ("4 dan", "kosumi:visits=200"), ("6d", "full")),
+        *(("1k", "2k"), ("5 dan", "kosumi:visits=200"), ("7d", "full")),
     ],
 )
 def test_any_rank_names_the_nearest_level(said, level):
@@ -29,7 +29,7 @@ def test_a_weak_level_varies_its_opening_but_stays_off_the_edge(level):
 
 @pytest.mark.parametrize(("flag", "visits"), [(10, 10), (1000, 48), (None, 48)])
 def test_the_tighter_of_a_levels_visits_and_the_flags_holds(flag, visits):
-    assert parse_player("3d", {"visits": flag}).settings.visits == visits
+    assert parse_player("4d", {"visits": flag}).settings.visits == visits
 
 
 def test_a_level_is_a_flag_too():

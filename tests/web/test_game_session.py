@@ -224,7 +224,7 @@ def test_the_record_names_its_time_control(context, clock, main, overtime):
         ("30k", "white", 3, False, ("30k", "black", 2)),
         ("30k", "black", 2, False, ("30k", "black", 3)),
         ("30k", "black", 5, False, None),
-        ("5d", "black", 0, True, ("full", "black", 0)),
+        ("6d", "black", 0, True, ("full", "black", 0)),
         ("full", "black", 0, True, None),
         ("alphabeta", "black", 0, True, None),
     ],
