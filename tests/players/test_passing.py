@@ -6,6 +6,7 @@ import pytest
 from helpers import finished, played
 
 from kosumi import Game, SearchSettings
+from kosumi.game.game import after_move
 from kosumi.mcts.search import Search
 from kosumi.nn.backends.stub import StubEvaluator
 from kosumi.players.levels import LEVELS
@@ -74,10 +75,11 @@ def test_a_search_that_has_found_a_win_plays_on_only_if_passing_loses(model, kom
     assert move_or_pass(game, *wanting(model, game, "G2", least_win_rate=0.2, lead=9)) == "pass"
 
 
-@pytest.mark.parametrize(("lead", "expected"), [(0.5, "E1"), (30, "C2")])
-def test_a_defence_goes_before_a_dame_only_if_the_search_saw_a_threat(model, lead, expected):
+@pytest.mark.parametrize(("gain", "expected"), [(0.5, "E1"), (30, "C2")])
+def test_a_defence_goes_before_a_dame_only_if_the_search_saw_a_threat(model, gain, expected):
     game = finished(add=[("black", "D1")], remove=["E1"], rules="japanese")
-    assert move_or_pass(game, *wanting(model, game, "C2", lead=lead - 1)) == expected
+    after_dame = -Search(model, SearchSettings(seed=1)).run(after_move(game, "E1"), 48).lead
+    assert move_or_pass(game, *wanting(model, game, "C2", lead=after_dame + gain)) == expected
 
 
 class EvenJudge(StubEvaluator):

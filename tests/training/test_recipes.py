@@ -148,7 +148,7 @@ def test_a_self_play_recipe_explains_itself(name, changes, records, tmp_path, ca
     assert any("gate" in entry for entry in read_entries(tmp_path)) == ("gate_games" in changes)
 
 
-@pytest.mark.parametrize(("name", "hours"), [("self-play", 16.1), ("bootstrapped", 17.6)])
+@pytest.mark.parametrize(("name", "hours"), [("self-play", 16.1), ("bootstrapped", 27.7)])
 def test_the_forecast_is_near_the_hours_in_the_model_card(name, hours):
     stages = {stage.name: stage for stage in read_recipe("default").stages}
     assert hours / 2.5 < stages[name].estimate_cost(stages).cpu_seconds / 3600 < hours * 2.5

@@ -214,11 +214,11 @@ def test_a_region_of_a_game_is_marked_and_played_out(page):
 
 
 def test_analysis_and_how_it_thinks_fill_the_main_board(page):
-    study(page, "(;SZ[5]KM[0.5])")
+    study(page, "(;SZ[7]KM[9])")  # On 5x5 Black wins every point, so White's reply may be a pass.
     press(page, "#show-insight")
     for part in ("policy", "value", "rollouts", "search"):
         press(page, f"#insight-views [value={part}]")
-        expect(page.locator("#insight-summary")).to_contain_text(re.compile(r"Prefers [A-E]\d"))
+        expect(page.locator("#insight-summary")).to_contain_text(re.compile(r"Prefers [A-G]\d"))
         assert points_of(page, ".heat.top")[0] in page.inner_text("#insight-summary")
     expect_on_screen(page, "#board", "#insight-views", "#insight-summary")
     press(page, "#insight-views [value=variation]")
@@ -233,7 +233,7 @@ def test_analysis_and_how_it_thinks_fill_the_main_board(page):
     expect(page.locator("#analyst")).to_contain_text("Analysing with kosumi's shipped model")
     expect(page.locator("#board .ownership rect").first).to_be_visible()
     if not page.has_touch:
-        page.mouse.move(*place_of(page, points_of(page, ".mark.best")[0], 5))
+        page.mouse.move(*place_of(page, points_of(page, ".mark.best")[0], 7))
         expect(page.locator("#board .variation g").nth(1)).to_be_visible()
 
 
